@@ -1,0 +1,28 @@
+"""What either kind of model says about a batch of queries, on the log-odds scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from locallogit.arrays import Floats
+
+# Positions in the wire's list of statuses, and bits in the order of its list of flags.
+OK, MISSING_INPUT, INSUFFICIENT_DATA = range(3)
+EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS = 1, 2, 4, 8
+
+
+@dataclass(slots=True)
+class Estimates:
+    """The first axis of every array runs over the queries. Numbers are NaN unless the status is OK."""
+
+    log_odds: Floats
+    std_error: Floats
+    low: Floats
+    high: Floats
+    status: NDArray[Any]  # uint8
+    flags: NDArray[Any]  # uint8
+    neighbors: Floats | None = None
+    effective_n: Floats | None = None
+    slopes: Floats | None = None  # when explaining: (queries, design columns, [estimate, low, high])
+    half_widths: Floats | None = None  # when explaining: (queries, smoothed terms)

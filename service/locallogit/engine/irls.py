@@ -1,0 +1,110 @@
+"""Newton's method (IRLS) with step control, for a batch of logistic fits at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.likelihood import Likelihoods
+
+MAX_VARIANCE_INFLATION = 1e12  # past this, rounding hides the score in some direction
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One entry for each fit.
+
+    Without a penalty, `converged` proves that the data are not separated: a Newton step that moves no row's
+    log-odds by 1 yields positive multipliers that balance the signed rows, and Stiemke's lemma does the rest.
+    """
+
+    coefficients: Floats
+    covariance: Floats  # the inverse information (ridge included), zero for columns that were not free
+    converged: Booleans
+
+
+def invert(information: Floats, free: Booleans | None = None) -> Floats:
+    """Invert each matrix over its free columns. A singular one gives huge entries, and never fails the batch."""
+    identity = np.eye(information.shape[-1])
+    scale = 1 / np.sqrt(np.abs(information.diagonal(axis1=-2, axis2=-1)) + 1e-150)
+    if free is not None:
+        scale *= free
+    scales = scale[..., :, None] * scale[..., None, :]
+    return np.linalg.inv(np.where(identity, 1 + 1e-15, information * scales)) * scales
+
+
+def maximise(
+    likelihoods: Likelihoods,
+    start: Floats,
+    *,
+    free: Booleans | None = None,
+    estimable: Booleans | None = None,
+    ridge: Floats | None = None,
+    firth: bool = False,
+    tolerance: float = 1e-8,
+    flat: float = 1e-9,
+    max_steps: int = 200,
+) -> Solution:
+    """Maximise each likelihood from `start`, which has shape (fits, columns).
+
+    A column that is not `free` keeps its starting value: 0 for an aliased column, 1 for an offset, the value under
+    test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
+    each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
+    mean square. It is given up when it gains less than `flat` by a long step, as separated data do for ever.
+    """
+    count, size = start.shape
+    reach = np.maximum(likelihoods.design.max(axis=1), -likelihoods.design.min(axis=1)).astype(float)
+    solution = Solution(start.astype(float), np.zeros((count, size, size)), np.zeros(count, dtype=bool))
+    if estimable is None:
+        estimable = free
+
+    fits: Integers = np.arange(count)
+    position, step, least_decrement = start.astype(float), np.zeros((count, size)), np.full(count, np.inf)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(max_steps):
+            which = fits if len(fits) < count else slice(None)
+            movable = None if free is None else free[which]
+            trial = position + step
+            score, information = likelihoods.derivatives(trial, which)
+            if ridge is not None:
+                score, information = score - ridge * trial, information + np.diag(ridge)
+            covariance = inverse_curvature = invert(information, movable)
+            if firth:
+                if estimable is not None and estimable is not free:
+                    covariance = invert(information, estimable[which])
+                extra_score, extra_information = likelihoods.jeffreys_derivatives(trial, covariance, which)
+                score += extra_score
+                inverse_curvature = invert(information + extra_information, movable)
+            newton = (inverse_curvature @ score[:, :, None])[:, :, 0]
+            decrement = np.abs((score * newton).sum(axis=1))
+
+            # A step stands if it still climbs where it lands, or if it halves the least decrement yet. Either rule
+            # makes sure progress, and neither needs the likelihood itself, whose logarithms would cost a third more.
+            accepted = ((score * step).sum(axis=1) >= 0) | (decrement < least_decrement / 2)
+            least_decrement = np.fmin(least_decrement, decrement)
+            longest_move = np.abs(newton) @ reach
+            # Where the likelihood is nearly straight, Newton's step is absurdly long.
+            newton /= np.maximum(longest_move / (20 + 2 * np.abs(trial) @ reach), 1)[:, None]
+            position = np.where(accepted[:, None], trial, position)
+            step = np.where(accepted[:, None], newton, step / 2)
+
+            diagonal = information.diagonal(axis1=1, axis2=2)
+            total_variance = (diagonal / (reach**2 + 1e-300)).max(axis=1)  # Σ w·p(1 − p), given an intercept
+            settled = (decrement <= tolerance**2 * total_variance) & (longest_move < 0.5)
+            finished = settled | (accepted & (decrement < flat) & (longest_move >= 0.5))
+            if finished.any():
+                inflation = np.abs(diagonal * inverse_curvature.diagonal(axis1=1, axis2=2)).max(axis=1)
+                done, going = fits[finished], ~finished
+                solution.coefficients[done] = (trial + newton)[finished]
+                solution.covariance[done] = covariance[finished]
+                solution.converged[done] = (settled & (inflation < MAX_VARIANCE_INFLATION))[finished]
+                if not going.any():
+                    return solution
+                fits, position, step, least_decrement = (
+                    fits[going],
+                    position[going],
+                    step[going],
+                    least_decrement[going],
+                )
+    solution.coefficients[fits] = position
+    return solution

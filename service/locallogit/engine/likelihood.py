@@ -1,0 +1,104 @@
+"""A batch of weighted logistic likelihoods that share their rows, and the sums over rows that a fit needs.
+
+Each row is one outcome, and its design column is *signed*: multiplied by +1 for an event and −1 otherwise. Then
+β·z is the log-odds of what was observed, and the outcome appears in no formula below.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Booleans, Floats, Integers
+
+CHUNK_BYTES = 2**18  # three working arrays of this size stay in a core's own cache
+MAX_PRODUCTS = 2**22
+
+
+def signs(outcome: Booleans) -> Floats:
+    return outcome * 2.0 - 1.0
+
+
+@cache
+def _pairs(size: int) -> tuple[Integers, Integers, Integers]:
+    """The upper triangle's rows and columns, and where each cell of the full matrix lies in that list."""
+    first, second = np.triu_indices(size)
+    position = np.empty((size, size), dtype=np.intp)
+    position[first, second] = position[second, first] = np.arange(len(first))
+    return first, second, position
+
+
+class Likelihoods:
+    """`design` is signed, with shape (columns, rows); `weights` has shape (fits, rows). A global fit is a batch of one."""
+
+    def __init__(self, design: Floats, weights: Floats) -> None:
+        self.design = design
+        self.weights = weights
+        size, rows = design.shape
+        # With the products of the columns at hand, one matrix product gives every fit's information matrix.
+        self._products: Floats | None = None
+        if 3 * len(weights) > max(size, 3) and rows * size * (size + 1) <= 2 * MAX_PRODUCTS:
+            self._products = np.empty((size * (size + 1) // 2, rows), design.dtype)
+            start = 0
+            for column in range(size):
+                np.multiply(design[column], design[column:], out=self._products[start : start + size - column])
+                start += size - column
+
+    def chunks(self, fits: int) -> Iterator[slice]:
+        size, rows = self.design.shape
+        width = fits if self._products is not None else max(fits, size // 2)
+        length = max(CHUNK_BYTES // (self.design.itemsize * width), 512)
+        length = -(-rows // max(round(rows / length), 1))
+        for start in range(0, rows, max(length, 1)):
+            yield slice(start, start + length)
+
+    def cross_products(self, weights: Floats, rows: slice = slice(None)) -> Floats:
+        """Σ weight·zzᵀ over `rows`, for each row of `weights`."""
+        if self._products is not None:
+            return (weights @ self._products[:, rows].T)[:, _pairs(len(self.design))[2]]
+        design = self.design[:, rows]
+        if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
+            return np.array([(scaled := design * root) @ scaled.T for root in np.sqrt(np.maximum(weights, 0))])
+        return np.array([(design * row_weights) @ design.T for row_weights in weights])
+
+    def derivatives(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The score Σ w·(y − p)·z and the information Σ w·p(1 − p)·zzᵀ of the chosen fits."""
+        progress.checkpoint()
+        count, size = coefficients.shape
+        score, information = np.zeros((count, size)), np.zeros((count, size, size))
+        coefficients = coefficients.astype(self.design.dtype, copy=False)
+        for rows in self.chunks(count):
+            design = self.design[:, rows]
+            odds_plus_one = coefficients @ design
+            np.exp(odds_plus_one, out=odds_plus_one)
+            odds_plus_one += 1
+            residual = self.weights[fits, rows] / odds_plus_one  # w·|y − p|
+            score += residual @ design.T
+            residual -= np.divide(residual, odds_plus_one, out=odds_plus_one)  # now w·p(1 − p)
+            information += self.cross_products(residual, rows)
+        return score, information
+
+    def jeffreys_derivatives(
+        self, coefficients: Floats, covariance: Floats, fits: Integers | slice = slice(None)
+    ) -> tuple[Floats, Floats]:
+        """What Firth's penalty adds: each row gains half its leverage as an event, and half as a non-event."""
+        count, size = coefficients.shape
+        score, information = np.zeros((count, size)), np.zeros((count, size, size))
+        for rows in self.chunks(count * size):
+            design = self.design[:, rows]
+            miss = 1 / (1 + np.exp(coefficients @ design))
+            variance = miss * (1 - miss)
+            leverage = self.weights[fits, rows] * variance * np.einsum("fjr,jr->fr", covariance @ design, design)
+            score += (leverage * (miss - 0.5)) @ design.T
+            information += self.cross_products(leverage * variance, rows)
+        return score, information
+
+    def log_likelihood(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> Floats:
+        total = np.zeros(len(coefficients))
+        for rows in self.chunks(len(coefficients)):
+            log_odds = coefficients @ self.design[:, rows]
+            # log p, written so that nothing overflows
+            log_probability = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
+            total += np.einsum("fr,fr->f", self.weights[fits, rows], log_probability)
+        return total

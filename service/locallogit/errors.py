@@ -1,0 +1,43 @@
+"""The one error that callers see, and the HTTP status of each of its codes."""
+
+STATUS_OF_CODE = {
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "dataset_in_use": 409,
+    "model_in_use": 409,
+    "alias_conflict": 409,
+    "too_large": 413,
+    "invalid_request": 422,
+    "unreadable_file": 422,
+    "invalid_formula": 422,
+    "unknown_column": 422,
+    "mixed_column": 422,
+    "invalid_outcome": 422,
+    "ambiguous_event": 422,
+    "ambiguous_levels": 422,
+    "separation": 422,
+    "not_converged": 422,
+    "missing_column": 422,
+    "unknown_level": 422,
+    "invalid_value": 422,
+    "limit_exceeded": 422,
+    "busy": 429,
+    "unavailable": 503,
+    "storage_full": 507,
+}
+
+
+class Refusal(Exception):
+    """Why a request cannot be served. `detail` names the cause, `hint` the remedy, and `row` counts from one."""
+
+    def __init__(
+        self, code: str, detail: str, *, hint: str | None = None, column: str | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.status = STATUS_OF_CODE[code]
+        self.detail = detail
+        self.hint = hint
+        self.column = column
+        self.row = row

@@ -1,0 +1,16 @@
+"""Sizes past which input is refused. Each is also a setting."""
+
+from pydantic import BaseModel, Field, PositiveInt
+
+
+class Limits(BaseModel):
+    max_upload_bytes: PositiveInt = Field(default=2**30, description="Size of an uploaded file")
+    max_decompressed_bytes: PositiveInt = Field(default=4 * 2**30, description="Size of an upload once decompressed")
+    max_columns: PositiveInt = Field(default=5_000, description="Columns in a dataset")
+    max_design_columns: PositiveInt = Field(default=1_000, description="Columns in a design matrix")
+    max_formula_length: PositiveInt = Field(default=10_000, description="Characters in a formula")
+    max_nesting: PositiveInt = Field(default=32, description="Depth of nesting in a formula or in JSON")
+    max_json_bytes: PositiveInt = Field(default=64 * 2**20, description="Size of a JSON request")
+    max_json_rows: PositiveInt = Field(default=100_000, description="Rows in a JSON prediction")
+    max_smoothed_terms: PositiveInt = Field(default=10, description="Smoothed terms in a local model")
+    max_local_columns: PositiveInt = Field(default=200, description="Columns in a local design")

@@ -1,0 +1,1 @@
+"""Global and local models: fit, predict, evaluate, to and from plain data."""

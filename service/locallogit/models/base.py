@@ -1,0 +1,47 @@
+"""The interface that global and local models share, so that no caller branches on the kind."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from locallogit.engine.estimates import Estimates
+from locallogit.errors import Refusal
+from locallogit.models.encoding import Encoding, Queries
+from locallogit.schemas.models import Bandwidth, Fit, FitOptions
+from locallogit.schemas.predictions import Interval, PredictOptions
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """A model as plain data: strict JSON, and numeric arrays by name."""
+
+    document: dict[str, Any]
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+class Model(ABC):
+    options: FitOptions  # as requested, so that cross-validation can repeat every choice
+    encoding: Encoding
+    fit: Fit
+    intervals: tuple[Interval, ...]  # those on offer, the default first
+
+    @abstractmethod
+    def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
+        """Log-odds and limits for complete rows. With `simultaneous`, the limits hold over all of them at once."""
+
+    @abstractmethod
+    def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
+        """Whether `estimate` would take well under a millisecond, and so may run on an event loop."""
+
+    @abstractmethod
+    def state(self) -> ModelState: ...
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    def with_window(self, bandwidth: Bandwidth | None, span: float | None) -> "Model":
+        """The same model with another window, for a preview."""
+        raise Refusal("invalid_request", "Only a local model has a bandwidth or a span.")

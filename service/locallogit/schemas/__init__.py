@@ -1,0 +1,1 @@
+"""Wire shapes, shared by the API and the client. Nothing here imports numerics."""

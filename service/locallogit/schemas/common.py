@@ -1,0 +1,48 @@
+"""Shapes that every resource uses."""
+
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Item = TypeVar("Item")
+
+Cell = bool | int | float | str | None
+ConfidenceLevel = Annotated[float, Field(gt=0, lt=1, description="The share of intervals that hold the truth")]
+Threshold = Annotated[
+    float, Field(ge=0, le=1, description="The class is the event where the probability is above this")
+]
+
+
+class Options(BaseModel):
+    """What a caller sends. A misspelt field is refused, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True)
+
+
+class Answer(BaseModel):
+    """What the service sends. A number that is undefined or infinite is written as null."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Notice(Answer):
+    code: str
+    detail: str
+
+
+class Problem(Answer):
+    """An error, as RFC 9457 describes it."""
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable name of the cause")
+    detail: str
+    hint: str | None = Field(default=None, description="The remedy, where there is one")
+    column: str | None = None
+    row: int | None = Field(default=None, description="Counted from one")
+
+
+class Page(Answer, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="Pass as `cursor` for the next page; null on the last")

@@ -1,0 +1,82 @@
+"""Predictions and effect grids on the wire."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Options, Threshold
+from locallogit.schemas.models import Bandwidth, Span
+
+Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
+Status = Literal["ok", "missing_input", "insufficient_data"]
+Flag = Literal["extrapolated", "penalized", "reduced", "few_events"]
+
+
+class PredictOptions(Options):
+    conf_level: ConfidenceLevel = 0.95
+    interval: Interval | None = Field(default=None, description="`wald` if global, `bias_corrected` if local")
+    threshold: Threshold = 0.5
+    explain: bool = Field(default=False, description="Add each term's odds ratio at the row, and the window's size")
+
+
+class PredictRequest(PredictOptions):
+    rows: list[dict[str, Any]] | None = Field(default=None, description="Values by column name; others are ignored")
+    dataset_id: str | None = Field(default=None, description="Predict for a stored dataset in place of `rows`")
+
+
+class TermEffect(Answer):
+    term: str
+    odds_ratio: float | None = Field(description="Per unit of the term")
+    odds_ratio_low: float | None
+    odds_ratio_high: float | None
+
+
+class Explanation(Answer):
+    terms: list[TermEffect]
+    half_widths: dict[str, float] | None = Field(default=None, description="Of the window, in each term's own units")
+
+
+class Prediction(Answer):
+    probability: float | None
+    conf_low: float | None
+    conf_high: float | None
+    log_odds: float | None
+    log_odds_std_error: float | None
+    predicted_class: Cell
+    status: Status
+    flags: list[Flag]
+    neighbors: float | None = Field(default=None, description="Local: rows with positive weight")
+    effective_n: float | None = Field(default=None, description="Local: (Σw)² / Σw²")
+    explanation: Explanation | None = None
+
+
+class PredictionHeader(Answer):
+    model_id: str
+    event: bool | int | float | str
+    conf_level: float
+    interval: Interval
+
+
+class PredictionList(PredictionHeader):
+    predictions: list[Prediction]
+
+
+class EffectsRequest(Options):
+    vary: list[str] = Field(min_length=1, max_length=2, description="The columns along the grid")
+    by: str | None = Field(default=None, description="A grid for each level of this column")
+    at: dict[str, Cell] = Field(default={}, description="Values to hold; by default the mean or most frequent level")
+    points: int = Field(default=100, ge=2, le=1000, description="Along each numeric column")
+    conf_level: ConfidenceLevel = 0.95
+    interval: Interval | None = None
+    simultaneous: bool = Field(default=False, description="A band that holds each whole curve")
+    bandwidth: Bandwidth | None = Field(default=None, description="Preview this window")
+    span: Span | None = Field(default=None, description="Preview this window")
+
+
+class EffectPoint(Prediction):
+    inputs: dict[str, Cell]
+
+
+class Effects(PredictionHeader):
+    simultaneous: bool
+    predictions: list[EffectPoint]
