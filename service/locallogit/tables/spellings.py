@@ -1,0 +1,35 @@
+"""The ways in which people write "missing", "yes" and "no", and when two spellings are one level."""
+
+import re
+import unicodedata
+
+# Not every letter case: `Na` is sodium and `Nan` a name. `None` is a level, as in "smoker: None".
+MISSING = frozenset(
+    {"", ".", "NA", "na", "N/A", "N/a", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL"}
+)
+YES_NO = {"yes": True, "y": True, "no": False, "n": False}
+TRUE_FALSE = {"true": True, "t": True, "false": False, "f": False}
+
+# A word of three letters or more, unless it is all doubled letters, as the genotype AaBb is.
+_WORD = re.compile(r"\b(?!(?:(\w)\1)+\b)[^\W\d_]{3,}\b|^no$", re.IGNORECASE)
+
+
+def truth(text: str) -> bool | None:
+    """What a yes/no or true/false spelling means, in any letter case; None for other text."""
+    word = text.strip().lower()
+    return YES_NO.get(word, TRUE_FALSE.get(word))
+
+
+def tidy(text: str) -> str:
+    """Trimmed, and with each accented letter in its one-character form."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def level_key(text: str) -> str:
+    """Equal for spellings that are surely one level (`male`, `MALE`), and not for those that may differ (`AA`, `Aa`)."""
+    return _WORD.sub(lambda word: word[0].casefold(), " ".join(tidy(text).split()))
+
+
+def quoted(text: str) -> str:
+    """A cell or a name as a message shows it."""
+    return repr(text if len(text) <= 60 else text[:60] + "…")

@@ -1,0 +1,59 @@
+"""A table as an Arrow IPC stream: the arrays as they are in memory, and all else as JSON in the schema."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import orjson
+import pyarrow as pa
+
+from locallogit.schemas.common import Notice
+from locallogit.tables.table import Column, Fault, Table
+
+FORMAT_VERSION = 1
+
+
+class _Pieces(io.RawIOBase):
+    """Keeps what Arrow writes by reference, so that no column is copied."""
+
+    def __init__(self) -> None:
+        self.pieces: list[memoryview] = []
+
+    def write(self, piece: pa.Buffer) -> int:
+        self.pieces.append(memoryview(piece).cast("B"))
+        return len(piece)
+
+
+def to_bytes(table: Table) -> Iterable[memoryview]:
+    columns = table.columns.values()
+    description = {
+        "version": FORMAT_VERSION,
+        "rows": table.rows,
+        "warnings": [warning.model_dump() for warning in table.warnings],
+        "columns": [
+            {"name": c.name, "type": c.type, "levels": c.levels, "fault": asdict(c.fault) if c.fault else None}
+            for c in columns
+        ],
+    }
+    batch = pa.record_batch(
+        {str(position): column.values for position, column in enumerate(columns)},
+        metadata={"locallogit": orjson.dumps(description)},
+    )
+    sink = _Pieces()
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return sink.pieces
+
+
+def from_bytes(data: bytes | bytearray | memoryview) -> Table:
+    """The columns are read-only views of `data`."""
+    batch = pa.ipc.open_stream(pa.py_buffer(data)).read_next_batch()
+    description = orjson.loads(batch.schema.metadata[b"locallogit"])
+    if description["version"] != FORMAT_VERSION:
+        raise ValueError(f"Expected a table of format {FORMAT_VERSION}, found format {description['version']}")
+    columns = [
+        Column(c["name"], c["type"], array.to_numpy(), tuple(c["levels"]), Fault(**c["fault"]) if c["fault"] else None)
+        for c, array in zip(description["columns"], batch.columns, strict=True)
+    ]
+    warnings = tuple(Notice(**warning) for warning in description["warnings"])
+    return Table({column.name: column for column in columns}, description["rows"], warnings)
