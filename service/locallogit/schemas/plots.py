@@ -1,0 +1,45 @@
+"""The options of a plot. They travel in a query string, so every value is flat and a list repeats its key."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from locallogit.schemas.common import Threshold
+from locallogit.schemas.evaluation import BasisOptions, BinEdges
+from locallogit.schemas.models import Span
+from locallogit.schemas.predictions import Interval
+
+PlotName = Literal["effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection"]
+PlotFormat = Literal["svg", "png"]
+
+MEDIA_TYPES: dict[PlotFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
+MAX_PANELS = 12
+
+
+class PlotOptions(BasisOptions):
+    """An option that the chosen plot has no use for is refused."""
+
+    width: int = Field(default=640, ge=280, le=2000, description="In CSS pixels; text keeps its size")
+    height: int | None = Field(default=None, ge=200, le=2000, description="By default, what suits the plot")
+    dpi: int = Field(default=192, ge=48, le=600, description="Of a PNG; 96 gives one dot for each CSS pixel")
+    title: str | None = Field(default=None, max_length=200)
+
+    vary: list[str] = Field(
+        default=[], max_length=2, description="Columns along the axes; by default the model's first"
+    )
+    by: str | None = Field(default=None, description="A curve or a panel for each level of this column")
+    at: list[str] = Field(default=[], description="Values to hold, each as `name:value`")
+    points: int | None = Field(default=None, ge=2, le=1000, description="Along each numeric axis")
+    interval: Interval | None = None
+    simultaneous: bool = Field(default=False, description="A band that holds each whole curve")
+    bandwidth: list[str] = Field(
+        default=[], max_length=MAX_PANELS, description="A panel for each window, as `200` or `age:10,bmi:5`"
+    )
+    span: list[Span] = Field(default=[], max_length=MAX_PANELS, description="A panel for each span")
+    rug: bool = Field(default=True, description="Mark where the training rows lie")
+    overlay: bool = Field(default=True, description="Draw the global fit beside a local one")
+
+    method: Literal["profile", "wald"] | None = Field(default=None, description="Of the odds ratios' intervals")
+    type: Literal["deviance", "pearson", "response"] = Field(default="deviance", description="Of the residuals")
+    bins: BinEdges = []
+    threshold: Threshold | None = Field(default=None, description="Mark this threshold on the ROC curve")
