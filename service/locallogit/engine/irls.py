@@ -30,7 +30,10 @@ def invert(information: Floats, free: Booleans | None = None) -> Floats:
     if free is not None:
         scale *= free
     scales = scale[..., :, None] * scale[..., None, :]
-    return np.linalg.inv(np.where(identity, 1 + 1e-15, information * scales)) * scales
+    try:
+        return np.linalg.inv(np.where(identity, 1.0, information * scales)) * scales
+    except np.linalg.LinAlgError:
+        return np.linalg.inv(np.where(identity, 1 + 3e-14, information * scales)) * scales
 
 
 def maximise(

@@ -62,21 +62,24 @@ class Likelihoods:
             return np.array([(scaled := design * root) @ scaled.T for root in np.sqrt(np.maximum(weights, 0))])
         return np.array([(design * row_weights) @ design.T for row_weights in weights])
 
+    def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
+        """w·|y − p| and w·p(1 − p), for each fit and row."""
+        odds_plus_one = coefficients.astype(self.design.dtype, copy=False) @ self.design[:, rows]
+        np.exp(odds_plus_one, out=odds_plus_one)
+        odds_plus_one += 1
+        residual = self.weights[fits, rows] / odds_plus_one
+        variance = np.divide(residual, odds_plus_one, out=odds_plus_one)
+        return residual, np.subtract(residual, variance, out=variance)
+
     def derivatives(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
         """The score Σ w·(y − p)·z and the information Σ w·p(1 − p)·zzᵀ of the chosen fits."""
         progress.checkpoint()
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        coefficients = coefficients.astype(self.design.dtype, copy=False)
         for rows in self.chunks(count):
-            design = self.design[:, rows]
-            odds_plus_one = coefficients @ design
-            np.exp(odds_plus_one, out=odds_plus_one)
-            odds_plus_one += 1
-            residual = self.weights[fits, rows] / odds_plus_one  # w·|y − p|
-            score += residual @ design.T
-            residual -= np.divide(residual, odds_plus_one, out=odds_plus_one)  # now w·p(1 − p)
-            information += self.cross_products(residual, rows)
+            residual, variance = self.row_terms(coefficients, fits, rows)
+            score += residual @ self.design[:, rows].T
+            information += self.cross_products(variance, rows)
         return score, information
 
     def jeffreys_derivatives(
