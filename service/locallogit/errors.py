@@ -9,6 +9,7 @@ STATUS_OF_CODE = {
     "dataset_in_use": 409,
     "model_in_use": 409,
     "alias_conflict": 409,
+    "no_result": 409,
     "too_large": 413,
     "unsupported_encoding": 415,
     "invalid_request": 422,
@@ -25,7 +26,9 @@ STATUS_OF_CODE = {
     "unknown_level": 422,
     "invalid_value": 422,
     "limit_exceeded": 422,
+    "idempotency_conflict": 422,
     "busy": 429,
+    "internal_error": 500,
     "unavailable": 503,
     "storage_full": 507,
 }
