@@ -1,0 +1,1 @@
+"""Long work: each operation, defined once, and the queue that runs it in the background."""

@@ -1,0 +1,209 @@
+"""The long operations. A route runs one at once, and the job runner runs the very same one later."""
+
+import hashlib
+import io
+import json
+from abc import abstractmethod
+from functools import partial
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.models.comparison import compare
+from locallogit.models.encoding import Queries
+from locallogit.models.evaluation import evaluate
+from locallogit.models.fitting import fit_model
+from locallogit.models.prediction import predict
+from locallogit.progress import checkpoint
+from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
+from locallogit.schemas.jobs import JobKind
+from locallogit.schemas.models import FitOptions, FitRequest, FittedModel
+from locallogit.schemas.predictions import PredictOptions, PredictRequest
+from locallogit.store import blobs
+from locallogit.store.database import Alongside
+from locallogit.store.jobs import Claim, Result
+from locallogit.store.models import StoredModel
+from locallogit.store.store import Store
+from locallogit.tables.reading import read_table
+from locallogit.tables.table import Table
+from locallogit.tables.writing import write_csv, write_parquet
+
+AnswerFormat = Literal["json", "csv", "parquet"]
+MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+JSON_SLICE_ROWS = 10_000
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    kind: ClassVar[JobKind]
+
+    @abstractmethod
+    def run(self, store: Store, key: str | None = None) -> Result:
+        """`key` is the request's Idempotency-Key, which matters only to a task that stores something."""
+
+    @abstractmethod
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        """The task with ids in place of aliases, which may move while it waits, and the datasets that it reads."""
+
+    def run_as_job(self, store: Store, claim: Claim) -> None:
+        store.jobs.succeed(claim, self.run(store))
+
+    def fingerprint(self) -> str:
+        return self.kind + json.dumps(self.model_dump(), sort_keys=True)
+
+    def pack(self) -> memoryview:
+        return blobs.pack(self.model_dump(exclude_unset=True), {})
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        document, arrays = blobs.unpack(data)
+        if arrays:
+            document["file"]["data"] = arrays["file"].tobytes()
+        return cls.model_validate(document)
+
+
+class FitTask(Task):
+    kind = "fit"
+    request: FitRequest
+
+    def run(self, store: Store, key: str | None = None) -> Result:
+        model = store.receipts.once(key, self.fingerprint, "model", partial(self._fit, store), store.models.describe)
+        return Result(model.model_dump_json().encode(), location=f"/v1/models/{model.id}")
+
+    def run_as_job(self, store: Store, claim: Claim) -> None:
+        self._fit(store, partial(store.jobs.succeed_with_model, claim))
+
+    def _fit(self, store: Store, alongside: Alongside | None) -> FittedModel:
+        request = self.request
+        options = FitOptions(**request.model_dump(include=set(FitOptions.model_fields), exclude_unset=True))
+        model = fit_model(store.datasets.table(request.dataset_id), options, store.limits)
+        checkpoint()
+        return store.models.add(model, request.dataset_id, request.name, alongside)
+
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        return self, {self.request.dataset_id}
+
+
+class _ModelTask(Task):
+    model_id: str
+    request: EvaluateRequest | PredictRequest
+
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        model = store.models.describe(self.model_id)
+        return self.model_copy(update={"model_id": model.id}), {model.dataset_id, self.request.dataset_id}
+
+
+class EvaluateTask(_ModelTask):
+    kind = "evaluate"
+    request: EvaluateRequest
+
+    def run(self, store: Store, key: str | None = None) -> Result:
+        stored = store.models.get(self.model_id)
+        training = store.datasets.table(stored.description.dataset_id)
+        held_out = _held_out(store, self.request.dataset_id)
+        return Result(evaluate(stored.model, training, held_out, self.request, store.limits).model_dump_json().encode())
+
+
+class CompareTask(Task):
+    kind = "compare"
+    request: ComparisonRequest
+
+    def run(self, store: Store, key: str | None = None) -> Result:
+        models = [store.models.get(name) for name in self.request.model_ids]
+        tables = {id: store.datasets.table(id) for id in {stored.description.dataset_id for stored in models}}
+        entries = [(stored.id, stored.model, tables[stored.description.dataset_id]) for stored in models]
+        held_out = _held_out(store, self.request.dataset_id)
+        return Result(compare(entries, held_out, self.request, store.limits).model_dump_json().encode())
+
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        models = [store.models.describe(name) for name in self.request.model_ids]
+        request = self.request.model_copy(update={"model_ids": [model.id for model in models]})
+        return self.model_copy(update={"request": request}), {request.dataset_id, *(m.dataset_id for m in models)}
+
+
+class DataFile(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    data: InstanceOf[bytes] | InstanceOf[bytearray] | InstanceOf[memoryview] = Field(exclude=True, repr=False)
+    options: ReadOptions
+    filename: str | None = None
+    content_type: str | None = None
+
+
+class PredictTask(_ModelTask):
+    kind = "predict"
+    request: PredictRequest
+    format: AnswerFormat = "json"
+    file: DataFile | None = None
+
+    def run(self, store: Store, key: str | None = None) -> Result:
+        self._check(store.limits)
+        stored = store.models.get(self.model_id)
+        if file := self.file:
+            table = read_table(
+                file.data, file.options, store.limits, filename=file.filename, content_type=file.content_type
+            )
+        elif self.request.dataset_id is not None:
+            table = store.datasets.table(self.request.dataset_id)
+        else:
+            table = stored.model.encoding.table_from_rows(self.request.rows or [])
+        queries = stored.model.encoding.queries(table)
+        return Result(answer_predictions(stored, queries, self.request, self.format), MEDIA_TYPES[self.format])
+
+    def _check(self, limits: Limits) -> None:
+        rows = self.request.rows
+        if sum(source is not None for source in (rows, self.request.dataset_id, self.file)) != 1:
+            hint = 'For example: {"rows": [{"age": 45, "bmi": 27}]}'
+            raise Refusal("invalid_request", "Give exactly one of `rows`, `dataset_id` and a file.", hint=hint)
+        if rows and len(rows) > limits.max_json_rows:
+            detail = f"The request has {len(rows):,} rows, and the limit for JSON is {limits.max_json_rows:,}."
+            raise Refusal("limit_exceeded", detail, hint="Send a CSV or Parquet file, or a dataset_id.")
+
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        self._check(store.limits)
+        return super().pinned(store)
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + (hashlib.sha256(self.file.data).hexdigest() if self.file else "")
+
+    def pack(self) -> memoryview:
+        arrays = {"file": np.frombuffer(self.file.data, np.uint8)} if self.file else {}
+        return blobs.pack(self.model_dump(exclude_unset=True), arrays)
+
+
+TASKS: dict[JobKind, type[Task]] = {task.kind: task for task in (FitTask, EvaluateTask, CompareTask, PredictTask)}
+
+
+def _held_out(store: Store, dataset_id: str | None) -> Table | None:
+    return None if dataset_id is None else store.datasets.table(dataset_id)
+
+
+def answer_predictions(
+    stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json"
+) -> bytes:
+    predictions = predict(stored.model, queries, options)
+    if format != "json":
+        return (write_csv if format == "csv" else write_parquet)(predictions.to_arrow())
+    header = {
+        "model_id": stored.id,
+        "event": stored.description.event,
+        "conf_level": options.conf_level,
+        "interval": predictions.interval,
+    }
+    rows = len(queries.complete)
+    if rows <= JSON_SLICE_ROWS:
+        return orjson.dumps({**header, "predictions": predictions.records()})
+    # In slices: a dict for each of a million rows would take gigabytes, and dumping them would stall the event loop.
+    body = io.BytesIO()
+    body.write(orjson.dumps({**header, "predictions": []}).removesuffix(b"]}"))
+    for start in range(0, rows, JSON_SLICE_ROWS):
+        checkpoint()
+        stop = min(start + JSON_SLICE_ROWS, rows)
+        body.writelines([orjson.dumps(predictions.records(start, stop))[1:-1], b"," if stop < rows else b"]}"])
+    return body.getvalue()

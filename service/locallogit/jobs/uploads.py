@@ -1,0 +1,34 @@
+"""From a file to a stored dataset."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+
+from locallogit.progress import checkpoint
+from locallogit.schemas.datasets import Dataset, ReadOptions
+from locallogit.store.database import Alongside
+from locallogit.store.store import Store
+from locallogit.tables.reading import read_table
+
+
+def upload(
+    store: Store,
+    data: bytes,
+    options: ReadOptions,
+    *,
+    name: str | None = None,
+    filename: str | None = None,
+    content_type: str | None = None,
+    key: str | None = None,
+) -> Dataset:
+    with ThreadPoolExecutor(1) as beside:
+        sha256 = beside.submit(lambda: hashlib.sha256(data).hexdigest())
+
+        def request() -> str:
+            return repr((sha256.result(), options, name, filename, content_type))
+
+        def make(alongside: Alongside | None) -> Dataset:
+            table = read_table(data, options, store.limits, filename=filename, content_type=content_type)
+            checkpoint()
+            return store.datasets.add(table, name, sha256.result(), alongside)
+
+        return store.receipts.once(key, request, "dataset", make, store.datasets.describe)

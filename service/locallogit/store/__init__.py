@@ -1,0 +1,1 @@
+"""The database, and the memory cache in front of it."""

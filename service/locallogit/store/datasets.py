@@ -1,0 +1,88 @@
+"""Stored datasets."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, func, select
+
+from locallogit.errors import Refusal
+from locallogit.schemas.common import Page
+from locallogit.schemas.datasets import Dataset
+from locallogit.store import blobs
+from locallogit.store.aliases import refuse_if_named
+from locallogit.store.database import Alongside
+from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
+from locallogit.store.mirror import Mirror
+from locallogit.store.schema import datasets, job_sources, jobs, models
+from locallogit.tables.storage import from_bytes, to_bytes
+from locallogit.tables.summary import summarise
+from locallogit.tables.table import Table
+
+
+def hold(connection: Connection, id: str) -> str:
+    """Keep the dataset from being deleted until this transaction ends, and give its hash."""
+    query = select(datasets.c.sha256).with_for_update(read=True, key_share=True)
+    return str(find(connection, datasets, id, query).sha256)
+
+
+class Datasets:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+
+    def add(self, table: Table, name: str | None, sha256: str, alongside: Alongside | None = None) -> Dataset:
+        dataset = Dataset(
+            id=new_id(datasets),
+            name=name,
+            created_at=datetime.now(UTC),
+            rows=table.rows,
+            sha256=sha256,
+            warnings=list(table.warnings),
+            columns=summarise(table),
+        )
+        row = {"id": dataset.id, "sha256": sha256, "document": dataset.model_dump_json()}
+
+        def store() -> Table:
+            pieces = list(to_bytes(table))
+            with self._mirror.writing() as connection:
+                connection.execute(datasets.insert(), row)
+                if alongside:
+                    alongside(connection, dataset.id)
+                blobs.write(self._mirror.database, connection, dataset.id, pieces)
+            return table
+
+        self._mirror.cache.get(dataset.id, store)  # as a load, so that a delete on its heels is not missed
+        return dataset
+
+    def describe(self, id: str) -> Dataset:
+        with self._mirror.reading() as connection:
+            return Dataset.model_validate_json(find(connection, datasets, id).document)
+
+    def table(self, id: str) -> Table:
+        def load() -> Table:
+            with self._mirror.reading() as connection:
+                find(connection, datasets, id, select(datasets.c.id))
+                data = blobs.read(connection, id)
+            return from_bytes(data)
+
+        if not id.startswith(PREFIXES["datasets"]):  # the cache holds models too
+            raise not_found("dataset", id)
+        return self._mirror.cache.get(id, load)
+
+    def page(self, cursor: str | None, limit: int) -> Page[Dataset]:
+        with self._mirror.reading() as connection:
+            return read_page(
+                connection, select(datasets), cursor, limit, lambda row: Dataset.model_validate_json(row.document)
+            )
+
+    def delete(self, id: str, *, cascade: bool = False, force: bool = False) -> None:
+        """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys."""
+        with self._mirror.deleting() as connection:
+            find(connection, datasets, id, select(datasets.c.id).with_for_update())
+            fitted = models.c.dataset_id == id
+            if not cascade and (count := connection.scalar(select(func.count()).where(fitted))):
+                detail = f"Dataset {id} is used by {count} model{'s' * (count > 1)}."
+                raise Refusal("dataset_in_use", detail, hint="Add ?cascade=true to delete its models too.")
+            if not force:
+                refuse_if_named(connection, fitted)
+            readers = select(job_sources.c.job_id).where(job_sources.c.dataset_id == id)
+            connection.execute(jobs.delete().where(jobs.c.id.in_(readers)))
+            connection.execute(datasets.delete().where(datasets.c.id == id))

@@ -1,0 +1,96 @@
+"""This process's copy of what the hot path needs, and how it is kept true when another process makes a change."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from sqlalchemy import Connection, select
+
+from locallogit.errors import Refusal
+from locallogit.store import blobs, schema
+from locallogit.store.cache import Cache
+from locallogit.store.database import Database, announce_change, unavailable
+
+logger = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 3  # a database that takes this long over one row counts as away
+IDS_PER_QUERY = 5000
+
+
+class Mirror:
+    """The database as the repositories use it: with the cache, the aliases, and quick refusals while it is away."""
+
+    def __init__(self, database: Database, cache: Cache) -> None:
+        self.database = database
+        self.cache = cache
+        self.aliases: dict[str, str] = {}
+        self._revision: int | None = None
+        self._refreshing = threading.Lock()
+        self._outage: Refusal | None = None
+        self._polling_since: float | None = None
+
+    @property
+    def outage(self) -> Refusal | None:
+        since = self._polling_since
+        if since is not None and time.monotonic() - since > SILENCE_SECONDS:
+            return self._outage or unavailable("it is not answering")
+        return self._outage
+
+    def _require_database(self) -> Database:
+        if outage := self.outage:
+            raise Refusal(outage.code, outage.detail, hint=outage.hint)
+        return self.database
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._require_database().reading()
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        return self._require_database().writing()
+
+    @contextmanager
+    def changing(self) -> Iterator[Connection]:
+        """A write that every process must hear of. This one has by the end of the block, the others at their poll."""
+        with self.writing() as connection:
+            announce_change(connection)
+            yield connection
+        self.refresh()
+
+    @contextmanager
+    def deleting(self) -> Iterator[Connection]:
+        with self.changing() as connection:
+            yield connection
+        blobs.sweep(self.database)
+
+    def poll(self) -> None:
+        self._polling_since = time.monotonic()
+        try:
+            self.refresh()
+        except Refusal as refusal:
+            if not self._outage:
+                cause = getattr(refusal.__cause__, "orig", refusal)
+                logger.error("The database is away, so only cached models will answer: %s", cause)
+            self._outage = refusal
+        else:
+            if self._outage:
+                logger.warning("The database is back")
+            self._outage = None
+        finally:
+            self._polling_since = None
+
+    def refresh(self) -> None:
+        with self._refreshing, self.database.reading() as connection:
+            revision = connection.scalar(select(schema.state.c.revision))
+            if revision == self._revision:
+                return
+            names = select(schema.aliases.c.name, schema.aliases.c.model_id)
+            self.aliases = {name: model_id for name, model_id in connection.execute(names)}  # noqa: C416
+            # Whatever starts to load after this line reads this revision or a later one.
+            cached = list(self.cache.ids())
+            for start in range(0, len(cached), IDS_PER_QUERY):
+                gone = set(cached[start : start + IDS_PER_QUERY])
+                for table in (schema.datasets, schema.models):
+                    gone -= set(connection.scalars(select(table.c.id).where(table.c.id.in_(gone))))
+                self.cache.discard(gone)
+            self._revision = revision

@@ -1,0 +1,110 @@
+"""Stored models."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+from sqlalchemy import false, select
+
+from locallogit import __version__
+from locallogit.errors import Refusal
+from locallogit.models.base import Model, ModelState
+from locallogit.models.fitting import restore_model
+from locallogit.schemas.common import Page
+from locallogit.schemas.models import FittedModel
+from locallogit.store import blobs
+from locallogit.store.aliases import describe_model, refuse_if_named
+from locallogit.store.database import Alongside
+from locallogit.store.datasets import Datasets, hold
+from locallogit.store.ids import NAME, new_id, read_page
+from locallogit.store.mirror import Mirror
+from locallogit.store.schema import models
+
+
+@dataclass(frozen=True, slots=True)
+class StoredModel:
+    id: str
+    model: Model
+    description: FittedModel
+
+    @property
+    def nbytes(self) -> int:
+        return self.model.nbytes
+
+
+class Models:
+    """Every `name` is an id or an alias."""
+
+    def __init__(self, mirror: Mirror, datasets: Datasets) -> None:
+        self._mirror = mirror
+        self._datasets = datasets
+
+    def add(self, model: Model, dataset_id: str, name: str | None, alongside: Alongside | None = None) -> FittedModel:
+        id = new_id(models)
+
+        def store() -> StoredModel:
+            state = model.state()
+            packed = blobs.pack(state.document, state.arrays)
+            with self._mirror.writing() as connection:
+                description = FittedModel(
+                    id=id,
+                    name=name,
+                    created_at=datetime.now(UTC),
+                    dataset_id=dataset_id,
+                    dataset_sha256=hold(connection, dataset_id),
+                    service_version=__version__,
+                    **dict(model.fit),
+                )
+                row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json()}
+                connection.execute(models.insert(), row)
+                if alongside:
+                    alongside(connection, id)
+                blobs.write(self._mirror.database, connection, id, [packed])
+            return StoredModel(id, model, description)
+
+        return self._mirror.cache.get(id, store).description  # as a load, so that a delete on its heels is not missed
+
+    def peek(self, name: str) -> StoredModel | None:
+        """The model if it is in memory. Never waits."""
+        found = self._mirror.cache.peek(self._mirror.aliases.get(name, name))
+        return found if isinstance(found, StoredModel) else None
+
+    def get(self, name: str) -> StoredModel:
+        while not (stored := self.peek(name)):
+            id = self.describe(name).id
+            try:
+                return self._mirror.cache.get(id, partial(self._load, id))
+            except Refusal as refusal:
+                # An alias may have moved on, and its old model been deleted, since it was looked up.
+                if refusal.code != "not_found" or self.describe(name).id == id:
+                    raise
+        return stored
+
+    def _load(self, id: str) -> StoredModel:
+        with self._mirror.reading() as connection:
+            description = describe_model(connection, id)
+            data = blobs.read(connection, id)
+        model = restore_model(ModelState(*blobs.unpack(data)), lambda: self._datasets.table(description.dataset_id))
+        return StoredModel(id, model, description)
+
+    def describe(self, name: str) -> FittedModel:
+        if self._mirror.outage and (stored := self.peek(name)):
+            return stored.description
+        with self._mirror.reading() as connection:
+            return describe_model(connection, name)
+
+    def page(self, cursor: str | None, limit: int, dataset_id: str | None = None) -> Page[FittedModel]:
+        query = select(models)
+        if dataset_id is not None:
+            query = query.where(models.c.dataset_id == dataset_id if NAME.fullmatch(dataset_id) else false())
+        with self._mirror.reading() as connection:
+            return read_page(
+                connection, query, cursor, limit, lambda row: FittedModel.model_validate_json(row.document)
+            )
+
+    def delete(self, name: str, *, force: bool = False) -> None:
+        with self._mirror.deleting() as connection:
+            doomed = models.c.id == describe_model(connection, name).id
+            if not force:
+                refuse_if_named(connection, doomed)
+            connection.execute(models.delete().where(doomed))
