@@ -14,3 +14,7 @@ class Limits(BaseModel):
     max_json_rows: PositiveInt = Field(default=100_000, description="Rows in a JSON prediction")
     max_smoothed_terms: PositiveInt = Field(default=10, description="Smoothed terms in a local model")
     max_local_columns: PositiveInt = Field(default=200, description="Columns in a local design")
+    max_refits: PositiveInt = Field(default=5_000, description="Fits in a cross-validation: models × folds × repeats")
+    max_scored_rows: PositiveInt = Field(default=30_000_000, description="Cross-validated rows × models × repeats")
+    max_subgroups: PositiveInt = Field(default=100, description="Values of `by` in an evaluation or an effect grid")
+    max_grid_points: PositiveInt = Field(default=100_000, description="Points in an effect grid or a plot")

@@ -19,7 +19,7 @@ Basis = Literal["cross_validation", "held_out", "in_sample"]
 Count = int | float  # fractional under sampling weights, or as a mean over repeats
 BinEdges = Annotated[
     list[Annotated[float, Field(ge=0, le=1)]],
-    Field(max_length=201, description="Edges of the calibration bins; 0 and 1 are always edges"),
+    Field(max_length=201),
     AfterValidator(_increasing),
 ]
 
@@ -47,7 +47,7 @@ class BasisOptions(Options):
 
 class EvaluateRequest(BasisOptions):
     threshold: Threshold = 0.5
-    bins: BinEdges = []
+    bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
     by: str | None = Field(default=None, description="Also score each subgroup of this column")
 
 
@@ -62,12 +62,15 @@ class Confusion(Answer):
     tp: Count
 
 
-class NullScores(Answer):
+class NullAccuracy(Answer):
     """The scores of giving everyone the event rate of the training rows."""
 
     log_loss: float | None
     brier: float | None
     auc: float | None
+
+
+class NullScores(NullAccuracy):
     misclassification: float | None
     confusion: Confusion
 
@@ -174,5 +177,5 @@ class PairedDifferences(Answer):
 
 class Comparison(Tally, ScoringHeader):
     models: list[ModelScores]
-    null_model: Accuracy
+    null_model: NullAccuracy
     differences: list[PairedDifferences] = Field(description="Each model against each one listed before it")

@@ -41,5 +41,5 @@ class PlotOptions(BasisOptions):
 
     method: Literal["profile", "wald"] | None = Field(default=None, description="Of the odds ratios' intervals")
     type: Literal["deviance", "pearson", "response"] = Field(default="deviance", description="Of the residuals")
-    bins: BinEdges = []
+    bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
     threshold: Threshold | None = Field(default=None, description="Mark this threshold on the ROC curve")
