@@ -23,8 +23,10 @@ class Solution:
     converged: Booleans
 
 
-def invert(information: Floats, free: Booleans | None = None) -> Floats:
-    """Invert each matrix over its free columns. A singular one gives huge entries, and never fails the batch."""
+def invert(information: Floats, free: Booleans | None = None, span: Floats | None = None) -> Floats:
+    """Invert each matrix over its free columns or a span. A singular one gives huge entries, and never fails."""
+    if span is not None:
+        return span @ invert(span.mT @ information @ span) @ span.mT
     identity = np.eye(information.shape[-1])
     scale = 1 / np.sqrt(np.abs(information.diagonal(axis1=-2, axis2=-1)) + 1e-150)
     if free is not None:
@@ -41,6 +43,7 @@ def maximise(
     start: Floats,
     *,
     free: Booleans | None = None,
+    span: Floats | None = None,
     estimable: Booleans | None = None,
     ridge: Floats | None = None,
     firth: bool = False,
@@ -53,10 +56,12 @@ def maximise(
     A column that is not `free` keeps its starting value: 0 for an aliased column, 1 for an offset, the value under
     test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
     each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
-    mean square. It is given up when it gains less than `flat` by a long step, as separated data do for ever.
+    mean square. It is given up when it gains less than `flat` by a long step, as separated data do for ever;
+    `flat=0` says that the maximum is known to be finite. In place of `free`, a `span` of shape (fits, columns,
+    directions) lets each fit move only along its directions.
     """
     count, size = start.shape
-    reach = np.maximum(likelihoods.design.max(axis=1), -likelihoods.design.min(axis=1)).astype(float)
+    reach = likelihoods.reach
     solution = Solution(start.astype(float), np.zeros((count, size, size)), np.zeros(count, dtype=bool))
     if estimable is None:
         estimable = free
@@ -67,17 +72,18 @@ def maximise(
         for _ in range(max_steps):
             which = fits if len(fits) < count else slice(None)
             movable = None if free is None else free[which]
+            directions = None if span is None else span[which]
             trial = position + step
             score, information = likelihoods.derivatives(trial, which)
             if ridge is not None:
                 score, information = score - ridge * trial, information + np.diag(ridge)
-            covariance = inverse_curvature = invert(information, movable)
+            covariance = inverse_curvature = invert(information, movable, directions)
             if firth:
-                if estimable is not None and estimable is not free:
-                    covariance = invert(information, estimable[which])
+                if estimable is not free or span is not None:
+                    covariance = invert(information, None if estimable is None else estimable[which])
                 extra_score, extra_information = likelihoods.jeffreys_derivatives(trial, covariance, which)
                 score += extra_score
-                inverse_curvature = invert(information + extra_information, movable)
+                inverse_curvature = invert(information + extra_information, movable, directions)
             newton = (inverse_curvature @ score[:, :, None])[:, :, 0]
             decrement = np.abs((score * newton).sum(axis=1))
 
@@ -93,7 +99,8 @@ def maximise(
 
             diagonal = information.diagonal(axis1=1, axis2=2)
             total_variance = (diagonal / (reach**2 + 1e-300)).max(axis=1)  # Σ w·p(1 − p), given an intercept
-            settled = (decrement <= tolerance**2 * total_variance) & (longest_move < 0.5)
+            short = 0.5 if flat else 0.5 + 1e-9 * np.abs(trial) @ reach  # rounding alone moves a row at 1e100
+            settled = (decrement <= tolerance**2 * total_variance) & (longest_move < short)
             finished = settled | (accepted & (decrement < flat) & (longest_move >= 0.5))
             if finished.any():
                 inflation = np.abs(diagonal * inverse_curvature.diagonal(axis1=1, axis2=2)).max(axis=1)

@@ -5,7 +5,7 @@ Each row is one outcome, and its design column is *signed*: multiplied by +1 for
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class Likelihoods:
             for column in range(size):
                 np.multiply(design[column], design[column:], out=self._products[start : start + size - column])
                 start += size - column
+
+    @cached_property
+    def reach(self) -> Floats:
+        """The largest absolute value in each column."""
+        return np.maximum(self.design.max(axis=1), -self.design.min(axis=1)).astype(float)
 
     def chunks(self, fits: int) -> Iterator[slice]:
         size, rows = self.design.shape
