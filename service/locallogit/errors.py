@@ -20,6 +20,7 @@ STATUS_OF_CODE = {
     "invalid_outcome": 422,
     "ambiguous_event": 422,
     "ambiguous_levels": 422,
+    "ambiguous_type": 422,
     "separation": 422,
     "not_converged": 422,
     "missing_column": 422,
