@@ -29,7 +29,9 @@ def gunzip(data: bytes, max_bytes: int, *, code: str = "unreadable_file") -> byt
             stream.seek(0)
             return stream.read(size)
     except (OSError, EOFError, zlib.error) as error:
-        raise Refusal(code, "The gzip data is damaged or cut short.", hint="Send it with curl --data-binary.") from error
+        raise Refusal(
+            code, "The gzip data is damaged or cut short.", hint="Send it with curl --data-binary."
+        ) from error
 
 
 def parse_json(data: bytes, limits: Limits) -> object:

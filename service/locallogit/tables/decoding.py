@@ -1,0 +1,50 @@
+"""Bytes to UTF-8."""
+
+import codecs
+
+from charset_normalizer import from_bytes
+
+from locallogit.errors import Refusal
+from locallogit.schemas.common import Notice
+from locallogit.tables.sheet import unreadable
+from locallogit.tables.spellings import quoted
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
+_SAMPLE_BYTES = 2**12
+_HINT = "Save it as CSV, JSON, Parquet or xlsx. If it is text, name its encoding, as in encoding=utf-16-le."
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[Notice]]:
+    warnings = []
+    if encoding:
+        data = _transcode(data, encoding)
+    else:
+        # One stretch of a file that is all ASCII tells as much as the whole. Any mess is allowed: tables are not prose.
+        sample = data[:_SAMPLE_BYTES] if data.isascii() else data
+        fits = from_bytes(sample, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index, default=None)
+        if encoding is None:
+            raise unreadable("The file is not text in UTF-8, UTF-16 or Windows-1252.", _HINT)
+        if encoding != "utf_8":
+            data = _transcode(data, encoding)
+        if encoding == "cp1252":
+            detail = "The file is not UTF-8, and was read as Windows-1252. If letters look wrong, set `encoding`."
+            warnings.append(Notice(code="encoding", detail=detail))
+    if (position := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, position) + 1
+        raise unreadable(f"The file is not text: line {line} holds a zero byte.", _HINT)
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), warnings  # DOS ends a file with Ctrl-Z
+
+
+def _transcode(data: bytes, encoding: str) -> bytes:
+    try:
+        # These are no character sets, and decode in quadratic time.
+        if codecs.lookup(encoding).name in ("idna", "punycode"):
+            raise LookupError(encoding)
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise unreadable(f"Line {line} is not valid {encoding}.", "Change `encoding`, or leave it out.") from error
+    except (LookupError, ValueError) as error:
+        detail = f"{quoted(encoding)} is not an encoding that the file can be read in."
+        raise Refusal("invalid_request", detail, hint="Try utf-8, utf-16, cp1252 or iso-8859-2.") from error

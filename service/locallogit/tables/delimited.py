@@ -1,0 +1,253 @@
+"""Delimited text. Arrow reads a regular file; any other is read line by line, which can name what is wrong."""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from clevercsv import Detector
+from pyarrow import csv as arrow_csv
+
+from locallogit import progress
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.schemas.common import Notice
+from locallogit.schemas.datasets import ColumnType, ReadOptions
+from locallogit.tables import numerals
+from locallogit.tables.bounded import BYTES_A_CELL, check_shape
+from locallogit.tables.layout import HEAD_ROWS, Layout, Row, empty_rows, find_layout, skipped_empty_rows
+from locallogit.tables.sheet import Sheet, unreadable
+from locallogit.tables.spellings import MISSING, quoted, tidy
+
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+MAX_LINE = 2**22
+_SAMPLE_BYTES = 2**14
+_SAMPLE_LINES = 40
+_BATCH_CELLS = 2**16
+_LINE_BREAK = re.compile(rb"\r\n?|\n")
+
+
+def read_delimited(
+    data: bytes, options: ReadOptions, limits: Limits, types: Mapping[str, ColumnType], known: Collection[str]
+) -> Sheet:
+    if options.header is not False and b"\n" not in data and b"\r" not in data and data.strip():
+        raise unreadable(
+            "The file is one line, with no line breaks. `curl -d @file` strips them.",
+            "Send it with `curl --data-binary @file` or `curl -F file=@file`. For one row of data, say header=false.",
+        )
+    text = _Text(data, _named_delimiter(options.delimiter) or _detect_delimiter(data))
+    layout = find_layout(text.head(limits), options.header, options.missing, known)
+    body = _Body(text, layout)
+    if len(data) * BYTES_A_CELL > limits.max_decompressed_bytes:
+        check_shape(max(data.count(b"\n"), data.count(b"\r")) - body.first_line + 1, body.width, limits)
+
+    mark = options.decimal or ("," if text.delimiter == ";" else ".")
+    decimals = body.decimal_columns(mark, types)
+    columns = body.read_regular(decimals, mark, options.missing) if decimals else None
+    proven = frozenset(mark if columns else "")
+    columns = columns or body.read_regular([], mark, options.missing) or body.read_line_by_line()
+    names = body.name_short_header(columns) if layout.header_is_short else layout.names
+    return Sheet(names, columns, layout.warnings + body.warnings, body.place, proven, text.delimiter in ";\t|")
+
+
+def _named_delimiter(name: str | None) -> str | None:
+    delimiter = {**DELIMITERS, r"\t": "\t"}.get(name or "", name)
+    if delimiter is not None and (len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'):
+        hint = f"Give one ASCII character, or one of {', '.join(DELIMITERS)}."
+        raise Refusal("invalid_request", f"{quoted(delimiter)} cannot be a delimiter.", hint=hint)
+    return delimiter
+
+
+def _detect_delimiter(data: bytes) -> str:
+    lines = [re.sub(" +", " ", line).strip(" ") for line in data[:_SAMPLE_BYTES].decode(errors="ignore").splitlines()]
+    sample = "\n".join(islice(filter(None, lines), _SAMPLE_LINES))
+    dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()), method="consistency")
+    if dialect is None:
+        raise unreadable("The file could be split into columns in several ways.", "Name one, as in delimiter=comma.")
+    return dialect.delimiter or ","  # it finds none in a file of one column
+
+
+@dataclass(frozen=True)
+class _Text:
+    data: bytes
+    delimiter: str
+
+    def head(self, limits: Limits) -> list[Row]:
+        head: list[Row] = []
+        after_gap = False
+        for line, cells in self.records(0, 1):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                check_shape(0, len(cells), limits)
+                head.append(Row(line, cells, after_gap))
+                if len(head) == HEAD_ROWS:
+                    break
+            after_gap = not any(cells)
+        return head
+
+    def records(self, offset: int, line: int) -> Iterator[tuple[int, list[str]]]:
+        """Each record from the byte `offset` on, with the line that it starts in."""
+        raw: list[str] = []
+
+        def lines() -> Iterator[str]:
+            stream = io.BytesIO(self.data)
+            stream.seek(offset)
+            reader = io.TextIOWrapper(stream, "utf-8")
+            size = 0
+            while text := reader.readline(MAX_LINE):
+                size = len(text) + (size if raw else 0)
+                if size >= MAX_LINE:
+                    raise Refusal("limit_exceeded", f"Line {line} is over the limit of {MAX_LINE:,} characters.")
+                raw.append(text.replace("\t", " ").strip() + "\n" if self.delimiter == " " else text)
+                yield raw[-1]
+
+        try:
+            for cells in csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True):
+                if len(raw) > 1 or (cells and cells[-1].endswith("\n")):
+                    # A stray quote would swallow the lines after it, so here the quoting must be exact.
+                    next(csv.reader(raw, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+                yield line, cells
+                if line % 4096 < len(raw):
+                    progress.checkpoint()
+                line += len(raw)
+                raw.clear()
+        except csv.Error as error:
+            raise unreadable(
+                f"Line {line} opens a quote that is not closed, or has a cell of over {csv.field_size_limit():,} "
+                f"characters: {quoted(raw[0].strip())}.",
+                'Inside a quoted cell, write a quote twice: "5"" tall".',
+            ) from error
+
+
+class _Body:
+    """The lines below the header."""
+
+    def __init__(self, text: _Text, layout: Layout) -> None:
+        self.text, self.layout = text, layout
+        self.width = len(layout.names) + layout.header_is_short
+        self.first_line = layout.first_line if self.width == 1 else layout.body[0].line
+        breaks = islice(_LINE_BREAK.finditer(text.data), self.first_line - 1)
+        self.offset = max((match.end() for match in breaks), default=0)
+        self.rows = 0
+        self.warnings: list[Notice] = []
+
+    def decimal_columns(self, mark: str, types: Mapping[str, ColumnType]) -> list[int]:
+        """Those that start as plain numbers that show their decimal mark. No later cell can make them codes or 1.234."""
+        names = [""] * self.layout.header_is_short + self.layout.names
+        sample = [row.cells for row in self.layout.body if len(row.cells) == self.width]
+        if len(self.layout.body) < HEAD_ROWS // 2 or len(set(names)) < len(names):
+            return []
+        plain = re.compile(rf"[-+0-9eE{mark}]*")
+        return [
+            index
+            for index, column in enumerate(zip(*sample, strict=True))
+            if names[index]
+            and types.get(tidy(names[index]), "number") == "number"
+            and all(cell in MISSING or plain.fullmatch(cell) for cell in column)
+            and any(numerals.marks_of(cell) == {mark} for cell in column if mark in cell)
+        ]
+
+    def read_regular(self, decimals: list[int], mark: str, missing: list[str]) -> list[pa.ChunkedArray] | None:
+        """None unless every line is one whole record, and every cell of the `decimals` is a number or missing."""
+        if self.text.delimiter == " " or self.width == 1:
+            return None
+        types = {str(n): pa.string() for n in range(self.width)} | {str(n): pa.float64() for n in decimals}
+        try:
+            columns: list[pa.ChunkedArray] = arrow_csv.read_csv(
+                pa.py_buffer(self.text.data)[self.offset :],
+                arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**20, 2**12 * self.width)),
+                arrow_csv.ParseOptions(delimiter=self.text.delimiter),
+                arrow_csv.ConvertOptions(
+                    column_types=types, null_values=[*MISSING, *missing], decimal_point=mark, check_utf8=False
+                ),
+            ).columns
+        except pa.ArrowInvalid:
+            return None
+        progress.checkpoint()
+        if any(map(_has_odd_quoting, columns)):
+            return None
+        self.rows = len(columns[0])
+        empty = empty_rows(columns)
+        if not empty.any():
+            return columns
+        if decimals:  # in these, NA and an empty cell look alike
+            return None
+        self.rows -= int(empty.sum())
+        self.warnings = skipped_empty_rows(int(empty.sum()))
+        return [column.filter(~empty) for column in columns]
+
+    def read_line_by_line(self) -> list[pa.ChunkedArray]:
+        chunks: list[list[pa.Array]] = [[] for _ in range(self.width)]
+        self._lines = lines = array("q")
+        records = self._rows()
+        while batch := list(islice(records, max(_BATCH_CELLS // self.width, 256))):
+            lines.extend(line for line, _ in batch)
+            for column, cells in zip(chunks, zip(*(cells for _, cells in batch), strict=True), strict=True):
+                column.append(pa.array(cells, pa.string()))
+        return [pa.chunked_array(column, pa.string()) for column in chunks]
+
+    def name_short_header(self, columns: list[pa.ChunkedArray]) -> list[str]:
+        """Either each row ends with a delimiter, or it starts with its name, as R writes it."""
+        if empty_rows(columns[-1:]).all():
+            return [*self.layout.names, ""]
+        first = self.layout.body[0]
+        # Under one unquoted name, `1,5` and `Ann Lee` are more likely one cell than two.
+        doubtful = self.width == 2 and self.text.delimiter in ", " and b'"' not in self.text.data[: self.offset]
+        if doubtful or pc.count_distinct(columns[0]).as_py() < len(columns[0]):
+            raise self._ragged(first.line, first.cells, self.width - 1)
+        return ["", *self.layout.names]
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1} (line {self._lines[row]})"
+
+    @cached_property
+    def _lines(self) -> "array[int] | range":
+        data = self.text.data
+        if data.count(b"\n", self.offset, len(data) - 1) + 1 == self.rows and b"\n" in data[: self.offset + MAX_LINE]:
+            return range(self.first_line, self.first_line + self.rows)
+        return array("q", (line for line, cells in self.text.records(self.offset, self.first_line) if _has_text(cells)))
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        skipped, gap_start = 0, None
+        for line, cells in self.text.records(self.offset, self.first_line):
+            if not _has_text(cells) and not (self.width == 1 == len(cells)):
+                gap_start = gap_start or line
+                skipped += len(cells) > 1
+                continue
+            if len(cells) != self.width:
+                raise self._ragged(line, cells, self.width)
+            if self.width == 1:  # where an empty line between values is a missing value
+                yield from ((empty, [""]) for empty in range(gap_start or line, line))
+            gap_start = None
+            yield line, cells
+        self.warnings = skipped_empty_rows(skipped)
+
+    def _ragged(self, line: int, cells: list[str], width: int) -> Refusal:
+        name = next((name for name, known in DELIMITERS.items() if known == self.text.delimiter), self.text.delimiter)
+        return unreadable(
+            f"Line {line} has {len(cells)} cell(s) where the table has {width}: "
+            f"{quoted(self.text.delimiter.join(cells))}.",
+            f"Correct or remove the line, and quote cells that hold a {name}. If the file is not split at each {name}, "
+            "set `delimiter`.",
+        )
+
+
+def _has_text(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _has_odd_quoting(column: pa.ChunkedArray) -> bool:
+    """A line break in a cell, or a quote after a space, which Arrow takes as part of the text."""
+    if not pa.types.is_string(column.type):
+        return False
+    for chunk in column.chunks:
+        text = chunk.buffers()[2].to_pybytes()
+        if b"\n" in text or b"\r" in text or (b'"' in text and pc.any(pc.match_substring_regex(chunk, '^ +"')).as_py()):
+            return True
+    return False

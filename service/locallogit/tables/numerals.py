@@ -1,0 +1,83 @@
+"""Text to numbers, under either decimal mark."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from locallogit.arrays import Booleans, Floats
+
+OTHER_MARK = {".": ",", ",": "."}
+_GAP = "[ '’\u00a0\u202f\u2009]"
+_CURRENCY = "[$€£¥₹]"
+_EXACT_DIGITS = 15
+
+
+def _pattern(mark: str) -> str:
+    point, comma = re.escape(mark), re.escape(OTHER_MARK[mark])
+    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{comma}|{_GAP})[0-9]{{3}})+"
+    if mark == ".":
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # as in India: 12,34,567
+    return rf"(?:[0-9]+(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?|(?:{grouped})(?:{point}[0-9]+)?"
+
+
+_NUMBER = {mark: rf"^[+-]?(?:{_pattern(mark)}|(?i:inf|infinity))$" for mark in ".,"}
+_WITH_UNIT = re.compile(rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$")
+
+
+def marks_of(cell: str) -> set[str]:
+    """The decimal marks under which one cell is a number."""
+    cell = _WITH_UNIT.sub(r"\1", cell.strip().replace("−", "-"))
+    return {mark for mark, pattern in _NUMBER.items() if re.match(pattern, cell)}
+
+
+def proven_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that some cell cannot be read without: 1.5 shows its mark, but 1.500 and 15 do not."""
+    return {mark for marks in map(marks_of, cells) if len(marks) == 1 for mark in marks}
+
+
+def parse(text: pa.Array, mark: str) -> Floats:
+    """NaN where the text is no number."""
+    text = pc.replace_substring(text, "−", "-")
+    text = pc.if_else(pc.match_substring_regex(text, _NUMBER[mark]), text, None)
+    if pc.any(pc.match_substring_regex(text, _GAP)).as_py():
+        text = pc.replace_substring_regex(text, _GAP, "")
+    text = pc.replace_substring(pc.replace_substring(text, OTHER_MARK[mark], ""), mark, ".")
+    return to_floats(text.cast(pa.float64()))
+
+
+def parse_plain_integers(text: pa.ChunkedArray) -> Floats | None:
+    """The cheap path: None unless each cell is null or an integer that is written the shortest way, and fits a float."""
+    with suppress(pa.ArrowInvalid):
+        integers = text.cast(pa.int64())
+        if pc.all(pc.equal(integers.cast(text.type), text), min_count=0).as_py():
+            return to_floats(integers.cast(pa.float64()))
+    return None
+
+
+def without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
+    """Takes off a currency sign that is the only one in the column, or a percent sign that every number has."""
+    marked = text.filter(pc.match_substring_regex(text, f"{_CURRENCY}|%"))
+    units = pc.unique(pc.extract_regex(marked, f"(?P<unit>{_CURRENCY}|%)").field("unit")).to_pylist()
+    if len(units) != 1 or (units == ["%"] and any((parse(text, mark) ** 2 > 0).any() for mark in ".,")):
+        return text, None
+    return pc.replace_substring_regex(text, _WITH_UNIT.pattern.replace(r"\s", r"[\s\p{Z}]"), r"\1"), units[0]
+
+
+def looks_like_code(text: pa.Array) -> Booleans:
+    """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
+    pattern = rf"^(?:0[0-9]+|[1-9][0-9]{{{_EXACT_DIGITS},}}[1-9]0*|9[0-9]{{{_EXACT_DIGITS - 1}}}[1-9])$"
+    return to_booleans(pc.match_substring_regex(text, pattern))
+
+
+def to_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
+    """With NaN for null."""
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    return np.concatenate([np.empty(0), *(chunk.to_numpy(zero_copy_only=False) for chunk in chunks)])
+
+
+def to_booleans(cells: pa.Array | pa.ChunkedArray) -> Booleans:
+    return np.asarray(pc.fill_null(cells, False))

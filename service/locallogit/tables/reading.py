@@ -1,0 +1,223 @@
+"""An uploaded file, of any format, to a `Table`."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from locallogit import progress
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.schemas.common import Notice
+from locallogit.schemas.datasets import ColumnType, FileFormat, ReadOptions
+from locallogit.tables import numerals
+from locallogit.tables.bounded import gunzip
+from locallogit.tables.columns import ColumnReader
+from locallogit.tables.decoding import to_utf8
+from locallogit.tables.layout import empty_rows
+from locallogit.tables.sheet import Sheet, unreadable
+from locallogit.tables.spellings import quoted, tidy
+from locallogit.tables.table import Table
+
+_FORMAT_OF_SUFFIX: dict[str, FileFormat] = {
+    "csv": "csv",
+    "tsv": "csv",
+    "json": "json",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "parquet": "parquet",
+    "pq": "parquet",
+    "xlsx": "xlsx",
+    "xlsm": "xlsx",
+}
+_FORMAT_OF_MEDIA_TYPE: dict[str, FileFormat] = {
+    "csv": "csv",
+    "jsonl": "jsonl",
+    "json-lines": "jsonl",
+    "ndjson": "jsonl",
+    "json": "json",
+    "parquet": "parquet",
+    "spreadsheetml": "xlsx",
+}
+_SIGNATURES: dict[FileFormat, bytes] = {
+    "parquet": rb"PAR1[\x15\x19]",
+    "xlsx": rb"PK\x03\x04",
+    "jsonl": rb'\{\s*"[^\n]*\}\s*\n\s*\{',
+    "json": rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*\{\s*"|\{\s*"[^"]*"\s*:)',
+}
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_THREADED_ROWS = 50_000
+
+
+def read_table(
+    data: bytes,
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    filename: str | None = None,
+    content_type: str | None = None,
+    expected: Mapping[str, ColumnType] | None = None,
+) -> Table:
+    """`expected` are a model's inputs. They settle the header and the types of a file too short to show them."""
+    if len(data) > limits.max_upload_bytes:
+        raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
+    if data.startswith(b"\x1f\x8b"):
+        data = gunzip(data, limits.max_decompressed_bytes)
+    declared = _declared_types(options.types)
+    types = {**(expected or {}), **declared}
+    file_format = options.format or _format_of(data, filename or "", content_type or "")
+    sheet = _read_sheet(data, file_format, options, limits, types, list(expected or ()))
+    del data  # which may be a decompressed copy
+    _drop_unnamed_columns(sheet)
+    if not sheet.columns or len(sheet.columns[0]) == 0:
+        raise unreadable("The file has no rows of data.")
+    _settle_names(sheet)
+    _drop_total(sheet)
+    for name in declared:
+        if name not in sheet.names:
+            hint = f"The columns are {', '.join(map(quoted, sheet.names[:50]))}."
+            raise Refusal(
+                "unknown_column", f"`types` names {quoted(name)}, which is no column.", hint=hint, column=name
+            )
+    return _type_columns(sheet, {**sheet.types, **types}, options)
+
+
+def _declared_types(entries: list[str]) -> dict[str, ColumnType]:
+    kinds: dict[str, ColumnType] = {kind: kind for kind in get_args(ColumnType)}
+    types = {}
+    for entry in entries:
+        name, colon, kind = entry.rpartition(":")
+        if not colon or kind.strip() not in kinds:
+            hint = f"Write types=name:type once for each column. The types are {', '.join(kinds)}."
+            raise Refusal("invalid_request", f"{quoted(entry)} is not a column and its type.", hint=hint)
+        types[tidy(name)] = kinds[kind.strip()]
+    return types
+
+
+def _format_of(data: bytes, filename: str, content_type: str) -> FileFormat:
+    suffix = filename.lower().removesuffix(".gz").rpartition(".")[2]
+    media_type = content_type.lower().partition(";")[0]
+    candidates = [
+        _FORMAT_OF_SUFFIX.get(suffix),
+        *(name for word, name in _FORMAT_OF_MEDIA_TYPE.items() if word in media_type),
+        *(name for name, signature in _SIGNATURES.items() if re.match(signature, data[: 2**16])),
+    ]
+    return next(filter(None, candidates), "csv")
+
+
+def _read_sheet(
+    data: bytes,
+    file_format: FileFormat,
+    options: ReadOptions,
+    limits: Limits,
+    types: Mapping[str, ColumnType],
+    known: Collection[str],
+) -> Sheet:
+    """Each format's library is imported when it is first needed, to keep the start quick."""
+    if file_format == "parquet":
+        from locallogit.tables.parquet import read_parquet
+
+        return read_parquet(data, limits)
+    if file_format == "xlsx":
+        from locallogit.tables.xlsx import read_xlsx
+
+        return read_xlsx(data, options, limits, known)
+    data, warnings = to_utf8(data, options.encoding)
+    if file_format == "csv":
+        from locallogit.tables.delimited import read_delimited
+
+        sheet = read_delimited(data, options, limits, types, known)
+    else:
+        from locallogit.tables.json_text import read_json, read_json_lines
+
+        sheet = read_json(data, limits) if file_format == "json" else read_json_lines(data, limits)
+    sheet.warnings[:0] = warnings
+    return sheet
+
+
+def _drop_unnamed_columns(sheet: Sheet) -> None:
+    """Padding goes, and so do row names, which `y ~ .` must not take for a predictor."""
+    for index in reversed(range(len(sheet.names))):
+        if not sheet.names[index].strip() and empty_rows(sheet.columns[index : index + 1]).all():
+            del sheet.names[index], sheet.columns[index]
+    if len(sheet.names) > 1 and not sheet.names[0].strip() and _are_row_names(sheet.columns[0]):
+        del sheet.names[0], sheet.columns[0]
+        detail = "The first column has no name and no repeats, so it was left out as row names. To keep it, name it."
+        sheet.warnings.append(Notice(code="row_names_skipped", detail=detail))
+
+
+def _are_row_names(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_dictionary(column.type):
+        column = column.combine_chunks().indices
+    text = column.cast(pa.large_string())
+    is_measurement = pc.all(pc.match_substring_regex(text, r"^-?[0-9]*[.,][0-9]+$")[:20]).as_py()
+    return not is_measurement and bool(pc.count_distinct(text).as_py() == len(text))
+
+
+def _settle_names(sheet: Sheet) -> None:
+    """Every copy of a repeated name is renamed, so that a formula cannot pick the wrong one unawares."""
+    written = [" ".join(tidy(name.encode(errors="replace").decode()).splitlines()) for name in sheet.names]
+    counts, copies = Counter(written), Counter[str]()
+    taken, changes = set(written), []
+    for index, name in enumerate(written):
+        if not name or counts[name] > 1:
+            copies[name] += 1
+            new = f"{name}_{copies[name]}" if name else f"V{index + 1}"
+            while new in taken:
+                new += "_"
+            taken.add(new)
+            changes.append(f"column {index + 1} is {quoted(new)}")
+            name = new
+        sheet.names[index] = name
+    if changes:
+        detail = f"Some names were blank or repeated, so {', '.join(changes[:20])}{', …' if changes[20:] else '.'}"
+        sheet.warnings.append(Notice(code="columns_renamed", detail=detail))
+
+
+def _drop_total(sheet: Sheet) -> None:
+    """A last row that is labelled as a total, and does add up, is no observation."""
+    last = len(sheet.columns[0]) - 1
+    label = sheet.columns[0][last].as_py() if pa.types.is_string(sheet.columns[0].type) else None
+    if last < 2 or not label or not _TOTAL.fullmatch(label.strip()):
+        return
+    if pc.any(pc.equal(sheet.columns[0][:last], label)).as_py():
+        return
+    for column in sheet.columns[1:]:
+        if pa.types.is_string(column.type) or pa.types.is_floating(column.type):
+            text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+            for values in (numerals.parse(text, mark) for mark in ".,"):
+                if 0 < abs(values[last]) < np.inf and np.isclose(np.nansum(values[:last]), values[last], rtol=1e-3):
+                    detail = f"Skipped {sheet.place(last)}, {quoted(label)}, which is the sum of the rows above it."
+                    sheet.warnings.append(Notice(code="total_skipped", detail=detail))
+                    sheet.columns = [column[:last] for column in sheet.columns]
+                    return
+    detail = f"{quoted(label)} in {sheet.place(last)} is not the sum of the rows above it, and was kept as data."
+    sheet.warnings.append(Notice(code="total_kept", detail=detail))
+
+
+def _type_columns(sheet: Sheet, types: Mapping[str, ColumnType], options: ReadOptions) -> Table:
+    rows = len(sheet.columns[0])
+    readers = [ColumnReader(name, types.get(name), options, sheet.place) for name in sheet.names]
+    pending = dict(enumerate(sheet.columns))
+    sheet.columns.clear()  # so that each column's cells are freed once they are typed
+
+    def read(index: int) -> None:
+        progress.checkpoint()
+        readers[index].read(pending.pop(index))
+
+    if rows < _THREADED_ROWS:
+        for index in range(len(readers)):
+            read(index)
+    else:
+        context = copy_context()
+        with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+            list(pool.map(lambda index: context.copy().run(read, index), range(len(readers))))
+    marks = set(sheet.decimal_marks).union(*(reader.decimal_marks for reader in readers))
+    columns = {reader.name: reader.finish(marks, sheet.dot_may_group) for reader in readers}
+    return Table(columns, rows, (*sheet.warnings, *(warning for reader in readers for warning in reader.warnings)))
