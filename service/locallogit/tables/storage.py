@@ -19,6 +19,9 @@ class _Pieces(io.RawIOBase):
     def __init__(self) -> None:
         self.pieces: list[memoryview] = []
 
+    def writable(self) -> bool:
+        return True
+
     def write(self, piece: pa.Buffer) -> int:
         self.pieces.append(memoryview(piece).cast("B"))
         return len(piece)
