@@ -1,6 +1,6 @@
 """Shapes that every resource uses."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -46,3 +46,28 @@ class Problem(Answer):
 class Page(Answer, Generic[Item]):
     items: list[Item]
     next: str | None = Field(description="Pass as `cursor` for the next page; null on the last")
+
+
+class Paging(Options):
+    cursor: str | None = Field(default=None, description="The `next` of the page before")
+    limit: int = Field(default=100, ge=1, le=1000, description="Items on a page")
+
+
+class RowPaging(Options):
+    cursor: str = Field(default="0", pattern=r"^[0-9]{1,15}$", description="The `next` of the page before")
+    limit: int = Field(default=100, ge=1, le=100_000, description="Rows on a page")
+
+    def window(self, rows: int, most: int = 100_000) -> tuple[int, int, str | None]:
+        """Where the page starts and stops among `rows`, and the cursor of the next."""
+        start = min(int(self.cursor), rows)
+        stop = min(start + max(1, min(self.limit, most)), rows)
+        return start, stop, str(stop) if stop < rows else None
+
+
+class Force(Options):
+    force: bool = Field(default=False, description="Go ahead even if callers of an alias would notice")
+
+
+class Health(Answer):
+    status: Literal["ok"]
+    version: str

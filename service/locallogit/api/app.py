@@ -1,0 +1,99 @@
+"""The routes, put together as one application."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import iter_route_contexts
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from locallogit.api.demo import load_demo
+from locallogit.api.gateway import Gateway
+from locallogit.api.openapi import document
+from locallogit.api.problems import problem_response
+from locallogit.api.routes import (
+    aliases,
+    datasets,
+    evaluation,
+    health,
+    inference,
+    jobs,
+    models,
+    open_inference,
+    page,
+    plots,
+    predictions,
+)
+from locallogit.api.service import Service
+from locallogit.engine.threads import hold_blas_to_one_thread
+from locallogit.errors import Refusal
+from locallogit.settings import Settings
+
+RESOURCES = (datasets, models, predictions, inference, evaluation, plots, aliases, jobs, open_inference, health, page)
+
+
+def build_api() -> FastAPI:
+    """The routes alone, which is enough to describe them."""
+    api = FastAPIOffline(
+        title="locallogit",
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers={HTTPException: _no_such_route, Exception: _leave_to_gateway},
+        # Telemetry would record query strings and the text of exceptions.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    for resource in RESOURCES:
+        api.include_router(resource.router)
+    api.mount("/static", page.PageFiles())
+    api.openapi = partial(document, api)  # type: ignore[method-assign]
+    return api
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    hold_blas_to_one_thread()
+    sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
+    service = Service(settings)
+    if settings.demo:
+        load_demo(service.store)
+    api = build_api()
+    api.router.lifespan_context = partial(_lifespan, service)
+    return Gateway(api, service)
+
+
+@asynccontextmanager
+async def _lifespan(service: Service, _: FastAPI) -> AsyncIterator[None]:
+    async def sample_gauges() -> None:
+        while True:
+            service.metrics.sample(service.store, service.lanes)
+            await asyncio.sleep(1)
+
+    service.runner.start()
+    sampler = asyncio.create_task(sample_gauges())
+    gc.freeze()  # a collection stalls every request, so spare it the modules' objects
+    try:
+        yield
+    finally:
+        sampler.cancel()
+        service.close()
+
+
+async def _no_such_route(request: Request, error: HTTPException) -> Response:
+    path = request.scope["path"]
+    if error.status_code != 405:
+        return problem_response(Refusal("not_found", "There is no such route.", hint="/docs lists them."), path)
+    routes = [route for route in iter_route_contexts(request.app.routes) if route.path_regex.match(path)]
+    allowed = ", ".join(sorted({method for route in routes for method in route.methods or ["GET"]}))
+    response = problem_response(Refusal("method_not_allowed", f"This route takes {allowed}."), path)
+    response.headers["Allow"] = allowed
+    return response
+
+
+async def _leave_to_gateway(_: Request, error: Exception) -> Response:
+    raise error

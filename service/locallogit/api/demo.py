@@ -1,0 +1,24 @@
+"""`--demo`: the bundled example, with a model of each kind under a fixed name."""
+
+from locallogit.errors import Refusal
+from locallogit.example import FORMULA, pima_csv
+from locallogit.jobs.tasks import FitTask
+from locallogit.jobs.uploads import upload
+from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.models import FitRequest, FittedModel
+from locallogit.store.store import Store
+
+
+def load_demo(store: Store) -> None:
+    """A name that exists is left alone. The idempotency keys let replicas that start together make one copy."""
+    for kind in ("global", "local"):
+        alias = f"pima-{kind}"
+        try:
+            store.aliases.get(alias)
+        except Refusal as refusal:
+            if refusal.code != "not_found":
+                raise
+            dataset = upload(store, pima_csv(), ReadOptions(), name="Pima.tr", key="demo-dataset")
+            request = FitRequest(dataset_id=dataset.id, formula=FORMULA, kind=kind, name=alias)
+            fitted = FitTask(request=request).run(store, f"demo-{kind}-{dataset.id}")
+            store.aliases.set(alias, FittedModel.model_validate_json(fitted.body).id)

@@ -1,0 +1,101 @@
+"""What every request passes through: an id, the access rules, one error shape, a log line and the metrics."""
+
+import asyncio
+import logging
+import re
+from random import getrandbits
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from locallogit.api.access import Access
+from locallogit.api.call import Call
+from locallogit.api.problems import problem_response
+from locallogit.api.routes.open_inference import infer
+from locallogit.api.routes.predictions import predict
+from locallogit.api.service import Service
+from locallogit.errors import Refusal
+from locallogit.progress import Cancelled
+
+logger = logging.getLogger(__name__)
+
+CLIENT_LEFT = 499  # nginx's code, for the log only
+REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
+
+# FastAPI's routing and dependencies would cost more than a prediction does, so these routes are called directly.
+DIRECT_ROUTES = (
+    (re.compile(r"/v1/models/([^/]+)/predict"), "/v1/models/{model_id}/predict", predict),
+    (re.compile(r"/v2/models/([^/]+)/infer"), "/v2/models/{model_id}/infer", infer),
+)
+
+
+class Gateway:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self._access = Access(service.settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = perf_counter(), CLIENT_LEFT
+        method, path = scope["method"], scope["path"]
+        call = Call(self._service, scope, receive)
+        request_id = call.headers.get(b"x-request-id", b"")
+        if not REQUEST_ID.fullmatch(request_id):
+            request_id = b"%016x" % getrandbits(64)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id), *EVERY_ANSWER]
+            await send(message)
+
+        try:
+            call.role = self._access.admit(method, path, call.headers)
+            await self._route(call, scope, receive, send_marked)
+        except Cancelled:
+            pass
+        except (Exception, asyncio.CancelledError) as error:
+            refusal = _as_refusal(error, request_id.decode())
+            if status == CLIENT_LEFT:  # nothing has been sent
+                await problem_response(refusal, path)(scope, receive, send_marked)
+        finally:
+            call.release()
+            self._record(scope, request_id.decode(), status, perf_counter() - started)
+        return None
+
+    async def _route(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST":
+            for pattern, template, route in DIRECT_ROUTES:
+                if match := pattern.fullmatch(scope["path"]):
+                    scope["template"] = template
+                    response = await route(call, match[1])
+                    return await response(scope, receive, send)
+        scope["call"] = call
+        return await self._app(scope, receive, send)
+
+    def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
+        route = scope.get("template") or getattr(scope.get("route"), "path", "other")
+        self._service.metrics.count(scope["method"], route, status, seconds)
+        self._service.request_log.add(
+            request_id=request_id,
+            method=scope["method"],
+            route=route,
+            path=scope["path"] if status < 400 else None,  # a refused path can hold anything
+            status=status,
+            seconds=round(seconds, 6),
+        )
+
+
+def _as_refusal(error: BaseException, request_id: str) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return Refusal("unavailable", "The service stopped before it could answer.", hint="Send the request again.")
+    logger.error("A request failed", exc_info=error, extra={"request_id": request_id})
+    if isinstance(error, MemoryError):
+        return Refusal("too_large", "The service has too little memory for this request.", hint="Send less at a time.")
+    return Refusal("internal_error", f"The service failed. Its log has the cause, under the request id {request_id}.")

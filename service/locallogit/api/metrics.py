@@ -1,0 +1,72 @@
+"""Prometheus metrics. Labels come from fixed sets, never from what a caller sent."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+
+from locallogit.api.lanes import Lane
+from locallogit.store.store import Store
+
+# With several workers, each keeps its values in a file in this folder, and whichever is asked adds them up.
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+SECONDS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        requests = Counter("locallogit_requests", "Requests answered", ["method", "route", "status"], registry=registry)
+        seconds = Histogram(
+            "locallogit_request_seconds", "Time to answer", ["method", "route"], buckets=SECONDS, registry=registry
+        )
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+
+        def summed(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"locallogit_{name}", meaning, labels, registry=registry, multiprocess_mode="livesum")
+
+        self._lane_load = summed("lane_load", "Requests running or waiting for a thread", "lane")
+        self._cache_bytes = summed("cache_bytes", "Memory held by cached datasets and models")
+        self._cache_entries = summed("cache_entries", "Cached datasets and models")
+        self._memory_bytes = summed("resident_memory_bytes", "Memory held by the workers")
+        self._ready_workers = summed("ready_workers", "Workers that can reach the database")
+        self._jobs = Gauge(
+            "locallogit_jobs", "Stored jobs", ["status"], registry=registry, multiprocess_mode="livemostrecent"
+        )
+        self._process = ProcessCollector(registry=None)
+
+    def count(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests(method, route, status).inc()
+        self._seconds(method, route).observe(seconds)
+
+    def sample(self, store: Store, lanes: Iterable[Lane]) -> None:
+        """Bring this worker's gauges up to date."""
+        for lane in lanes:
+            self._lane_load.labels(lane.name).set(lane.load)
+        self._cache_bytes.set(store.cache.nbytes)
+        self._cache_entries.set(len(store.cache))
+        self._ready_workers.set(store.available)
+        for family in self._process.collect():
+            if family.name == "process_resident_memory_bytes":
+                self._memory_bytes.set(family.samples[0].value)
+
+    def render(self, jobs: Mapping[str, int]) -> bytes:
+        for status, count in jobs.items():
+            self._jobs.labels(status).set(count)
+        folder = os.environ.get(SHARED_FOLDER_VARIABLE)
+        if folder is None:
+            return generate_latest(self._registry)
+        _forget_dead_workers(Path(folder))
+        return generate_latest(MultiProcessCollector(CollectorRegistry()))
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    """A killed worker's counts stand, but its gauges must go."""
+    for pid in {int(file.stem.rpartition("_")[2]) for file in folder.glob("gauge_live*.db")}:
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            mark_process_dead(pid)

@@ -1,0 +1,47 @@
+"""Liveness, readiness and metrics. A probe may add any query."""
+
+from contextlib import suppress
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from locallogit import __version__
+from locallogit.api.call import Call, QueryCall
+from locallogit.api.openapi import gives
+from locallogit.errors import Refusal
+from locallogit.schemas.common import Health
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/health")
+async def health() -> Health:
+    """Liveness: 200 while the process serves, even if the database is away."""
+    return Health(status="ok", version=__version__)
+
+
+@router.get("/ready")
+async def ready(call: QueryCall) -> Health:
+    """Readiness: 200 while the database can be reached, and otherwise 503."""
+    refuse_unless_ready(call)
+    return await health()
+
+
+def refuse_unless_ready(call: Call) -> None:
+    if not call.store.available:
+        raise Refusal("unavailable", "The database cannot be reached.", hint="Cached models still answer.")
+
+
+@router.get("/metrics", response_class=Response, responses=gives("text/plain"))
+async def metrics(call: QueryCall) -> Response:
+    """Prometheus metrics, summed over the workers."""
+    service = call.service
+    service.metrics.sample(service.store, service.lanes)
+
+    def render() -> bytes:
+        jobs: dict[str, int] = {}
+        with suppress(Refusal):  # metrics matter most when the database is away
+            jobs |= service.store.jobs.counts() if service.store.available else {}
+        return service.metrics.render(jobs)
+
+    return Response(await call.run_in_store(render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,53 @@
+"""Running the application under uvicorn, in one process or several."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from locallogit.api.app import create_app
+from locallogit.api.logs import configure_logging
+from locallogit.api.metrics import SHARED_FOLDER_VARIABLE
+from locallogit.settings import Settings, load_settings
+from locallogit.store.store import Store
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests in flight."""
+    configure_logging(settings.log_level)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
+    with ExitStack() as cleanup:
+        app: ASGIApp | str
+        if settings.workers == 1:
+            app = create_app(settings)
+        else:
+            Store(settings).close()  # a store that cannot be opened is reported once, and plainly
+            os.environ.update(settings.environment())
+            os.environ[SHARED_FOLDER_VARIABLE] = cleanup.enter_context(TemporaryDirectory(prefix="locallogit-metrics-"))
+            app = f"{__name__}:create_worker_app"
+        uvicorn.run(
+            app,
+            factory=settings.workers > 1,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than a proxy's 60 s, so that it is the proxy that closes
+            timeout_graceful_shutdown=settings.shutdown_seconds,
+            timeout_worker_healthcheck=60,  # a worker that is only busy must not be killed
+        )
+
+
+def create_worker_app() -> ASGIApp:
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    return create_app(settings)

@@ -1,0 +1,34 @@
+"""What a worker process holds while it serves."""
+
+from locallogit.api.lanes import Lane
+from locallogit.api.logs import RequestLog
+from locallogit.api.metrics import Metrics
+from locallogit.api.problems import describe
+from locallogit.jobs.runner import JobRunner
+from locallogit.settings import Settings
+from locallogit.store.store import Store
+
+SHORT_QUEUE_FACTOR = 16  # short work drains fast, so more of it may wait
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = Store(settings)
+        self.runner = JobRunner(self.store, settings, describe)
+        self.metrics = Metrics()
+        self.request_log = RequestLog(settings.log_level)
+        self.body_bytes = 0  # of the requests in flight
+
+        waiting = settings.max_waiting_requests
+        self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, evaluations, batches, plots
+        self.short_lane = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting)  # a few exact local predictions
+        self.store_lane = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
+        self.lanes = (self.long_lane, self.short_lane, self.store_lane)
+
+    def close(self) -> None:
+        self.runner.stop()
+        for lane in self.lanes:
+            lane.close()
+        self.store.close()
+        self.request_log.flush()

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.server import Server, answer
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for the whole run, with the demo loaded. Leave the demo's dataset, models and aliases as they are."""
+    with Server(data_dir=tmp_path_factory.mktemp("data"), demo=True) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client
+
+
+@pytest.fixture(scope="session")
+def pima_id(client):
+    return answer(client.get("/v1/models/pima-global"))["dataset_id"]
