@@ -8,6 +8,7 @@ class Limits(BaseModel):
     max_decompressed_bytes: PositiveInt = Field(default=4 * 2**30, description="Size of an upload once decompressed")
     max_columns: PositiveInt = Field(default=5_000, description="Columns in a dataset")
     max_design_columns: PositiveInt = Field(default=1_000, description="Columns in a design matrix")
+    max_design_bytes: PositiveInt = Field(default=4 * 2**30, description="Size of a design matrix, at 8 bytes a cell")
     max_formula_length: PositiveInt = Field(default=10_000, description="Characters in a formula")
     max_nesting: PositiveInt = Field(default=32, description="Depth of nesting in a formula or in JSON")
     max_json_bytes: PositiveInt = Field(default=64 * 2**20, description="Size of a JSON request")
