@@ -1,0 +1,242 @@
+"""Names, literals and operators, compiled to functions of the data."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from locallogit.arrays import Floats
+from locallogit.errors import Refusal
+from locallogit.formula.cells import MISSING_CODE, CellReader, Unreadable, listing
+from locallogit.formula.syntax import Node
+from locallogit.schemas.common import Cell
+from locallogit.schemas.datasets import ColumnType
+from locallogit.tables.summary import iso_date
+from locallogit.tables.table import BOOLEAN_LEVELS
+
+Data = Mapping[str, NDArray[Any]]  # each column's values, as a table holds them
+Learned = TypeVar("Learned")
+
+
+class Typed(Protocol):
+    @property
+    def type(self) -> ColumnType: ...
+    @property
+    def levels(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """`compute` gives floats, NaN where there is no value. A category's or a boolean's are positions in `levels`."""
+
+    label: str
+    type: ColumnType
+    compute: Callable[[Data], Any]
+    levels: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # those it reads; none for a constant
+    fills_gaps: bool = False  # whether it may have a value where one of its columns has none
+    width: int | None = None  # of a basis, which gives one row of values for each of its columns
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The columns that names refer to, and what was learned from the training rows, by the label that needed it."""
+
+    columns: Mapping[str, Typed]
+    learned: dict[str, Any]
+    max_columns: int
+    training: Data | None = None
+    counts: Floats | None = None  # frequency weights of the training rows
+
+    def remember(self, label: str, learn: Callable[[Data], Learned]) -> Learned:
+        if label not in self.learned and self.training is not None:
+            with np.errstate(all="ignore"):
+                self.learned[label] = learn(self.training)
+        learned: Learned = self.learned[label]
+        return learned
+
+
+def _logical(combine: np.ufunc, decisive: bool) -> Callable[[Floats, Floats], Floats]:
+    """R's three-valued logic: one decisive side settles the answer though the other is missing."""
+
+    def apply(left: Floats, right: Floats) -> Floats:
+        left, right = np.abs(np.sign(left)), np.abs(np.sign(right))
+        return np.where((left == decisive) | (right == decisive), float(decisive), combine(left, right))
+
+    return apply
+
+
+def _comparison(compare: np.ufunc) -> Callable[[Floats, Floats], Floats]:
+    return lambda left, right: np.where(np.isnan(np.minimum(left, right)), np.nan, compare(left, right))
+
+
+def _power(base: Floats, exponent: Floats) -> Floats:
+    result: Floats = base**exponent  # the operator, unlike np.power, has fast paths for squares and roots
+    return result
+
+
+CONSTANTS = {"TRUE": True, "FALSE": False, "T": True, "F": False, "pi": math.pi, "Inf": math.inf}
+ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": _power, "%%": np.mod, "%/%": np.floor_divide,
+}  # fmt: skip
+LOGIC = {"&": _logical(np.minimum, decisive=False), "|": _logical(np.maximum, decisive=True)}
+COMPARISONS = {
+    "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
+}  # fmt: skip
+
+
+def invalid(detail: str, hint: str | None = None) -> Refusal:
+    return Refusal("invalid_formula", detail, hint=hint)
+
+
+def unknown_column(name: str, known: Iterable[str]) -> Refusal:
+    folded = {column.casefold(): column for column in known}
+    nearest = get_close_matches(name.casefold()[:100], folded, n=1)
+    hint = f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"The columns are {listing(list(folded.values()))}."
+    return Refusal("unknown_column", f"The dataset has no column {name!r}.", hint=hint, column=name)
+
+
+def derive(
+    label: str, type: ColumnType, compute: Callable[[Data], Any], *parts: Expression, levels: tuple[str, ...] = ()
+) -> Expression:
+    columns = tuple(dict.fromkeys(column for part in parts for column in part.columns))
+    levels = BOOLEAN_LEVELS if type == "boolean" else levels
+    return Expression(label, type, compute, levels, columns, any(part.fills_gaps for part in parts))
+
+
+def constant(label: str, value: bool | float, type: ColumnType | None = None) -> Expression:
+    number = np.float64(value)
+    return derive(label, type or ("boolean" if isinstance(value, bool) else "number"), lambda _: number)
+
+
+def text(label: str, value: str) -> Expression:
+    return replace(constant(label, 0.0, "category"), levels=(value,))
+
+
+def reference(node: Node, scope: Scope) -> Expression:
+    name = node.value
+    if node.label in CONSTANTS and (name not in scope.columns or name in BOOLEAN_LEVELS):
+        return constant(name, CONSTANTS[name])
+    if node.label == "NA":
+        raise invalid("A formula cannot make a value missing.", "Name the value in `missing` when you upload.")
+    if name not in scope.columns:
+        raise unknown_column(name, scope.columns)
+    column = scope.columns[name]
+    if column.type in ("number", "date"):
+        return Expression(node.label, column.type, lambda data: data[name], columns=(name,))
+    levels = BOOLEAN_LEVELS if column.type == "boolean" else column.levels
+    lookup = _positions(column.levels, levels)
+    return Expression(node.label, column.type, lambda data: lookup.take(data[name]), levels, (name,))
+
+
+def numeric(operand: Expression, within: str) -> Expression:
+    if operand.type == "category":
+        hint = f'Compare it with a level, as in {operand.label} == "{"".join(operand.levels[:1])}".'
+        raise invalid(f"{within} needs a number, but {operand.label} is text.", hint if operand.columns else None)
+    return operand
+
+
+def with_levels(operand: Expression, levels: tuple[str, ...]) -> Expression:
+    """The same category over other levels. A level that is left out has no value."""
+    if levels == operand.levels:
+        return operand
+    lookup, compute = _positions(operand.levels, levels), operand.compute
+    return replace(operand, levels=levels, compute=lambda data: lookup.take(np.fmax(compute(data), -1).astype(int)))
+
+
+def on_shared_levels(left: Expression, right: Expression) -> tuple[Expression, Expression]:
+    levels = tuple(sorted({*left.levels, *right.levels}, key=lambda level: (level.casefold(), level.swapcase())))
+    return with_levels(left, levels), with_levels(right, levels)
+
+
+def prefixed(node: Node, operand: Expression) -> Expression:
+    compute = numeric(operand, node.label).compute
+    if node.value == "!":
+        return derive(node.label, "boolean", lambda data: 1 - np.abs(np.sign(compute(data))), operand)
+    sign = -1.0 if node.value == "-" else 1.0
+    return derive(node.label, "number", lambda data: sign * compute(data), operand)
+
+
+def chained(label: str, operators: Iterable[str], operands: list[Expression]) -> Expression:
+    """Arithmetic or logic from left to right, in a loop, so that a long run needs no deep stack."""
+    operators = list(operators)
+    if unknown := set(operators) - ARITHMETIC.keys() - LOGIC.keys():
+        raise invalid(f"`{unknown.pop()}` cannot be used in {label}.", "Inside a function, multiply with `*`.")
+    first, *rest = (numeric(operand, label).compute for operand in operands)
+    steps = [(ARITHMETIC.get(name) or LOGIC[name], compute) for name, compute in zip(operators, rest, strict=True)]
+
+    def compute(data: Data) -> Any:
+        result = first(data)
+        for apply, operand in steps:
+            result = apply(result, operand(data))
+        return result
+
+    if operators[0] in LOGIC:
+        return replace(derive(label, "boolean", compute, *operands), fills_gaps=True)
+    return derive(label, "number", compute, *operands)
+
+
+def compared(label: str, operator: str, left: Expression, right: Expression, scope: Scope) -> Expression:
+    left, right = as_value_of(left, right, scope), as_value_of(right, left, scope)
+    if "category" in (left.type, right.type):
+        if left.type != right.type:
+            raise invalid(f"{label} compares text with a number.")
+        if operator not in ("==", "!="):
+            raise invalid(f"{label} orders levels, which have no order.", 'List them, as in x %in% c("a", "b").')
+        left, right = on_shared_levels(left, right)
+    elif {left.type, right.type} == {"date", "number"}:
+        raise invalid(f"{label} compares a date with a number.", 'Write a date in quotes, as in "2020-01-31".')
+    compare, first, second = _comparison(COMPARISONS[operator]), left.compute, right.compute
+    return derive(label, "boolean", lambda data: compare(first(data), second(data)), left, right)
+
+
+def as_value_of(literal: Expression, subject: Expression, scope: Scope) -> Expression:
+    """Read a constant as a query's value for `subject` is read. R would take a misspelt level as never equal."""
+    if literal.columns or not subject.columns or "category" not in (literal.type, subject.type):
+        return literal
+    reader = CellReader(subject.label, subject.type, subject.levels)
+
+    def learn(_: Data) -> float | str:
+        cell = value_of(literal)
+        try:
+            value = reader.read(cell)
+        except Unreadable as error:
+            raise invalid(error.describe("in the formula")) from None
+        if value == MISSING_CODE if subject.levels else math.isnan(value):
+            raise invalid(f"{literal.label} is a missing value.", f"Write is.na({subject.label}).")
+        return subject.levels[int(value)] if subject.type == "category" else float(value)
+
+    value = scope.remember(f"{literal.label} in {subject.label}", learn)
+    return text(literal.label, value) if isinstance(value, str) else constant(literal.label, value, subject.type)
+
+
+def cell_of(column: Typed, value: float) -> Cell:
+    """A column's or an expression's value, as JSON has it."""
+    if not math.isfinite(value) or (column.levels and value < 0):
+        return None
+    if column.levels:
+        level = column.levels[int(value)]
+        return level == "TRUE" if column.type == "boolean" else level
+    if column.type == "date":
+        return iso_date(value)
+    return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
+
+
+def value_of(literal: Expression) -> bool | float | str:
+    if literal.columns:
+        raise invalid(f"{literal.label} stands where a constant is needed.")
+    with np.errstate(all="ignore"):
+        value = float(literal.compute({}))
+    if math.isnan(value):
+        raise invalid(f"{literal.label} has no value.")
+    return literal.levels[int(value)] if literal.type == "category" else bool(value) if literal.levels else value
+
+
+def _positions(old: tuple[str, ...], new: tuple[str, ...]) -> Floats:
+    """Where each old level is among the new. The negative codes, missing and unknown, find NaN at the end."""
+    position = {level: float(index) for index, level in enumerate(new)}
+    return np.array([*(position.get(level, np.nan) for level in old), np.nan, np.nan])

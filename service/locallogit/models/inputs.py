@@ -1,0 +1,181 @@
+"""The columns that a model reads, and how rows from anywhere are brought to the form they had in training."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from locallogit.arrays import Floats, Integers
+from locallogit.errors import Refusal
+from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, CellReader, Unreadable
+from locallogit.formula.expressions import Data, cell_of
+from locallogit.schemas.common import Cell
+from locallogit.schemas.datasets import ColumnType
+from locallogit.schemas.models import InputColumn
+from locallogit.tables.table import Column, Table
+
+FEW_VALUES = 10
+QUARTILE_ROWS = 5_000  # quartiles only label effect curves, so in a large table a sample will do
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column as the rows used in training had it. Dates are days since 1970, except in `typical`."""
+
+    name: str
+    type: ColumnType
+    levels: tuple[str, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    typical: Cell = None  # as a query gives it: the weighted mean, or the most frequent level or discrete value
+    is_discrete: bool = False  # a number that serves as a category, in factor() or in `match`
+    values: tuple[float, ...] = ()  # all that a number takes, if it is discrete or takes few
+    quartiles: tuple[float, ...] = ()
+
+    @classmethod
+    def learn(cls, column: Column, rows: Integers | None, weights: Floats | None, is_discrete: bool) -> Self:
+        values = column.values if rows is None else column.values.take(rows)
+        if column.has_levels:
+            totals = np.bincount(values + 1, weights, minlength=len(column.levels) + 1)[1:]
+            levels = tuple(column.levels[code] for code in np.flatnonzero(totals))
+            return cls(column.name, column.type, levels, typical=cell_of(column, totals.argmax()) if levels else None)
+
+        if math.isnan(least := values.min()):  # ifelse() and is.na() let a row with a gap be used
+            present = ~np.isnan(values)
+            values, weights = values[present], None if weights is None else weights[present]
+            if not len(values):
+                return cls(column.name, column.type)
+            least = values.min()
+        most = values.max()
+        sample = np.sort(values[:: len(values) // QUARTILE_ROWS + 1])
+        distinct = _few_values(values, np.unique(sample)) if not is_discrete else np.unique(values)
+        if is_discrete:
+            typical = distinct[np.bincount(np.searchsorted(distinct, values), weights).argmax()]
+        else:
+            with np.errstate(all="ignore"):
+                typical = np.clip(np.nan_to_num(np.average(values, weights=weights)), least, most)
+        quartiles = tuple(sample[len(sample) * np.arange(1, 4) // 4].tolist())
+        summary = float(least), float(most), cell_of(column, typical), is_discrete, tuple(distinct.tolist()), quartiles
+        return cls(column.name, column.type, (), *summary)
+
+    @property
+    def has_levels(self) -> bool:
+        return self.type in ("category", "boolean")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest value or level code that training saw."""
+        if self.min is None or self.max is None:
+            return 0, len(self.levels) - 1
+        return self.min, self.max
+
+    @cached_property
+    def reader(self) -> CellReader:
+        return CellReader(self.name, self.type, self.levels)
+
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.int32 if self.has_levels else np.float64)
+
+    def cell(self, value: float) -> Cell:
+        """A number, a day or a level's code, as a query would give it."""
+        return cell_of(self, value)
+
+    def describe(self) -> InputColumn:
+        levels = self.levels or [str(self.cell(value)) for value in self.values if self.is_discrete]
+        least, most = (None if bound is None else self.cell(bound) for bound in (self.min, self.max))
+        return InputColumn(name=self.name, type=self.type, levels=list(levels) or None, min=least, max=most)
+
+    def column_from(self, rows: Sequence[Mapping[str, object]]) -> Column:
+        name, read = self.name, self.reader.read
+        values: list[float] = []
+        try:
+            for row in rows:
+                values.append(read(row[name]))
+        except KeyError:
+            raise _absent(name, f"Row {len(values) + 1}", rows[len(values)], len(values) + 1) from None
+        except Unreadable as error:
+            raise _refusal(error, len(values)) from None
+        return Column(name, self.type, np.array(values, self._dtype), self.levels)
+
+    def conform(self, table: Table) -> NDArray[Any]:
+        """The table's column as values of this one. An unknown level is marked, since its row may not be needed."""
+        column = table.columns.get(self.name)
+        if column is None:
+            raise _absent(self.name, "The data", table.columns)
+        # Doubts over how to read a category do not matter here: each level is matched on its own, or refused.
+        if column.fault and not (self.has_levels and column.has_levels):
+            column.refuse_if_faulty()
+        if column.type == self.type and (column.levels is self.levels or column.levels == self.levels):
+            return column.values
+
+        if column.has_levels:
+            distinct, positions = np.arange(MISSING_CODE, len(column.levels)), column.values + 1
+        else:
+            distinct, positions = np.unique(column.values, return_inverse=True)
+        lookup = np.full(len(distinct), UNKNOWN_CODE, self._dtype)
+        for position in np.flatnonzero(np.bincount(positions)):
+            try:
+                lookup[position] = self.reader.read(cell_of(column, distinct[position]))
+            except Unreadable as error:
+                if error.code != "unknown_level":
+                    hint = f"The file's column was read as a {column.type}. `types={self.name}:{self.type}` sets that."
+                    raise _refusal(error, int((positions == position).argmax()), hint) from None
+        return lookup.take(positions)
+
+    def unknown_level(self, table: Table, row: int) -> Refusal:
+        """Why `conform` marked this row."""
+        column = table.columns[self.name]
+        try:
+            self.reader.read(cell_of(column, column.values[row]))
+        except Unreadable as error:
+            return _refusal(error, row)
+        raise AssertionError("the level is known")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Numbers the combinations of the `match` columns that training saw. Any other is −1."""
+
+    columns: list[Input]
+    seen: list[Integers]  # the sorted keys of the combinations of the first column, of the first two, and so on
+
+    def codes(self, data: Data, rows: Integers | None) -> Integers:
+        """While `seen` is short of the columns, as in training, this fills it."""
+        codes: Any = 0
+        for index, column in enumerate(self.columns):
+            values = data[column.name] if rows is None else data[column.name][rows]
+            own = values if column.has_levels else _positions(np.array(column.values), values)
+            keys = np.where(own < 0, -1, np.int64(len(column.levels or column.values)) * codes + own)
+            if index == len(self.seen):
+                self.seen.append(np.unique(keys))
+            codes = _positions(self.seen[index], keys)
+        result: Integers = codes
+        return result
+
+
+def _positions(known: NDArray[Any], values: NDArray[Any]) -> Integers:
+    nearest = known[:-1].searchsorted(values)
+    return np.where(known[nearest] == values, nearest, -1)
+
+
+def _few_values(values: Floats, sampled: Floats) -> Floats:
+    """The distinct values if they are few. Those of a sample nearly always settle it without a full sort."""
+    if len(sampled) <= FEW_VALUES and sum(np.count_nonzero(values == value) for value in sampled) < len(values):
+        sampled = np.unique(values)
+    return sampled if len(sampled) <= FEW_VALUES else sampled[:0]
+
+
+def _refusal(error: Unreadable, row: int, hint: str | None = None) -> Refusal:
+    return Refusal(error.code, error.describe(f"in row {row + 1}"), hint=hint, column=error.name, row=row + 1)
+
+
+def _absent(name: str, place: str, present: Iterable[str], row: int | None = None) -> Refusal:
+    alike = [other for other in present if other.strip().casefold() == name.casefold()]
+    hint = f"Rename {alike[0]!r}: names must match exactly." if alike else "Add it, with null where it is not known."
+    detail = f"{place} has no {name!r}, which the model needs."
+    return Refusal("missing_column", detail, hint=hint, column=name, row=row)

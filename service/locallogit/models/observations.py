@@ -1,0 +1,167 @@
+"""The rows that a model is fitted to or scored on: which are used, with what weights, in which clusters."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.errors import Refusal
+from locallogit.formula.cells import show
+from locallogit.formula.design import missing_rows
+from locallogit.formula.expressions import Data, Expression, Scope, cell_of
+from locallogit.models.inputs import Input
+from locallogit.models.outcome import Outcome, is_count
+from locallogit.schemas.common import Notice
+from locallogit.schemas.models import FitOptions
+from locallogit.tables.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One binary outcome a row. A row of grouped data becomes its successes and then its failures, each with a count."""
+
+    matrix: Floats  # (rows, design columns), column-major
+    outcome: Booleans
+    source_rows: Integers  # in the table, from 0, ascending
+    rows_used: int  # of the table
+    rows_dropped: int  # all its other rows
+    offset: Floats | None = None
+    counts: Floats | None = None  # how many like rows each stands for
+    sampling: Floats | None = None  # mean 1 over the table's rows that are used
+    groups: Integers | None = None  # the combination of the `match` columns
+    clusters: Integers | None = None  # positions in `cluster_strata`
+    cluster_strata: Integers | None = None  # of every cluster in the design, even one with no row left
+    trials: Floats | None = None  # in each one's source row, given `trials` or cbind(successes, failures)
+    warnings: list[Notice] = field(default_factory=list)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        if self.counts is None or self.sampling is None:
+            return self.sampling if self.counts is None else self.counts
+        return self.counts * self.sampling
+
+
+@dataclass(frozen=True)
+class UsedRows:
+    """The rows that are complete and have weight. Arrays run over these rows."""
+
+    rows: Integers | None  # None for all of the table's
+    count: int
+    outcome: Floats  # its value, or the number of successes
+    failures: Floats | None
+    weights: Floats | None  # sampling weights are scaled to mean 1
+    warnings: list[Notice]
+
+    @property
+    def total_weights(self) -> Floats | None:
+        if self.failures is None:
+            return self.weights
+        return (self.outcome + self.failures) * (1 if self.weights is None else self.weights)
+
+
+def numbers_in(table: Table, name: str | None) -> Floats | None:
+    return None if name is None else Input(name, "number").conform(table)
+
+
+def choose_rows(
+    table: Table,
+    data: Data,
+    scope: Scope,
+    variables: list[Expression],
+    outcome: Outcome,
+    options: FitOptions,
+    skipped: Booleans | None = None,
+) -> UsedRows:
+    weights_name = options.weights.column if options.weights else None
+    weights, trials = numbers_in(table, weights_name), numbers_in(table, options.trials)
+    roles = [name for name in (weights_name, options.trials, options.cluster, options.strata) if name in table.columns]
+    missing = missing_rows([*variables, *outcome.parts], data, table.rows)
+    for gaps in [np.isnan(numbers) for numbers in (weights, trials) if numbers is not None]:
+        missing |= gaps
+    for name in roles:
+        missing |= table.columns[name].missing
+    used = ~missing if skipped is None else ~(missing | skipped)
+    warnings = [_dropped(table, missing, [*data, *roles])] if missing.any() else []
+
+    usable = np.count_nonzero(used)
+    if options.weights and weights is not None:
+        if options.weights.type == "frequency":
+            hint = 'A frequency is a count of rows. For survey weights, set the type to "sampling".'
+            _require(is_count(weights) | ~used, options.weights.column, weights, "a whole number, 0 or more", hint)
+            weights = weights.round()
+        else:
+            _require((weights >= 0) | ~used, options.weights.column, weights, "0 or more")
+        used &= weights > 0
+    if options.trials is not None and trials is not None:
+        _require(is_count(trials) | ~used, options.trials, trials, "a whole number, 0 or more")
+    values = outcome.values(data, used, scope.columns)
+    first, failures = outcome.tally(values, trials, used) if outcome.is_grouped else (values[0], None)
+    if failures is not None:
+        used &= (first > 0) | (failures > 0)
+
+    count = int(np.count_nonzero(used))
+    if count < usable:
+        detail = f"{usable - count:,} of {table.rows:,} rows were left out for having no weight or no trials."
+        warnings.append(Notice(code="zero_weight", detail=detail))
+    rows = None if count == table.rows else np.flatnonzero(used)
+    if rows is not None:
+        first = first[rows]
+        failures, weights = (None if numbers is None else numbers[rows] for numbers in (failures, weights))
+    if options.weights and options.weights.type == "sampling" and weights is not None and count:
+        weights = weights / weights.max()  # so that the sum cannot overflow
+        weights = np.maximum(weights / weights.mean(), np.finfo(float).tiny)
+    return UsedRows(rows, count, first, failures, weights, warnings)
+
+
+def survey_design(table: Table, options: FitOptions, insist_on_variance: bool) -> tuple[Integers, Integers] | None:
+    """The cluster of each of the table's rows, and the stratum of each cluster.
+
+    As in R's svydesign, a row that the fit leaves out still counts in the design. Held-out data need not have the
+    design's columns, and only training insists on two clusters in every stratum.
+    """
+    cluster, strata = (table.columns.get(name) if name else None for name in (options.cluster, options.strata))
+    if not (cluster or strata or (options.weights and options.weights.type == "sampling")):
+        return None
+    known = np.ones(table.rows, dtype=bool)
+    for column in filter(None, (cluster, strata)):
+        known &= ~column.missing
+    rows = np.flatnonzero(known)
+    cluster_strata = np.zeros(len(rows), dtype=np.int64) if strata is None else _dense(strata.values[rows])
+    clusters: Integers = np.arange(len(rows))
+    if cluster is not None:
+        keys, clusters = np.unique(cluster_strata * table.rows + _dense(cluster.values[rows]), return_inverse=True)
+        cluster_strata = keys // max(table.rows, 1)
+    if (lonely := np.bincount(cluster_strata) == 1).any():
+        if insist_on_variance:
+            raise _lonely(strata, cluster, int(rows[lonely[cluster_strata[clusters]].argmax()]))
+        cluster_strata = np.zeros_like(cluster_strata)
+    cluster_of_row = np.full(table.rows, -1)
+    cluster_of_row[rows] = clusters
+    return cluster_of_row, cluster_strata
+
+
+def _dense(values: Floats | Integers) -> Integers:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _lonely(strata: Column | None, cluster: Column | None, row: int) -> Refusal:
+    where = "The data" if strata is None else f"Stratum {show(cell_of(strata, strata.values[row]))} of {strata.name}"
+    detail = f"{where} has only one {'cluster in ' + cluster.name if cluster else 'row'}, so it gives no variance."
+    hint = "Merge it with a similar stratum." if strata else None
+    column = strata or cluster
+    return Refusal("invalid_request", detail, hint=hint, column=column.name if column else None, row=row + 1)
+
+
+def _require(valid: Booleans, name: str, values: Floats, needed: str, hint: str | None = None) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        detail = f"{name} is {values[row]:.15g} in row {row + 1}, but must be {needed}."
+        raise Refusal("invalid_value", detail, hint=hint, column=name, row=row + 1)
+
+
+def _dropped(table: Table, missing: Booleans, names: list[str]) -> Notice:
+    gaps = {name: np.count_nonzero(table.columns[name].missing & missing) for name in names}
+    worst = [f"{name} in {gaps[name]:,}" for name in sorted(gaps, key=lambda name: -gaps[name])[:5] if gaps[name]]
+    detail = f"{np.count_nonzero(missing):,} of {table.rows:,} rows were dropped for a missing value"
+    return Notice(code="rows_dropped", detail=f"{detail}: {', '.join(worst)}." if worst else f"{detail}.")

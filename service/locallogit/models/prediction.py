@@ -1,0 +1,193 @@
+"""A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from locallogit.arrays import Booleans, Floats
+from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
+from locallogit.errors import Refusal
+from locallogit.models.base import Model
+from locallogit.models.encoding import Queries
+from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
+
+if TYPE_CHECKING:
+    import pyarrow
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+FLAG_SETS = [tuple(flag for bit, flag in enumerate(get_args(Flag)) if bits >> bit & 1) for bits in range(16)]
+NUMBERS = ("probability", "conf_low", "conf_high", "log_odds", "log_odds_std_error")
+ODDS_RATIOS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
+# exp() neither overflows nor rounds to zero within these, so no probability is exactly 0.
+LEAST_LOG_ODDS, MOST_LOG_ODDS, ONE = np.array(-700.0), np.array(700.0), np.array(1.0)
+
+
+@dataclass(slots=True)
+class Predictions:
+    """Every array has an entry for each of the table's rows. Numbers are NaN unless the status is OK."""
+
+    model: Model
+    interval: Interval
+    threshold: float
+    numbers: Floats  # one row for each of NUMBERS
+    status: NDArray[np.uint8]  # positions in STATUSES
+    flags: NDArray[np.uint8]  # positions in FLAG_SETS
+    estimates: Estimates
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @property
+    def probability(self) -> Floats:
+        return self.numbers[0, :]
+
+    @property
+    def conf_low(self) -> Floats:
+        return self.numbers[1, :]
+
+    @property
+    def conf_high(self) -> Floats:
+        return self.numbers[2, :]
+
+    @property
+    def log_odds(self) -> Floats:
+        return self.numbers[3, :]
+
+    @property
+    def log_odds_std_error(self) -> Floats:
+        return self.numbers[4, :]
+
+    def records(self, start: int = 0, stop: int | None = None, *, details: bool = True) -> list[dict[str, Any]]:
+        """Shaped as the wire's Prediction. Without `details`, nothing tells of the training rows near a query."""
+        rows = slice(start, stop)
+        encoding, threshold = self.model.encoding, self.threshold
+        classes = encoding.non_event, encoding.event
+        records = [
+            {
+                "probability": probability,
+                "conf_low": low,
+                "conf_high": high,
+                "log_odds": log_odds,
+                "log_odds_std_error": error,
+                "predicted_class": None if probability is None else classes[probability > threshold],
+                "status": STATUSES[status],
+                "flags": [*FLAG_SETS[flags]],
+            }
+            for probability, low, high, log_odds, error, status, flags in zip(
+                *_with_nulls(self.numbers[:, rows]), self.status[rows].tolist(), self.flags[rows].tolist(), strict=True
+            )
+        ]
+        if details:
+            for name, values in self._window_sizes().items():
+                for record, value in zip(records, _with_nulls(values[rows]), strict=True):
+                    record[name] = int(value) if name == "neighbors" and value is not None else value
+            if self.estimates.slopes is not None:
+                self._explain(records, rows)
+        return records
+
+    def to_arrow(self, *, details: bool = True) -> "pyarrow.Table":
+        """The records as columns. An explanation takes a column for each number, such as `odds_ratio[age]`."""
+        import pyarrow as pa
+
+        def with_nulls(values: Floats) -> "pyarrow.Array":
+            finite = np.isfinite(values)
+            return pa.array(values, mask=None if finite.all() else ~finite)
+
+        encoding = self.model.encoding
+        is_event = pa.array((self.probability > self.threshold).view(np.uint8), mask=np.isnan(self.probability))
+        columns = {name: with_nulls(values) for name, values in zip(NUMBERS, self.numbers, strict=True)}
+        columns["predicted_class"] = pa.array([encoding.non_event, encoding.event]).take(is_event)
+        columns["status"] = pa.array(STATUSES).take(self.status)
+        columns["flags"] = pa.array(FLAG_SETS, pa.list_(pa.string())).take(self.flags)
+        if details:
+            columns |= {name: with_nulls(values) for name, values in self._window_sizes().items()}
+            for term, ratios in self._odds_ratios(slice(None)).items():
+                columns |= {f"{name}[{term}]": with_nulls(ratios[:, i]) for i, name in enumerate(ODDS_RATIOS)}
+            for term, widths in self._half_widths(slice(None)).items():
+                columns[f"half_width[{term}]"] = with_nulls(widths)
+        return pa.table(columns)
+
+    def _window_sizes(self) -> dict[str, Floats]:
+        neighbors, effective_n = self.estimates.neighbors, self.estimates.effective_n
+        return {} if neighbors is None or effective_n is None else {"neighbors": neighbors, "effective_n": effective_n}
+
+    def _odds_ratios(self, rows: slice) -> dict[str, Floats]:
+        if self.estimates.slopes is None:
+            return {}
+        design = self.model.encoding.design
+        with np.errstate(over="ignore"):
+            ratios = np.exp(self.estimates.slopes[rows])
+        return {name: ratios[:, i] for i, name in enumerate(design.column_names) if i or not design.has_intercept}
+
+    def _half_widths(self, rows: slice) -> dict[str, Floats]:
+        widths = self.estimates.half_widths
+        return {} if widths is None else dict(zip(self.model.fit.smooth or (), widths[rows].T, strict=False))
+
+    def _explain(self, records: list[dict[str, Any]], rows: slice) -> None:
+        ratios = {term: _with_nulls(values) for term, values in self._odds_ratios(rows).items()}
+        widths = {term: _with_nulls(values) for term, values in self._half_widths(rows).items()}
+        for index, record in enumerate(records):
+            terms = [{"term": term, **dict(zip(ODDS_RATIOS, ratios[term][index], strict=True))} for term in ratios]
+            finite = {term: values[index] for term, values in widths.items() if values[index] is not None}
+            record["explanation"] = (
+                {"terms": terms, "half_widths": finite or None} if record["status"] == "ok" else None
+            )
+
+
+def resolve_interval(model: Model, interval: Interval | None) -> Interval:
+    if interval is not None and interval not in model.intervals:
+        detail = f"A {model.fit.kind} model such as this has no {interval} interval."
+        raise Refusal("invalid_request", detail, hint=f"It offers {', '.join(model.intervals)}.")
+    return interval or model.intervals[0]
+
+
+def predict(model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Predictions:
+    interval = resolve_interval(model, options.interval)
+    if options.interval is None:
+        options = _with_interval(options, interval)
+    if len(queries.matrix):
+        estimates = model.estimate(queries, options, simultaneous=simultaneous)
+    else:
+        estimates = _no_estimates(model, options)
+    if np.count_nonzero(queries.extrapolated):
+        estimates.flags = estimates.flags | queries.extrapolated * np.uint8(EXTRAPOLATED)
+    if len(queries.matrix) < len(queries.complete):
+        estimates = _spread(estimates, queries.complete)
+
+    log_odds = estimates.log_odds
+    numbers = np.array((log_odds, estimates.low, estimates.high, log_odds, estimates.std_error), dtype=float)
+    odds = numbers[:3]
+    np.exp(np.minimum(np.maximum(odds, LEAST_LOG_ODDS, out=odds), MOST_LOG_ODDS, out=odds), out=odds)
+    odds /= odds + ONE
+    return Predictions(model, interval, options.threshold, numbers, estimates.status, estimates.flags, estimates)
+
+
+def _with_interval(options: PredictOptions, interval: Interval) -> PredictOptions:
+    return options.model_copy(update={"interval": interval})
+
+
+def _no_estimates(model: Model, options: PredictOptions) -> Estimates:
+    none, codes, is_local = np.empty(0), np.full(0, OK, dtype=np.uint8), model.fit.kind == "local"
+    sizes = none if is_local else None
+    slopes = np.empty((0, len(model.encoding.design.column_names), 3)) if options.explain else None
+    widths = np.empty((0, len(model.fit.smooth or ()))) if options.explain and is_local else None
+    return Estimates(none, none, none, none, codes, codes, sizes, sizes, slopes, widths)
+
+
+def _spread(estimates: Estimates, complete: Booleans) -> Estimates:
+    """Put the estimates of the complete rows in their places among all rows."""
+    spread: dict[str, Any] = {}
+    for field in fields(estimates):
+        if (values := getattr(estimates, field.name)) is not None:
+            blank = {"status": np.uint8(MISSING_INPUT), "flags": np.uint8(0)}.get(field.name, np.nan)
+            spread[field.name] = np.full((len(complete), *values.shape[1:]), blank)
+            spread[field.name][complete] = values
+    return Estimates(**spread)
+
+
+def _with_nulls(values: Floats) -> Any:
+    """Nested lists, with None for a number that is not finite."""
+    finite = np.isfinite(values)
+    return (values if np.count_nonzero(finite) == values.size else np.where(finite, values, np.array(None))).tolist()
