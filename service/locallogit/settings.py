@@ -1,17 +1,23 @@
 """What an operator can choose. Each setting is also an environment variable: `port` is LOCALLOGIT_PORT."""
 
 import ipaddress
+import os
 import re
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import (
+    ByteSize,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    TypeAdapter,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -65,6 +71,14 @@ class Settings(BaseSettings, Limits):
             raise ValueError("a key travels in a header, so it must be printable ASCII")
         return key
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _size_with_unit(cls, value: object, field: ValidationInfo) -> object:
+        if isinstance(value, str) and str(field.field_name).endswith("_bytes"):
+            with suppress(ValidationError):
+                return int(TypeAdapter(ByteSize).validate_python(value))
+        return value
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _any_case(cls, level: object) -> str:
@@ -103,6 +117,11 @@ class Settings(BaseSettings, Limits):
 
 def load_settings(**overrides: Any) -> Settings:
     """The environment's settings under `overrides`, or a refusal that a person can act on."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable in os.environ:  # ignoring DATABASE_URI would quietly put the data in SQLite
+        name = variable.removeprefix(PREFIX).upper()
+        if variable.startswith(PREFIX) and name not in known and (meant := get_close_matches(name, known, 1, 0.8)):
+            raise Refusal("invalid_request", f"{variable} is not a setting. Did you mean {PREFIX}{meant[0]}?")
     try:
         return Settings(**overrides)
     except ValidationError as error:

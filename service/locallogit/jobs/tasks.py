@@ -9,12 +9,12 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+from pydantic import BaseModel, ConfigDict, Field
 
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.comparison import compare
-from locallogit.models.encoding import Queries
+from locallogit.models.encoding import Encoding, Queries
 from locallogit.models.evaluation import evaluate
 from locallogit.models.fitting import fit_model
 from locallogit.models.prediction import predict
@@ -29,7 +29,6 @@ from locallogit.store.database import Alongside
 from locallogit.store.jobs import Claim, Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
-from locallogit.tables.reading import read_table
 from locallogit.tables.table import Table
 from locallogit.tables.writing import write_csv, write_parquet
 
@@ -130,10 +129,18 @@ class CompareTask(Task):
 class DataFile(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    data: InstanceOf[bytes] | InstanceOf[bytearray] | InstanceOf[memoryview] = Field(exclude=True, repr=False)
+    data: bytes = Field(exclude=True, repr=False)
     options: ReadOptions
     filename: str | None = None
     content_type: str | None = None
+
+    def read(self, encoding: Encoding, limits: Limits) -> Table:
+        from locallogit.tables.reading import read_table
+
+        types = {name: column.type for name, column in encoding.inputs.items()}
+        return read_table(
+            self.data, self.options, limits, filename=self.filename, content_type=self.content_type, expected=types
+        )
 
 
 class PredictTask(_ModelTask):
@@ -141,20 +148,20 @@ class PredictTask(_ModelTask):
     request: PredictRequest
     format: AnswerFormat = "json"
     file: DataFile | None = None
+    counts: bool = True
 
     def run(self, store: Store, key: str | None = None) -> Result:
         self._check(store.limits)
         stored = store.models.get(self.model_id)
-        if file := self.file:
-            table = read_table(
-                file.data, file.options, store.limits, filename=file.filename, content_type=file.content_type
-            )
+        if self.file:
+            table = self.file.read(stored.model.encoding, store.limits)
         elif self.request.dataset_id is not None:
             table = store.datasets.table(self.request.dataset_id)
         else:
             table = stored.model.encoding.table_from_rows(self.request.rows or [])
         queries = stored.model.encoding.queries(table)
-        return Result(answer_predictions(stored, queries, self.request, self.format), MEDIA_TYPES[self.format])
+        body = answer_predictions(stored, queries, self.request, self.format, counts=self.counts)
+        return Result(body, MEDIA_TYPES[self.format])
 
     def _check(self, limits: Limits) -> None:
         rows = self.request.rows
@@ -185,25 +192,28 @@ def _held_out(store: Store, dataset_id: str | None) -> Table | None:
 
 
 def answer_predictions(
-    stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json"
+    stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json", counts: bool = True
 ) -> bytes:
+    """Without `counts`, the answer says nothing of how many stored rows are near each query."""
     predictions = predict(stored.model, queries, options)
     if format != "json":
-        return (write_csv if format == "csv" else write_parquet)(predictions.to_arrow())
+        return (write_csv if format == "csv" else write_parquet)(predictions.to_arrow(details=counts))
     header = {
         "model_id": stored.id,
         "event": stored.description.event,
         "conf_level": options.conf_level,
         "interval": predictions.interval,
     }
-    rows = len(queries.complete)
+    rows = len(predictions)
     if rows <= JSON_SLICE_ROWS:
-        return orjson.dumps({**header, "predictions": predictions.records()})
+        return orjson.dumps({**header, "predictions": predictions.records(details=counts)})
     # In slices: a dict for each of a million rows would take gigabytes, and dumping them would stall the event loop.
     body = io.BytesIO()
     body.write(orjson.dumps({**header, "predictions": []}).removesuffix(b"]}"))
     for start in range(0, rows, JSON_SLICE_ROWS):
         checkpoint()
         stop = min(start + JSON_SLICE_ROWS, rows)
-        body.writelines([orjson.dumps(predictions.records(start, stop))[1:-1], b"," if stop < rows else b"]}"])
+        body.writelines(
+            [orjson.dumps(predictions.records(start, stop, details=counts))[1:-1], b"," if stop < rows else b"]}"]
+        )
     return body.getvalue()

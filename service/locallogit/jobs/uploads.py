@@ -7,7 +7,6 @@ from locallogit.progress import checkpoint
 from locallogit.schemas.datasets import Dataset, ReadOptions
 from locallogit.store.database import Alongside
 from locallogit.store.store import Store
-from locallogit.tables.reading import read_table
 
 
 def upload(
@@ -20,6 +19,8 @@ def upload(
     content_type: str | None = None,
     key: str | None = None,
 ) -> Dataset:
+    from locallogit.tables.reading import read_table
+
     with ThreadPoolExecutor(1) as beside:
         sha256 = beside.submit(lambda: hashlib.sha256(data).hexdigest())
 

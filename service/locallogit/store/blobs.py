@@ -20,7 +20,7 @@ Bytes = bytes | bytearray | memoryview
 
 
 def write(database: Database, connection: Connection, owner: str, pieces: Iterable[Bytes]) -> None:
-    views = [view.cast("B") for view in map(memoryview, pieces) if view.nbytes]
+    views = [memoryview(piece).cast("B") for piece in pieces]
     database.require_room(sum(map(len, views)))
     insert = chunks.insert()
     for position, data in enumerate(_in_chunks(views)):

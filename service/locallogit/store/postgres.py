@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 SCHEMA_LOCK = int.from_bytes(b"locallog")
 # Unless the URL says otherwise, notice within seconds that the server or the network has gone.
-CONNECTION_DEFAULTS = {
+CONNECTION_DEFAULTS: dict[str, str | int | None] = {
     "application_name": "locallogit",
     "connect_timeout": 3,
     "tcp_user_timeout": 10_000,
@@ -45,7 +45,7 @@ class Postgres(Database):
         except psycopg.ProgrammingError:  # whose message may quote the password
             hint = "Write postgresql://user:password@host:5432/name, with special characters percent-encoded."
             raise Refusal("invalid_request", "LOCALLOGIT_DATABASE_URL is malformed.", hint=hint) from None
-        self._address = psycopg.conninfo.make_conninfo(**parameters)
+        self._address = psycopg.conninfo.make_conninfo("", **parameters)
         self._driver_error = psycopg.OperationalError
         self.engine = create_engine(
             "postgresql+psycopg://", creator=self._connect, max_overflow=-1, pool_pre_ping=True, hide_parameters=True

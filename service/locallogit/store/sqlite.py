@@ -14,7 +14,7 @@ from locallogit.errors import Refusal
 from locallogit.store.database import Database, storage_full, unavailable
 
 FILE_NAME = "locallogit.db"
-PAGE_BYTES = 32 * 1024  # large pages halve the time that a big dataset takes to store
+PAGE_BYTES = 32 * 1024  # a big dataset is stored much faster in large pages
 PATIENCE_SECONDS = 60
 CHECKPOINT_BYTES = 4 * 2**20
 RESERVE_BYTES = 32 * 2**20  # deleting needs room too
