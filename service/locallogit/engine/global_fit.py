@@ -1,0 +1,162 @@
+"""One logistic regression over all rows: its objective, its maximum, and the covariance of the estimate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats
+from locallogit.engine.basis import Basis
+from locallogit.engine.irls import Solution, maximise
+from locallogit.engine.likelihood import Likelihoods, signs
+from locallogit.engine.row_sums import ThreadedLikelihoods, row_blocks
+from locallogit.engine.separation import Separation, find_separation
+from locallogit.engine.survey import SurveyDesign
+from locallogit.engine.threads import map_in_threads
+
+TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
+PATIENCE = 2000  # steps: a row at 1e100 holds Newton's method back for 460
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A log-likelihood with its penalty. Coefficients run over the basis; the offset's, always 1, is kept in here."""
+
+    design: Floats  # signed, (columns, rows): the basis, then the offset if there is one
+    weights: Floats
+    size: int
+    ridge: Floats | None = None
+    firth: bool = False
+
+    @classmethod
+    def build(
+        cls, basis: Basis, matrix: Floats, offset: Floats | None, outcome: Booleans, weights: Floats | None
+    ) -> "Objective":
+        rows, size = len(matrix), basis.mixing.shape[1]
+        design = np.empty((size + (offset is not None), rows))
+
+        def fill(block: slice) -> None:
+            basis.apply(matrix[block], out=design[:size, block])
+            if offset is not None:
+                design[size, block] = offset[block]
+            design[:, block] *= signs(outcome[block])
+
+        map_in_threads(fill, row_blocks(rows, size))
+        return cls(design, np.broadcast_to(1.0, rows) if weights is None else weights, size)
+
+    def likelihoods(self, fits: int = 1) -> Likelihoods:
+        return ThreadedLikelihoods(self.design, np.broadcast_to(self.weights, (fits, len(self.weights))))
+
+    def maximise(
+        self,
+        likelihoods: Likelihoods,
+        start: Floats,
+        span: Floats | None = None,
+        *,
+        tolerance: float = TOLERANCE,
+        flat: float = 0.0,
+        max_steps: int = PATIENCE,
+    ) -> Solution:
+        """Climb from each row of `start`, along its `span` if given. The default `flat` needs a finite maximum."""
+        free, ridge, size = None, self.ridge, self.size
+        if len(self.design) > size:
+            free = np.broadcast_to(np.arange(size + 1) < size, (len(start), size + 1))
+            ridge = None if ridge is None else np.append(ridge, 0)
+            span = None if span is None else np.pad(span, ((0, 0), (0, 1), (0, 0)))
+        solution = maximise(
+            likelihoods,
+            self._with_offset(start),
+            free=free,
+            span=span,
+            ridge=ridge,
+            firth=self.firth,
+            tolerance=tolerance,
+            flat=flat,
+            max_steps=max_steps,
+        )
+        return Solution(solution.coefficients[:, :size], solution.covariance[:, :size, :size], solution.converged)
+
+    def log_likelihood(self, likelihoods: Likelihoods, coefficients: Floats) -> Floats:
+        return likelihoods.log_likelihood(self._with_offset(coefficients))
+
+    def information(self, likelihoods: Likelihoods, coefficients: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return likelihoods.derivatives(self._with_offset(coefficients))[1][:, : self.size, : self.size]
+
+    def value(self, likelihoods: Likelihoods, coefficients: Floats) -> Floats:
+        value = self.log_likelihood(likelihoods, coefficients)
+        if self.ridge is not None:
+            value -= coefficients**2 @ self.ridge / 2
+        if self.firth:
+            value += np.linalg.slogdet(self.information(likelihoods, coefficients)).logabsdet / 2
+        return value
+
+    def misses(self, coefficients: Floats) -> Floats:
+        """|y − p| for each row."""
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(self._with_offset(coefficients[None])[0] @ self.design))
+
+    def _with_offset(self, coefficients: Floats) -> Floats:
+        if len(self.design) == self.size:
+            return coefficients
+        return np.column_stack([coefficients, np.ones(len(coefficients))])
+
+
+def maximise_or_separate(
+    objective: Objective, likelihoods: Likelihoods, start: Floats, outcome: Booleans
+) -> Solution | Separation:
+    """The unpenalised or ridge fit, or the proof that there is none. Healthy data end at the first attempt."""
+    near = _fit_subsample(objective, start, outcome)
+    if objective.ridge is not None:
+        return objective.maximise(likelihoods, near[None])
+    solution = objective.maximise(likelihoods, near[None], flat=1e-5, max_steps=25)
+    if solution.converged[0]:
+        return solution
+    # Weights and offsets have no bearing on separation, but can leave the first attempt far from the search's path.
+    is_plain = len(objective.design) == objective.size and objective.weights.min() == objective.weights.max() == 1
+    is_plain = is_plain and np.isfinite(solution.coefficients).all()
+    if separation := find_separation(likelihoods, solution.coefficients[0] if is_plain else 0 * start, flat=1e-5):
+        return separation
+    solution = objective.maximise(likelihoods, start[None])
+    # Patience also lets separated data settle, once rounding has swallowed the score, so look again more finely.
+    return find_separation(likelihoods, 0 * start, flat=1e-11) or solution
+
+
+def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Floats:
+    """A start within three or four Newton steps of the maximum, for the price of less than one."""
+    rows, stride = len(outcome), 17
+    if rows < stride * max(1000, 20 * objective.size):
+        return start
+    chosen = np.zeros(rows, dtype=bool)
+    chosen[::stride] = True
+    events = np.count_nonzero(outcome)
+    rare = None
+    if min(events, rows - events) * stride < rows:  # most of the information is in the rare outcome, so take it all
+        rare = outcome == (2 * events < rows)
+        chosen |= rare
+    sample = np.flatnonzero(chosen)
+    weights = objective.weights[sample] * (stride if rare is None else np.where(rare[sample], 1, stride))
+    # A light ridge, because the sample may be separated, or lack a rare level, where the data do not.
+    ridge = np.full(objective.size, weights.mean() / 10) + (0 if objective.ridge is None else objective.ridge)
+    small = replace(objective, design=objective.design.take(sample, axis=1), weights=weights, ridge=ridge)
+    solution = small.maximise(small.likelihoods(), start[None], tolerance=0.1, max_steps=15)
+    return np.where(solution.converged[0], solution.coefficients[0], start)
+
+
+def covariance_root(covariance: Floats) -> Floats:
+    """L with LLᵀ = covariance. A variance is then a sum of squares, which cannot cancel or come out negative."""
+    deviations = np.sqrt(covariance.diagonal())
+    values, vectors = np.linalg.eigh(covariance / deviations / deviations[:, None])
+    root: Floats = deviations[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+    return root
+
+
+def design_effects(
+    objective: Objective, coefficients: Floats, root: Floats, survey: SurveyDesign
+) -> tuple[Floats, Floats]:
+    """Factors by which the survey design multiplies the model's variance, and the covariance root that they scale."""
+    residuals = objective.weights * objective.misses(coefficients)
+    meat = survey.meat(objective.design[: objective.size], residuals[None])[0]
+    if objective.ridge is not None:
+        meat += np.diag(objective.ridge)  # as in the model's own covariance, shrinkage counts as uncertainty
+    effects, axes = np.linalg.eigh(root.T @ meat @ root)
+    return np.maximum(effects, 0), root @ axes

@@ -1,0 +1,105 @@
+"""Constrained refits of a global model: profile-likelihood limits, and the likelihood ratios of smaller models."""
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Floats
+from locallogit.engine.global_fit import Objective
+from locallogit.engine.irls import invert
+from locallogit.engine.threads import map_in_threads
+
+MAX_ROUNDS = 60
+CLOSE = 1e-4  # in standard errors. One more interpolation follows, so a limit is far closer than this.
+
+
+def profile_limits(objective: Objective, estimate: Floats, root: Floats, contrasts: Floats, critical: float) -> Floats:
+    """For each contrast c, the two values of c·β at which twice the objective has fallen by `critical`², or NaN."""
+    loadings = contrasts @ root
+    std_errors = np.hypot.reduce(loadings, axis=1)
+    # Along its heading, a contrast moves by one standard error while the other coefficients stay near their best.
+    headings = (loadings / std_errors[:, None]) @ root.T
+    peak = float(objective.value(objective.likelihoods(), estimate[None])[0])
+    deviations = np.linalg.norm(root, axis=1)
+
+    def search(batch: slice) -> Floats:
+        spans = np.repeat([_span_that_holds(contrast, deviations) for contrast in contrasts[batch]], 2, axis=0)
+        both_ways = (headings[batch, None] * np.array([[-1], [1]])).reshape(-1, objective.size)
+        return _distances(objective, estimate, peak, both_ways, spans, critical).reshape(-1, 2)
+
+    # Small fits share a batch, to share its overhead. Large ones take a thread each.
+    length = max(2**19 // (objective.design.size + objective.size**2 * 8), 1)
+    batches = [slice(start, start + length) for start in range(0, len(contrasts), length)]
+    distances = np.vstack(map_in_threads(search, batches))
+    limits: Floats = (contrasts @ estimate)[:, None] + distances * std_errors[:, None] * [-1, 1]
+    return limits
+
+
+def _span_that_holds(contrast: Floats, deviations: Floats) -> Floats:
+    """Directions that leave the contrast as it is: every coefficient is free but one, which makes up for the rest."""
+    pivot = np.argmax(np.abs(contrast) * deviations)
+    span = np.eye(len(contrast))
+    span[pivot] = -contrast / contrast[pivot]
+    return np.delete(span, pivot, axis=1)
+
+
+def _distances(
+    objective: Objective, estimate: Floats, peak: float, headings: Floats, spans: Floats, critical: float
+) -> Floats:
+    """How many standard errors along each heading the root of the likelihood ratio, r, reaches `critical`.
+
+    distance / r is 1 at the estimate and changes slowly, so the secant method on that ratio needs few rounds.
+    """
+    count = len(headings)
+    found, active = np.full(count, np.nan), np.arange(count)
+    distance, inside, outside = np.full(count, critical), np.zeros(count), np.full(count, np.inf)
+    last_r, last_ratio = np.zeros(count), np.ones(count)
+    noise = 1e-15 * abs(peak) / critical  # what rounding in the likelihood does to r
+    if noise > critical / 10:
+        return distance
+    likelihoods = objective.likelihoods(count)
+    for _ in range(MAX_ROUNDS):
+        progress.checkpoint()
+        if len(likelihoods.weights) != len(active):
+            likelihoods = objective.likelihoods(len(active))
+        start = estimate + distance[:, None] * headings
+        solution = objective.maximise(likelihoods, start, spans, tolerance=1e-4, max_steps=300)
+        fall = peak - objective.value(likelihoods, solution.coefficients)
+        r = np.sqrt(2 * np.maximum(fall, 1e-300))
+        # A refit that failed gives a fall that is too large, so it can only show that the limit is further out.
+        is_inside, is_sound = r < critical, solution.converged
+        inside, outside = np.where(is_inside, distance, inside), np.where(is_inside, outside, distance)
+        headings = np.where(is_sound[:, None], (solution.coefficients - estimate) / distance[:, None], headings)
+
+        with np.errstate(all="ignore"):
+            ratio = distance / r
+            guess = critical * (ratio + (ratio - last_ratio) * (critical - r) / (r - last_r))
+        is_bracketed = (inside < guess) & (guess < np.minimum(outside, 100 * distance))
+        done = is_sound & (np.abs(r - critical) < CLOSE * min(critical, 1) + noise)
+        found[active[done]] = np.where(is_bracketed, guess, distance)[done]
+        going = ~done
+        if not going.any():
+            break
+        fallback = np.where(np.isinf(outside), 4 * distance, (inside + outside) / 2)
+        distance = np.where(is_bracketed, guess, fallback)[going]
+        active, headings, spans = active[going], headings[going], spans[going]
+        inside, outside, last_r, last_ratio = inside[going], outside[going], r[going], ratio[going]
+    return found
+
+
+def likelihood_ratios(objective: Objective, estimate: Floats, spans: list[Floats]) -> list[float]:
+    """Twice the fall of the objective when the coefficients are confined to each span, or NaN where that fit fails."""
+    likelihoods = objective.likelihoods()
+    peak = objective.value(likelihoods, estimate[None])[0]
+    information = objective.information(likelihoods, estimate[None])[0]
+    if objective.ridge is not None:
+        information = information + np.diag(objective.ridge)
+
+    def ratio(span: Floats) -> float:
+        nearest = invert(information, span=span) @ information @ estimate
+        for start in (nearest, 0 * nearest):
+            solution = objective.maximise(likelihoods, start[None], span[None], tolerance=1e-6)
+            if solution.converged[0]:
+                return max(float(2 * (peak - objective.value(likelihoods, solution.coefficients)[0])), 0.0)
+        return np.nan
+
+    return map_in_threads(ratio, spans, parallel=objective.design.size > 2**17)

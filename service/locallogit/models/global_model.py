@@ -1,0 +1,141 @@
+"""Ordinary logistic regression: one set of coefficients for all rows."""
+
+from dataclasses import fields
+from typing import Self
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Floats
+from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
+from locallogit.engine.basis import Basis
+from locallogit.engine.estimates import FEW_EVENTS, INSUFFICIENT_DATA, PENALIZED, Estimates
+from locallogit.engine.threads import hold_blas_to_one_thread
+from locallogit.limits import Limits
+from locallogit.models import global_report, global_training
+from locallogit.models.base import Model, ModelState
+from locallogit.models.encoding import Encoding, Queries
+from locallogit.models.global_training import Estimate
+from locallogit.models.observations import Observations
+from locallogit.schemas.inference import CoefficientTable, TermTests
+from locallogit.schemas.models import Fit, FitOptions, Ridge
+from locallogit.schemas.predictions import PredictOptions
+
+CHUNK_CELLS = 2**16
+FEW = 5  # events, or non-events
+
+
+class GlobalModel(Model):
+    intervals = ("wald",)
+
+    def __init__(self, options: FitOptions, encoding: Encoding, fit: Fit, fitted: Estimate, flags: int) -> None:
+        self.options, self.encoding, self.fit, self.fitted = options, encoding, fit, fitted
+        self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by models.inference
+        self.term_tests: TermTests | None = None
+        self._flags = flags  # of every prediction
+        basis = fitted.basis
+        # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
+        self._readout = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
+        self._centre = basis.centre[:, None]
+        self._has_aliases = not basis.kept.all()
+
+    @classmethod
+    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
+        hold_blas_to_one_thread()
+        design = encoding.design
+        training = global_training.train(design, observations, options)
+        chosen = "firth" if training.objective.firth else "none"
+        fit = Fit(
+            **encoding.fit_fields(options, observations),
+            penalty=options.penalty if isinstance(options.penalty, Ridge) else chosen,
+            warnings=[*observations.warnings, *global_report.warnings(design, observations, training)],
+            coefficients=global_report.coefficients(design, training.estimate, training.design_df),
+            summary=global_report.summary(design, observations, training),
+        )
+        flags = PENALIZED * bool(training.separation) | FEW_EVENTS * (min(training.events, training.non_events) < FEW)
+        return cls(options, encoding, fit, training.estimate, flags)
+
+    def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
+        matrix = queries.matrix
+        count = len(matrix)
+        status, flags = np.zeros(count, np.uint8), np.empty(count, np.uint8)
+        flags.fill(self._flags)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if matrix.size <= CHUNK_CELLS:
+                log_odds, std_error = self._read(matrix)
+            else:
+                log_odds, std_error = np.empty(count), np.empty(count)
+                length = max(CHUNK_CELLS // matrix.shape[1], 256)
+                for start in range(0, count, length):
+                    progress.checkpoint()
+                    rows = slice(start, start + length)
+                    log_odds[rows], std_error[rows] = self._read(matrix[rows])
+            if queries.offset is not None:
+                log_odds = log_odds + queries.offset
+            if not abs(log_odds.dot(std_error)) < np.inf:  # one cheap test for any row that is not finite
+                unknown = ~np.isfinite(log_odds + std_error)
+                status[unknown], log_odds[unknown], std_error[unknown] = INSUFFICIENT_DATA, np.nan, np.nan
+        critical = pointwise_critical_value(options.conf_level)
+        slopes = self._slopes(count, critical) if options.explain else None
+        if simultaneous and not status.all():
+            errors = self._readout[1:] @ (matrix[status == 0].T - self._centre)
+            critical = simultaneous_critical_value(errors.T, options.conf_level)
+        margin = critical * std_error
+        return Estimates(log_odds, std_error, log_odds - margin, log_odds + margin, status, flags, slopes=slopes)
+
+    def _read(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """Log-odds, NaN where the training rows do not determine them, and their standard errors."""
+        readings = self._readout.dot(matrix.T - self._centre)
+        log_odds, errors = readings[0], readings[1:]
+        if self._has_aliases:
+            log_odds[~self.fitted.basis.is_estimable(matrix)] = np.nan
+        errors *= errors
+        return log_odds, np.sqrt(np.add.reduce(errors))
+
+    def log_odds(self, queries: Queries) -> Floats:
+        # Column by column, unlike BLAS, equal rows get equal bits, and so count as ties in a ranking.
+        log_odds = np.zeros(len(queries.matrix)) if queries.offset is None else queries.offset.copy()
+        with np.errstate(over="ignore", invalid="ignore"):
+            for column, centre, slope in zip(queries.matrix.T, self._centre[:, 0], self._readout[0], strict=True):
+                log_odds += (column - centre) * slope
+            if self._has_aliases:
+                log_odds[~self.fitted.basis.is_estimable(queries.matrix)] = np.nan
+        return np.where(np.isfinite(log_odds), log_odds, np.nan)
+
+    def _slopes(self, count: int, critical: float) -> Floats:
+        table = np.array([(row.estimate, row.std_error) for row in self.fit.coefficients or []], dtype=float)
+        slopes = table[:, :1] + table[:, 1:] * [0, -critical, critical]
+        return np.broadcast_to(slopes, (count, *slopes.shape))
+
+    def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
+        return len(queries.matrix) * (self._readout.size + 100) < 500_000
+
+    def state(self) -> ModelState:
+        document = {
+            "kind": "global",
+            "options": self.options.model_dump(mode="json"),
+            "encoding": self.encoding.to_document(),
+            "fit": self.fit.model_dump(mode="json"),
+            "flags": self._flags,
+        }
+        fitted = self.fitted
+        arrays = {field.name: getattr(fitted.basis, field.name) for field in fields(Basis)}
+        arrays |= {"coefficients": fitted.coefficients, "root": fitted.root, "model_root": fitted.model_root}
+        return ModelState(document, arrays)
+
+    @classmethod
+    def restore(cls, state: ModelState) -> Self:
+        document, arrays = state.document, state.arrays
+        basis = Basis(**{field.name: arrays[field.name] for field in fields(Basis)})
+        return cls(
+            FitOptions.model_validate(document["options"]),
+            Encoding.from_document(document["encoding"]),
+            Fit.model_validate(document["fit"]),
+            Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"]),
+            document["flags"],
+        )
+
+    @property
+    def nbytes(self) -> int:
+        """A few square matrices, and the objects that hold names, levels and cached tables."""
+        return 20_000 + 8 * self._readout.nbytes + 8_000 * len(self._centre)

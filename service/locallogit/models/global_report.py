@@ -1,0 +1,171 @@
+"""What the answer to a global fit says: coefficients, measures of fit, and warnings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.global_fit import Objective
+from locallogit.engine.likelihood import signs
+from locallogit.formula.design import Design
+from locallogit.models.global_training import Estimate, Training
+from locallogit.models.observations import Observations
+from locallogit.schemas.common import Notice
+from locallogit.schemas.models import Coefficient, FitSummary
+
+EVENTS_PER_COEFFICIENT = 5
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class BinomialRows:
+    """Observations put back into their source rows: with `trials`, a row's successes and failures are one again."""
+
+    first: Integers  # each row's first observation
+    events: Floats  # weighted
+    non_events: Floats
+
+    @classmethod
+    def gather(cls, observations: Observations) -> "BinomialRows":
+        _, first, row = np.unique(observations.source_rows, return_index=True, return_inverse=True)
+        weights = 1.0 if observations.weights is None else observations.weights
+        outcome = observations.outcome
+        return cls(first, np.bincount(row, weights * outcome), np.bincount(row, weights * ~outcome))
+
+    def saturated(self) -> Floats:
+        """Each row's log-likelihood at its own share of events."""
+        total = self.events + self.non_events
+        parts = [count * np.log(np.where(count > 0, count / total, 1)) for count in (self.events, self.non_events)]
+        return parts[0] + parts[1]
+
+
+def coefficients(design: Design, estimate: Estimate, design_df: int | None) -> list[Coefficient]:
+    basis = estimate.basis
+    values = np.where(basis.kept, basis.to_design @ estimate.coefficients, np.nan)
+    std_errors = np.where(basis.kept, np.hypot.reduce(basis.to_design @ estimate.root, axis=1, initial=0), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = values / std_errors
+    if design_df is None:
+        p_values = [math.erfc(abs(z) / math.sqrt(2)) for z in statistics.tolist()]
+    else:
+        from scipy.special import stdtr
+
+        p_values = (2 * stdtr(design_df, -np.abs(statistics))).tolist()
+    rows = zip(design.column_names, values.tolist(), std_errors.tolist(), statistics.tolist(), p_values, strict=True)
+    return [
+        Coefficient(term=term, estimate=finite(value), std_error=finite(error), statistic=finite(z), p_value=finite(p))
+        for term, value, error, z, p in rows
+    ]
+
+
+def summary(design: Design, observations: Observations, training: Training) -> FitSummary:
+    objective, estimate = training.objective, training.estimate
+    log_likelihood = float(objective.log_likelihood(training.likelihoods, estimate.coefficients[None])[0])
+    rows = float(len(observations.outcome) if observations.counts is None else observations.counts.sum())
+    saturated = log_orderings = 0.0
+    if observations.trials is not None:
+        rows, saturated, log_orderings = _binomial_constants(observations, observations.trials)
+    parameters = float(objective.size)
+    if objective.ridge is not None:  # the trace of the hat matrix
+        parameters -= float(objective.ridge @ (estimate.model_root**2).sum(axis=1))
+    # Weighted or clustered rows are not independent draws, so their product is no likelihood.
+    complete = log_likelihood + log_orderings if training.design_df is None else math.nan
+    return FitSummary(
+        deviance=finite(max(2 * (saturated - log_likelihood), 0)),
+        null_deviance=finite(max(2 * (saturated - _null_log_likelihood(design, observations, training)), 0)),
+        df_residual=rows - parameters if training.design_df is None else training.design_df,
+        df_null=rows - design.has_intercept,
+        log_likelihood=finite(complete),
+        aic=finite(-2 * complete + 2 * parameters),
+        bic=finite(-2 * complete + math.log(rows) * parameters),
+        converged=True,
+    )
+
+
+def _binomial_constants(observations: Observations, trials: Floats) -> tuple[float, float, float]:
+    """The number of rows, their saturated log-likelihood, and Σ log C(trials, successes), all counting repeats."""
+    from scipy.special import betaln
+
+    rows = BinomialRows.gather(observations)
+    total, trials = rows.events + rows.non_events, trials[rows.first]
+    repeats = total / trials
+    successes = rows.events / repeats
+    log_orderings = -np.log1p(trials) - betaln(successes + 1, trials - successes + 1)
+    if observations.sampling is not None:
+        return float((repeats / observations.sampling[rows.first]).sum().round(6)), float(rows.saturated().sum()), 0.0
+    return float(repeats.sum()), float(rows.saturated().sum()), float(repeats @ log_orderings)
+
+
+def _null_log_likelihood(design: Design, observations: Observations, training: Training) -> float:
+    """As in R, the null model keeps the offset, and the intercept if there is one."""
+    objective, events, non_events = training.objective, training.events, training.non_events
+    if observations.offset is None:
+        if not design.has_intercept:
+            return -(events + non_events) * math.log(2)
+        extra = 0.5 * objective.firth
+        shares = [(count, (count + extra) / (events + non_events + 2 * extra)) for count in (events, non_events)]
+        return sum(count * math.log(share) for count, share in shares if count)
+    columns = np.array([signs(observations.outcome), objective.design[-1]])
+    null = Objective(columns, objective.weights, size=1, firth=objective.firth)
+    likelihoods, intercept = null.likelihoods(), np.zeros((1, 1))
+    if design.has_intercept:
+        solution = null.maximise(likelihoods, intercept - np.median(observations.offset))
+        intercept = solution.coefficients if solution.converged[0] else intercept * np.nan
+    return float(null.log_likelihood(likelihoods, intercept)[0])
+
+
+def warnings(design: Design, observations: Observations, training: Training) -> Iterator[Notice]:
+    objective, basis = training.objective, training.estimate.basis
+    if aliased := [name for name, kept in zip(design.column_names, basis.kept, strict=True) if not kept]:
+        yield Notice(
+            code="aliased",
+            detail=f"No coefficient can be estimated for {_listing(aliased)}: in the rows used, each is constant or a "
+            "combination of earlier columns. A query that breaks that relation gets `insufficient_data`.",
+        )
+    if training.separation:
+        yield Notice(
+            code="separation",
+            detail=f"{training.separation}. The estimates are Firth's; prefer profile intervals to Wald's for them.",
+        )
+    rarer, slopes = min(training.events, training.non_events), objective.size - design.has_intercept
+    if objective.ridge is None and rarer < EVENTS_PER_COEFFICIENT * max(slopes, 1):
+        yield Notice(
+            code="few_events",
+            detail=f"The rarer outcome occurs {rarer:,.0f} times, for {objective.size} coefficients, so the model may "
+            f"fit noise. Aim for at least {EVENTS_PER_COEFFICIENT} to a predictor's coefficient, or give a ridge.",
+        )
+    if training.design_df is not None and (training.design_df < 1 or training.least_design_effect < 1e-8):
+        yield Notice(
+            code="few_clusters",
+            detail="The design has too few clusters for these terms, or a level lies within one cluster, so some "
+            "standard errors and intervals are too small.",
+        )
+    if (row := _ruling_outlier(training)) is not None:
+        yield Notice(
+            code="influential_row",
+            detail=f"Row {observations.source_rows[row] + 1} has a value far beyond the rest of its column, and "
+            "decides a coefficient by itself. Check that the value is not an error or a code for missing.",
+        )
+
+
+def _ruling_outlier(training: Training) -> int | None:
+    """A row that is both far out and of leverage near 1. Data without far rows cost nothing to check."""
+    objective, estimate, far = training.objective, training.estimate, 50
+    columns = np.flatnonzero(training.likelihoods.reach[: objective.size] > far)
+    if not len(columns):
+        return None
+    rows = np.unique(np.concatenate([np.flatnonzero(np.abs(objective.design[column]) > far) for column in columns]))
+    outliers = Objective(objective.design[:, rows], objective.weights[rows], objective.size)
+    miss = outliers.misses(estimate.coefficients)
+    spread = ((estimate.model_root.T @ outliers.design[: objective.size]) ** 2).sum(axis=0)
+    leverage = outliers.weights * miss * (1 - miss) * spread
+    return int(rows[leverage.argmax()]) if leverage.max() > 0.8 else None
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

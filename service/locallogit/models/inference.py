@@ -1,0 +1,153 @@
+"""Intervals for a global model's coefficients, and tests of its terms."""
+
+import numpy as np
+
+from locallogit.arrays import Floats
+from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.basis import orthogonalise
+from locallogit.engine.global_fit import Objective
+from locallogit.engine.profile import likelihood_ratios, profile_limits
+from locallogit.errors import Refusal
+from locallogit.formula.design import Term
+from locallogit.models.base import Model
+from locallogit.models.global_model import GlobalModel
+from locallogit.models.global_report import finite
+from locallogit.models.global_training import Estimate, build_objective
+from locallogit.schemas.common import Notice
+from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
+from locallogit.tables.table import Table
+
+CACHED_LEVELS = 4
+
+
+def coefficient_table(model: Model, table: Table, conf_level: float, method: IntervalMethod | None) -> CoefficientTable:
+    """`table` is the model's training data."""
+    model = _global(model, "coefficients")
+    design_df = _design_df(model)
+    if design_df is not None and method == "profile":
+        detail = "A model with sampling weights, clusters or strata has no likelihood to profile."
+        raise Refusal("invalid_request", detail, hint="Use method=wald, which allows for the design.")
+    critical = pointwise_critical_value(conf_level)
+    if design_df is not None:
+        from scipy.special import stdtrit
+
+        critical = -float(stdtrit(design_df, (1 - conf_level) / 2))
+    wald = np.array([(row.estimate, row.std_error) for row in model.fit.coefficients or []], dtype=float)
+    limits = wald[:, :1] + wald[:, 1:] * [-critical, critical]
+    if design_df is not None or method == "wald":
+        return _tabulate(model, limits, conf_level, "wald")
+
+    if cached := model.profiles.get(conf_level):
+        return cached
+    fitted, kept = model.fitted, model.fitted.basis.kept
+    contrasts = fitted.basis.to_design[kept]
+    limits[kept] = profile_limits(_objective(model, table), fitted.coefficients, fitted.root, contrasts, critical)
+    answer = _tabulate(model, limits, conf_level, "profile")
+    model.profiles = dict([*model.profiles.items(), (conf_level, answer)][-CACHED_LEVELS:])  # threads see old or new
+    return answer
+
+
+def _tabulate(model: GlobalModel, limits: Floats, conf_level: float, method: IntervalMethod) -> CoefficientTable:
+    coefficients = model.fit.coefficients or []
+    with np.errstate(over="ignore"):
+        odds = np.exp(np.column_stack([np.array([row.estimate for row in coefficients], dtype=float), limits]))
+    rows = [
+        CoefficientInterval(
+            **dict(row),
+            conf_low=finite(low),
+            conf_high=finite(high),
+            odds_ratio=finite(ratio),
+            odds_ratio_low=finite(ratio_low),
+            odds_ratio_high=finite(ratio_high),
+        )
+        for row, (low, high), (ratio, ratio_low, ratio_high) in zip(coefficients, limits, odds, strict=True)
+    ]
+    failed = [row.term for row in rows if row.estimate is not None and None in (row.conf_low, row.conf_high)]
+    return CoefficientTable(
+        conf_level=conf_level, method=method, coefficients=rows, warnings=_unanswered(model, failed)
+    )
+
+
+def term_tests(model: Model, table: Table) -> TermTests:
+    """As R's drop1: each term against the model without it, unless an interaction contains it."""
+    model = _global(model, "tests of terms")
+    if model.term_tests is None:
+        model.term_tests = _test_terms(model, table)
+    return model.term_tests
+
+
+def _test_terms(model: GlobalModel, table: Table) -> TermTests:
+    from scipy.special import chdtrc, fdtrc
+
+    fitted, design_df = model.fitted, _design_df(model)
+    factors = [set(term.factors) for term in model.encoding.design.terms]
+    terms = [term for term in model.encoding.design.terms if not any(set(term.factors) < other for other in factors)]
+    objective = _objective(model, table) if design_df is None else None
+    dfs, statistics = [], []
+    length = max(2**22 // fitted.root.size, 2)  # terms whose spans are held at a time
+    for start in range(0, len(terms), length):
+        spans = [_span_without(term, fitted) for term in terms[start : start + length]]
+        dfs += [len(span) - span.shape[1] for span in spans]
+        if objective is None:
+            statistics += [_wald_f(fitted, span) for span in spans]
+        else:
+            statistics += likelihood_ratios(objective, fitted.coefficients, spans)
+
+    tests = []
+    for term, df, statistic in zip(terms, dfs, statistics, strict=True):
+        statistic = statistic if df else np.nan
+        p_value = chdtrc(df, statistic) if design_df is None else fdtrc(df, design_df, statistic)
+        tests.append(TermTest(term=term.label, df=df, statistic=finite(statistic), p_value=finite(p_value)))
+    warnings = _unanswered(model, [test.term for test in tests if test.df and test.p_value is None])
+    if design_df is not None:
+        return TermTests(method="wald", df_denominator=design_df, tests=tests, warnings=warnings)
+    is_plain = model.fit.penalty == "none"
+    return TermTests(
+        method="likelihood_ratio" if is_plain else "penalized_likelihood_ratio", tests=tests, warnings=warnings
+    )
+
+
+def _span_without(term: Term, fitted: Estimate) -> Floats:
+    """What the other columns can express. One that was aliased with the term may take its place."""
+    others = np.delete(fitted.basis.coordinates, term.columns, axis=1)
+    if fitted.basis.kept.all() and not fitted.basis.is_orthogonalised:
+        return others
+    kept, combinations = orthogonalise(others, 1e-9 * ~np.delete(fitted.basis.kept, term.columns))
+    return others @ combinations[:, kept]
+
+
+def _wald_f(fitted: Estimate, span: Floats) -> float:
+    constraints = np.linalg.qr(span, mode="complete").Q[:, span.shape[1] :].T
+    loadings = constraints @ fitted.root
+    if not len(constraints):
+        return np.nan
+    scale = np.linalg.norm(constraints @ fitted.model_root, axis=1)
+    axes, deviations, _ = np.linalg.svd(loadings / scale[:, None], full_matrices=False)
+    if deviations.min() < 1e-6 * max(deviations.max(), 1):  # fewer clusters than the term has coefficients
+        return np.nan
+    return float(np.mean(((constraints @ fitted.coefficients / scale) @ axes / deviations) ** 2))
+
+
+def _global(model: Model, wanted: str) -> GlobalModel:
+    if isinstance(model, GlobalModel):
+        return model
+    hint = 'Predict with "explain": true for the odds ratios at a row, or fit a global model.'
+    raise Refusal("invalid_request", f"A local model has no {wanted}.", hint=hint)
+
+
+def _design_df(model: GlobalModel) -> float | None:
+    fit = model.fit
+    is_survey = fit.cluster is not None or fit.strata is not None or (fit.weights and fit.weights.type == "sampling")
+    return fit.summary.df_residual if is_survey and fit.summary else None
+
+
+def _objective(model: GlobalModel, table: Table) -> Objective:
+    return build_objective(model.fitted.basis, model.encoding.observe(table), model.fit.penalty)
+
+
+def _unanswered(model: GlobalModel, terms: list[str]) -> list[Notice]:
+    if not terms:
+        return []
+    if _design_df(model) is None:
+        return [Notice(code="not_converged", detail=f"The refits for {', '.join(terms)} did not converge.")]
+    return [Notice(code="few_clusters", detail=f"The design has too few clusters to judge {', '.join(terms)}.")]

@@ -1,0 +1,77 @@
+"""Residuals of the training rows, as R gives them, with each row's influence on a global model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.row_sums import row_blocks
+from locallogit.models.base import Model
+from locallogit.models.encoding import Queries
+from locallogit.models.global_model import GlobalModel
+from locallogit.models.global_report import BinomialRows, finite
+from locallogit.models.global_training import Estimate
+from locallogit.schemas.inference import ResidualRow, ResidualSummary, ResidualType
+from locallogit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """One entry for each dataset row that the fit used. A number that is undefined is NaN."""
+
+    source_rows: Integers  # counted from zero
+    fitted: Floats
+    residual: Floats
+    leverage: Floats
+    cooks_distance: Floats
+
+    def __len__(self) -> int:
+        return len(self.source_rows)
+
+    @property
+    def summary(self) -> ResidualSummary:
+        known = self.residual[np.isfinite(self.residual)]
+        known = known if len(known) else np.array([np.nan])
+        low, q1, median, q3, high = map(finite, np.quantile(known, [0, 0.25, 0.5, 0.75, 1]))
+        return ResidualSummary(min=low, q1=q1, median=median, mean=finite(known.mean()), q3=q3, max=high)
+
+    def rows(self, start: int, stop: int) -> list[ResidualRow]:
+        columns = (self.source_rows + 1, self.fitted, self.residual, self.leverage, self.cooks_distance)
+        return [
+            ResidualRow(row=row, fitted=finite(p), residual=finite(r), leverage=finite(h), cooks_distance=finite(d))
+            for row, p, r, h, d in zip(*(column[start:stop].tolist() for column in columns), strict=True)
+        ]
+
+
+def residuals(model: Model, table: Table, type: ResidualType) -> Residuals:
+    """`table` is the model's training data."""
+    observations = model.encoding.observe(table)
+    rows = BinomialRows.gather(observations)
+    source_rows = observations.source_rows[rows.first]
+    everyone = np.ones(len(observations.outcome), dtype=bool)
+    queries = Queries(observations.matrix, observations.offset, observations.groups, everyone, ~everyone)
+    log_odds = model.log_odds(queries)[rows.first]
+    events, non_events, total = rows.events, rows.non_events, rows.events + rows.non_events
+    with np.errstate(all="ignore"):
+        # p and 1 − p each come from the log-odds, so that neither is lost to rounding.
+        log_p, log_q = -np.logaddexp(0, -log_odds), -np.logaddexp(0, log_odds)
+        p, q = np.exp(log_p), np.exp(log_q)
+        response = (events * q - non_events * p) / total
+        pearson = np.where(response == 0, 0, response * np.sqrt(total / (p * q)))
+        residual = pearson if type == "pearson" else response
+        if type == "deviance":
+            deviance = 2 * (rows.saturated() - events * log_p - non_events * log_q)
+            residual = np.sign(response) * np.sqrt(np.maximum(deviance, 0))
+
+        leverage = cooks_distance = np.full(len(p), np.nan)
+        if isinstance(model, GlobalModel):
+            leverage = np.minimum(total * p * q * _model_variances(model.fitted, queries.matrix)[rows.first], 1)
+            cooks_distance = (pearson / (1 - leverage)) ** 2 * leverage / leverage.sum()
+            cooks_distance[leverage > 1 - 1e-6] = np.nan  # without the row, its coefficient has no estimate
+    return Residuals(source_rows, p, residual, leverage, cooks_distance)
+
+
+def _model_variances(fitted: Estimate, matrix: Floats) -> Floats:
+    loadings = fitted.basis.transform @ fitted.model_root
+    errors = ((matrix[block] - fitted.basis.centre) @ loadings for block in row_blocks(*matrix.shape))
+    return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
