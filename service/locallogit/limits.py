@@ -17,5 +17,6 @@ class Limits(BaseModel):
     max_local_columns: PositiveInt = Field(default=200, description="Columns in a local design")
     max_refits: PositiveInt = Field(default=5_000, description="Fits in a cross-validation: models × folds × repeats")
     max_scored_rows: PositiveInt = Field(default=30_000_000, description="Cross-validated rows × models × repeats")
-    max_subgroups: PositiveInt = Field(default=100, description="Values of `by` in an evaluation or an effect grid")
+    max_subgroups: PositiveInt = Field(default=100, description="Values of `by` in an evaluation")
     max_grid_points: PositiveInt = Field(default=100_000, description="Points in an effect grid or a plot")
+    max_band_points: PositiveInt = Field(default=10_000, description="Points in a grid with a simultaneous band")
