@@ -1,0 +1,108 @@
+"""Whether predicted risks are the risks observed: by bins, by a straight line in the log-odds, and by a smooth curve."""
+
+from dataclasses import dataclass
+from math import nan, sqrt
+
+import numpy as np
+
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.irls import maximise
+from locallogit.engine.likelihood import Likelihoods, signs
+from locallogit.engine.local import smooth_curve
+from locallogit.engine.metrics import expit, mean_score
+from locallogit.engine.sample import Sample
+
+CURVE_POINTS = 60
+CURVE_BINS = 300
+LEAST_SPREAD = 1e-8  # log-odds closer together than this differ only by rounding
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    n: float
+    predicted: float
+    observed: float
+    conf_low: float
+    conf_high: float
+
+
+def calibration_bins(sample: Sample, probability: Floats, order: Integers, edges: Floats, level: float) -> list[Bin]:
+    """The bins that hold rows. They are closed on the right, and the first holds 0 too. `order` sorts the rows."""
+    ends = np.searchsorted(probability[order], edges[1:-1], side="right")
+    bins = []
+    for low, high, rows in zip(edges[:-1], edges[1:], np.split(order, ends), strict=True):
+        if len(rows):
+            part = sample.take(rows)
+            observed = min(part.mean(part.outcome), 1.0)
+            limits = wilson_interval(observed, _information_size(part, observed), level)
+            bins.append(Bin(low, high, float(part.counts.sum()), part.mean(probability[rows]), observed, *limits))
+    return bins
+
+
+def wilson_interval(share: float, size: float, level: float) -> tuple[float, float]:
+    pull = pointwise_critical_value(level) ** 2 / size
+    centre, reach = share + pull / 2, sqrt(pull * (share * (1 - share) + pull / 4))
+    return min(max((centre - reach) / (1 + pull), 0), share), max(min((centre + reach) / (1 + pull), 1), share)
+
+
+def _information_size(sample: Sample, share: float) -> float:
+    """How many independent, unweighted rows would give the share of events as precisely."""
+    if sample.clusters is not None and sample.has_both_outcomes:
+        error = sample.standard_error(mean_score(sample.outcome * 1.0, sample.weights).influence)
+        if error > 0:
+            return min(share * (1 - share) / error**2, sample.effective_size)
+    return sample.effective_size
+
+
+def calibration_intercept(sample: Sample, log_odds: Floats) -> tuple[float, float]:
+    """The intercept of y ~ offset(log_odds), and its standard error."""
+    return _recalibrate(sample, np.ones(len(log_odds)), log_odds, start=0, fit_both=False)
+
+
+def calibration_slope(sample: Sample, log_odds: Floats) -> tuple[float, float]:
+    """The slope of y ~ log_odds, and its standard error. There is none if the log-odds separate the outcomes."""
+    if not sample.has_both_outcomes or np.ptp(log_odds) < LEAST_SPREAD:
+        return nan, nan
+    centre = sample.mean(log_odds)
+    return _recalibrate(sample, log_odds - centre, np.full(len(log_odds), centre or 1.0), start=1, fit_both=True)
+
+
+def _recalibrate(sample: Sample, column: Floats, other: Floats, *, start: float, fit_both: bool) -> tuple[float, float]:
+    """The coefficient of `column`. That of `other` starts at 1, and stays there unless `fit_both`."""
+    if not sample.has_both_outcomes:
+        return nan, nan
+    design = np.array([column, other]) * signs(sample.outcome)
+    likelihoods = Likelihoods(design, sample.weights[None])
+    solution = maximise(likelihoods, np.array([[start, 1.0]]), free=np.array([[True, fit_both]]))
+    if not solution.converged[0]:
+        return nan, nan
+    coefficients, covariance = solution.coefficients[0], solution.covariance[0]
+    if sample.is_simple:
+        return coefficients[0], sqrt(covariance[0, 0])
+    return coefficients[0], sample.standard_error((covariance[0] @ design) * expit(-coefficients @ design))
+
+
+def calibration_curve(sample: Sample, log_odds: Floats, order: Integers) -> tuple[Floats, Floats]:
+    """Log-odds across the range of those predicted, and the observed risk at each, by a local fit."""
+    nothing = np.empty(0), np.empty(0)
+    if not sample.has_both_outcomes:
+        return nothing
+    x, outcome, weights = log_odds[order], sample.outcome[order], sample.weights[order]
+    if x[-1] - x[0] < LEAST_SPREAD:
+        return x[:1], np.array([sample.mean(sample.outcome)])
+
+    # Half the points follow the rows, for the ICI, and half are evenly spaced, for the eye.
+    quantiles = x[np.linspace(0, len(x) - 1, CURVE_POINTS // 2).astype(np.intp)]
+    even = np.interp(np.linspace(*expit(x[[0, -1]]), CURVE_POINTS // 2)[1:-1], expit(quantiles), quantiles)
+    at = np.union1d(quantiles, even)
+
+    if len(x) > 2 * CURVE_BINS:
+        cell = 2 * (np.arange(len(x)) * CURVE_BINS // len(x)) + outcome
+        totals, moments = np.bincount(cell, weights), np.bincount(cell, weights * x)
+        filled = np.flatnonzero(totals)
+        x, outcome, weights = moments[filled] / totals[filled], filled % 2 == 1, totals[filled]
+    observed = smooth_curve(x, outcome, weights * (sample.effective_size / sample.total_weight), at)
+    return at[np.isfinite(observed)], observed[np.isfinite(observed)]

@@ -1,0 +1,78 @@
+"""Whether one model really beats another: paired differences on the same rows, with their standard errors."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import nan
+
+from locallogit.engine.metrics import Score
+from locallogit.engine.sample import Sample
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.models.evaluation import null_accuracy
+from locallogit.models.scoring import defined, same_data, score, tally
+from locallogit.schemas.evaluation import Comparison, ComparisonRequest, Difference, ModelScores, PairedDifferences
+from locallogit.tables.table import Table
+
+Entry = tuple[str, Model, Table]  # a model's id, the model, and its training data
+
+SHARED_OPTIONS = ("outcome", "event", "trials", "weights", "cluster", "strata")
+
+
+def compare(entries: Sequence[Entry], held_out: Table | None, request: ComparisonRequest, limits: Limits) -> Comparison:
+    _refuse_unless_comparable(entries, held_out)
+    scoring = score([(model, training) for _, model, training in entries], held_out, request, limits)
+    named = [(entry[0], forecast) for entry, forecast in zip(entries, scoring.forecasts, strict=True)]
+    sample, level = scoring.null_forecast.sample, request.conf_level
+    return Comparison(
+        **dict(scoring.header),
+        **dict(tally(sample, scoring.scored_rows.all(axis=0))),
+        models=[
+            ModelScores(model_id=name, rows_unscored=int((~scored).sum()), **dict(forecast.accuracy(level)))
+            for (name, forecast), scored in zip(named, scoring.scored_rows, strict=True)
+        ],
+        null_model=null_accuracy(scoring.null_forecast),
+        differences=[
+            PairedDifferences(
+                model_id=name,
+                baseline_id=baseline_name,
+                log_loss=_test(forecast.log_loss - baseline.log_loss, sample, level),
+                brier=_test(forecast.brier - baseline.brier, sample, level),
+                auc=_test(forecast.auc - baseline.auc, sample, level, within_outcomes=True),
+            )
+            for (baseline_name, baseline), (name, forecast) in combinations(named, 2)
+        ],
+    )
+
+
+def _test(difference: Score, sample: Sample, level: float, *, within_outcomes: bool = False) -> Difference:
+    error = sample.standard_error(difference.influence, within_outcomes=within_outcomes)
+    reach = error * sample.critical_value(level)
+    return Difference(
+        difference=defined(difference.value),
+        std_error=defined(error),
+        conf_low=defined(difference.value - reach),
+        conf_high=defined(difference.value + reach),
+        # Models that differ only by rounding differ systematically, and would otherwise differ significantly.
+        p_value=defined(sample.p_value(difference.value / error) if error > 1e-9 else nan),
+    )
+
+
+def _refuse_unless_comparable(entries: Sequence[Entry], held_out: Table | None) -> None:
+    first_id, first, first_table = entries[0]
+    expected = first.fit.model_dump(include=set(SHARED_OPTIONS))
+    for model_id, model, table in entries[1:]:
+        for option, value in model.fit.model_dump(include=set(SHARED_OPTIONS)).items():
+            if value != expected[option]:
+                raise Refusal(
+                    "invalid_request",
+                    f"Models {first_id} and {model_id} differ in `{option}` ({expected[option]!r} and {value!r}), "
+                    "so their scores would measure different things.",
+                    hint=f"Refit one of them with the other's `{option}`.",
+                )
+        if held_out is None and not same_data(first_table, table):
+            raise Refusal(
+                "invalid_request",
+                f"Models {first_id} and {model_id} were fitted to different datasets, so they share no folds.",
+                hint="Give the `dataset_id` of held-out data that neither has seen.",
+            )

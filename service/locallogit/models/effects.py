@@ -1,0 +1,164 @@
+"""Predictions along one or two columns, with the others held still."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Floats
+from locallogit.errors import Refusal
+from locallogit.formula.cells import Unreadable, listing
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.models.encoding import Encoding, Queries
+from locallogit.models.inputs import Input
+from locallogit.models.prediction import Predictions, predict
+from locallogit.schemas.common import Cell
+from locallogit.schemas.predictions import EffectPoint, Effects, EffectsRequest, PredictOptions
+from locallogit.tables.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Axis:
+    column: Input
+    values: Floats  # numbers, days, or the positions of levels
+    is_continuous: bool = False
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [self.column.cell(value) for value in self.values.tolist()]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A curve or a surface for each value of `by`. Within one, the first axis runs fastest, as in R's expand.grid."""
+
+    axes: list[Axis]
+    by: Axis | None
+    held: list[Axis]  # of one value each
+
+    @classmethod
+    def plan(cls, encoding: Encoding, request: EffectsRequest, limits: Limits) -> "Grid":
+        named = [*request.vary, *([] if request.by is None else [request.by]), *request.at]
+        for name in named:
+            input_named(encoding, name)
+            if named.count(name) > 1:
+                detail = f"{name!r} is named twice among `vary`, `by` and `at`, and can play only one part."
+                raise Refusal("invalid_request", detail, column=name)
+        inputs = encoding.inputs
+        still = {name: column.typical for name, column in inputs.items() if name not in named} | request.at
+        grid = cls(
+            [_along(inputs[name], request.points) for name in request.vary],
+            None if request.by is None else _groups(inputs[request.by]),
+            [_held_at(inputs[name], still[name]) for name in inputs if name in still],
+        )
+        points = grid.size * grid.curves
+        most = min(limits.max_grid_points, limits.max_band_points if request.simultaneous else points)
+        if points > most:
+            detail = f"This grid has {points:,} points, and the limit is {most:,}"
+            raise Refusal(
+                "limit_exceeded", detail + " for a band" * request.simultaneous + ".", hint="Ask for fewer `points`."
+            )
+        return grid
+
+    @property
+    def size(self) -> int:
+        return prod(len(axis.values) for axis in self.axes)
+
+    @property
+    def curves(self) -> int:
+        return 1 if self.by is None else len(self.by.values)
+
+    def queries(self, encoding: Encoding, curve: int) -> Queries:
+        fixed = [*self.held, *([] if self.by is None else [Axis(self.by.column, self.by.values[curve : curve + 1])])]
+        values = [mesh.ravel() for mesh in np.meshgrid(*(axis.values for axis in self.axes))]
+        values += [axis.values.repeat(self.size) for axis in fixed]
+        columns = {
+            column.name: Column(
+                column.name, column.type, own.astype(np.int32 if column.has_levels else float), column.levels
+            )
+            for column, own in zip((axis.column for axis in [*self.axes, *fixed]), values, strict=True)
+        }
+        try:
+            return encoding.queries(Table(columns, self.size))
+        except Refusal as refusal:
+            detail = f"Part of the grid is outside what the model accepts. {refusal.detail}"
+            hint = "Hold the other columns at suitable values with `at`."
+            raise Refusal(refusal.code, detail, hint=hint, column=refusal.column) from refusal
+
+    def predict(self, model: Model, request: EffectsRequest) -> list[Predictions]:
+        """Curve by curve, so that a simultaneous band holds each one."""
+        options = PredictOptions(conf_level=request.conf_level, interval=request.interval)
+        curves = []
+        for curve in range(self.curves):
+            with progress.part(curve, self.curves):
+                queries = self.queries(model.encoding, curve)
+                curves.append(predict(model, queries, options, simultaneous=request.simultaneous))
+        return curves
+
+
+def effects(model: Model, model_id: str, request: EffectsRequest, limits: Limits) -> Effects:
+    grid = Grid.plan(model.encoding, request, limits)
+    curves = grid.predict(preview(model, request), request)
+    slowest_first = [*grid.held, *([] if grid.by is None else [grid.by]), *reversed(grid.axes)]
+    names = [axis.column.name for axis in reversed(slowest_first)]
+    points = product(*(axis.cells for axis in slowest_first))
+    records = (record for curve in curves for record in curve.records())
+    return Effects(
+        model_id=model_id,
+        event=model.fit.event,
+        conf_level=request.conf_level,
+        interval=curves[0].interval,
+        simultaneous=request.simultaneous,
+        predictions=[
+            EffectPoint(inputs=dict(zip(names, reversed(cells), strict=True)), **record)
+            for cells, record in zip(points, records, strict=True)
+        ],
+    )
+
+
+def preview(model: Model, request: EffectsRequest) -> Model:
+    """The model with the window that the request asks for, if it asks for one."""
+    if request.bandwidth is None and request.span is None:
+        return model
+    if request.bandwidth is not None and request.span is not None:
+        raise Refusal("invalid_request", "Give `bandwidth` or `span`, not both.")
+    return model.with_window(request.bandwidth, request.span)
+
+
+def input_named(encoding: Encoding, name: str) -> Input:
+    if name not in encoding.inputs:
+        hint = f"It uses {listing(list(encoding.inputs))}."
+        raise Refusal("unknown_column", f"The model has no input {name[:200]!r}.", hint=hint, column=name)
+    return encoding.inputs[name]
+
+
+def is_continuous(column: Input) -> bool:
+    return not (column.has_levels or column.is_discrete or 0 < len(column.values) <= 2)
+
+
+def _along(column: Input, points: int) -> Axis:
+    if not is_continuous(column):
+        return _groups(column)
+    low, high = column.bounds
+    values = np.linspace(low, high, points)
+    if column.type == "date" and high - low >= points and low % 1 == high % 1 == 0:
+        values = values.round()  # whole days, as in the data
+    return Axis(column, values, is_continuous=True)
+
+
+def _groups(column: Input) -> Axis:
+    """Each level or value; for a number that takes many, its quartiles."""
+    values = np.arange(len(column.levels)) if column.has_levels else np.unique(column.values or column.quartiles)
+    if not len(values):
+        raise Refusal("invalid_request", f"{column.name!r} has no value in any training row.", column=column.name)
+    return Axis(column, values.astype(float))
+
+
+def _held_at(column: Input, cell: Cell) -> Axis:
+    try:
+        return Axis(column, np.array([column.reader.read(cell)], dtype=float))
+    except Unreadable as error:
+        raise Refusal(error.code, error.describe("in `at`"), column=column.name) from None

@@ -1,0 +1,138 @@
+"""How good a model's risks are: accuracy, discrimination and calibration, overall and by subgroup."""
+
+from math import nan
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Booleans, Integers
+from locallogit.engine.calibration import calibration_bins, calibration_curve, calibration_intercept, calibration_slope
+from locallogit.engine.metrics import expit, roc_curve
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.models.scoring import Forecast, Scoring, as_count, defined, score, tally
+from locallogit.schemas.common import Cell
+from locallogit.schemas.evaluation import (
+    Calibration,
+    CalibrationBin,
+    Confusion,
+    CurvePoint,
+    EvaluateRequest,
+    Evaluation,
+    NullAccuracy,
+    NullScores,
+    RocPoint,
+    Scores,
+    Subgroup,
+)
+from locallogit.tables.summary import records
+from locallogit.tables.table import Table
+
+TENTHS = [tenth / 10 for tenth in range(11)]
+
+
+def evaluate(
+    model: Model, training: Table, held_out: Table | None, request: EvaluateRequest, limits: Limits
+) -> Evaluation:
+    groups = None if request.by is None else subgroups(training if held_out is None else held_out, request.by, limits)
+    scoring = score([(model, training)], held_out, request, limits)
+    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows[0], request)
+    return Evaluation(
+        **dict(scoring.header),
+        **dict(overall),
+        threshold=request.threshold,
+        by=request.by,
+        groups=None if groups is None else [_subgroup(scoring, value, rows, request) for value, rows in groups],
+    )
+
+
+def subgroups(table: Table, name: str, limits: Limits) -> list[tuple[Cell, Booleans]]:
+    """Each value of a column, with the rows that hold it. The rows that miss it come last, under None."""
+    if (column := table.columns.get(name)) is None:
+        raise Refusal("unknown_column", f"`by` names `{name}`, which is not a column of the scored data.", column=name)
+    column.refuse_if_faulty()
+    values, first_rows = np.unique(column.values[~column.missing], return_index=True)
+    if len(values) > limits.max_subgroups:
+        raise Refusal(
+            "limit_exceeded",
+            f"`{name}` has {len(values):,} distinct values, and the limit is {limits.max_subgroups:,} subgroups.",
+            hint="Add a column that bands it, and give that as `by`.",
+            column=name,
+        )
+    examples = Table({name: column}, table.rows).take(np.flatnonzero(~column.missing)[first_rows])
+    groups = [
+        (record[name], column.values == value)
+        for record, value in zip(records(examples, 0, examples.rows), values, strict=True)
+    ]
+    return [*groups, (None, column.missing)] if column.missing.any() else groups
+
+
+def _subgroup(scoring: Scoring, value: Cell, rows: Booleans, request: EvaluateRequest) -> Subgroup:
+    progress.checkpoint()
+    cases: Integers = np.flatnonzero(rows[scoring.source_rows])
+    forecast, null_forecast = scoring.forecasts[0].take(cases), scoring.null_forecast.take(cases)
+    return Subgroup(value=value, **dict(_scores(forecast, null_forecast, scoring.scored_rows[0, rows], request)))
+
+
+def _scores(forecast: Forecast, null_forecast: Forecast, scored_rows: Booleans, request: EvaluateRequest) -> Scores:
+    table, null_table = confusion(forecast, request.threshold), confusion(null_forecast, request.threshold)
+    return Scores(
+        **dict(tally(forecast.sample, scored_rows)),
+        **dict(forecast.accuracy(request.conf_level)),
+        misclassification=_share(table.fp + table.fn, table.tp + table.tn),
+        sensitivity=_share(table.tp, table.fn),
+        specificity=_share(table.tn, table.fp),
+        confusion=table,
+        null_model=NullScores(
+            **dict(null_accuracy(null_forecast)),
+            misclassification=_share(null_table.fp + null_table.fn, null_table.tp + null_table.tn),
+            confusion=null_table,
+        ),
+        calibration=calibration(forecast, request.bins or TENTHS, request.conf_level),
+        roc=roc(forecast),
+    )
+
+
+def null_accuracy(forecast: Forecast) -> NullAccuracy:
+    auc = 0.5 if forecast.sample.has_both_outcomes else None
+    return NullAccuracy(log_loss=defined(forecast.log_loss.value), brier=defined(forecast.brier.value), auc=auc)
+
+
+def confusion(forecast: Forecast, threshold: float) -> Confusion:
+    cell = 2 * forecast.stacked.outcome + (forecast.probability.ravel() > threshold)
+    tn, fp, fn, tp = map(as_count, np.bincount(cell, forecast.stacked.weights, 4).tolist())
+    return Confusion(tn=tn, fp=fp, fn=fn, tp=tp)
+
+
+def calibration(forecast: Forecast, edges: list[float], level: float) -> Calibration:
+    sample, log_odds, probability = forecast.stacked, forecast.log_odds.ravel(), forecast.probability.ravel()
+    intercept, intercept_error = calibration_intercept(sample, log_odds)
+    slope, slope_error = calibration_slope(sample, log_odds)
+    at, observed = calibration_curve(sample, log_odds, forecast.order)
+    bins = calibration_bins(sample, probability, forecast.order, np.union1d(edges, [0, 1]), level)
+    return Calibration(
+        intercept=defined(intercept),
+        intercept_std_error=defined(intercept_error),
+        slope=defined(slope),
+        slope_std_error=defined(slope_error),
+        observed_to_expected=defined(sample.mean(sample.outcome) / (sample.mean(probability) or nan)),
+        ici=sample.mean(np.abs(np.interp(probability, expit(at), observed) - probability)) if len(at) else None,
+        bins=[CalibrationBin(**{**vars(bin_), "n": as_count(bin_.n)}) for bin_ in bins],
+        curve=[CurvePoint(predicted=x, observed=y) for x, y in zip(expit(at).tolist(), observed.tolist(), strict=True)],
+    )
+
+
+def roc(forecast: Forecast) -> list[RocPoint]:
+    sample = forecast.stacked
+    if not sample.has_both_outcomes:
+        return []
+    curve = roc_curve(sample.outcome, forecast.log_odds.ravel(), sample.weights, forecast.order)
+    return [
+        RocPoint(threshold=threshold, sensitivity=sensitivity, specificity=specificity)
+        for threshold, sensitivity, specificity in np.transpose(curve).tolist()
+    ]
+
+
+def _share(part: float, rest: float) -> float | None:
+    return part / (part + rest) if part + rest else None

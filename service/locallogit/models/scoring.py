@@ -1,0 +1,226 @@
+"""Pairs each outcome with what one or more models predicted for it: in-sample, held-out or cross-validated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite, nan
+from typing import Any
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.metrics import Score, concordance, expit, log_losses, mean_score
+from locallogit.engine.sample import Sample
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.models.cross_validation import Contender, cross_validate
+from locallogit.models.observations import Observations
+from locallogit.schemas.common import Notice
+from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
+from locallogit.tables.table import Table
+
+DECIMALS = 10  # of the log-odds: risks that differ only by rounding are ties
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One model's log-odds for a sample, with a row for each repeat of a cross-validation.
+
+    Each score is a mean over the repeats, never the score of averaged predictions, which would be a better model.
+    """
+
+    sample: Sample
+    log_odds: Floats
+    folds: Integers | None = None
+
+    def take(self, rows: Integers) -> "Forecast":
+        folds = None if self.folds is None else self.folds[:, rows]
+        return Forecast(self.sample.take(rows), self.log_odds[:, rows], folds)
+
+    @cached_property
+    def probability(self) -> Floats:
+        return expit(self.log_odds)
+
+    @cached_property
+    def stacked(self) -> Sample:
+        """The sample that lines up with the flattened log-odds."""
+        return self.sample.stacked(len(self.log_odds))
+
+    @cached_property
+    def order(self) -> Integers:
+        """Sorts the flattened log-odds."""
+        return np.argsort(self.log_odds, axis=None)
+
+    @cached_property
+    def log_loss(self) -> Score:
+        return mean_score(log_losses(self.sample.outcome, self.log_odds).mean(axis=0), self.sample.weights)
+
+    @cached_property
+    def brier(self) -> Score:
+        return mean_score(((self.sample.outcome - self.probability) ** 2).mean(axis=0), self.sample.weights)
+
+    @cached_property
+    def auc(self) -> Score:
+        repeats = len(self.log_odds)
+        value, influence = 0.0, np.zeros(len(self.sample.outcome))
+        for repeat, risk in enumerate(self.log_odds):
+            order = self.order if repeats == 1 else np.argsort(risk)
+            folds = None if self.folds is None else self.folds[repeat]
+            score = concordance(self.sample.outcome, risk, self.sample.weights, order, folds)
+            value, influence = value + score.value, influence + score.influence
+        return Score(value / repeats, influence / repeats)
+
+    def accuracy(self, level: float) -> Accuracy:
+        auc, reach = self.auc.value, nan
+        if 1e-12 < auc < 1 - 1e-12:  # DeLong's interval of a perfect AUC is the single point, however few the rows
+            error = self.sample.standard_error(self.auc.influence, within_outcomes=True)
+            reach = error * self.sample.critical_value(level)
+        return Accuracy(
+            log_loss=defined(self.log_loss.value),
+            brier=defined(self.brier.value),
+            auc=defined(auc),
+            auc_low=defined(np.maximum(auc - reach, 0)),
+            auc_high=defined(np.minimum(auc + reach, 1)),
+        )
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The forecasts cover the same cases: those that every model scored in every repeat."""
+
+    header: ScoringHeader
+    table: Table
+    source_rows: Integers  # the table's row of each case
+    forecasts: list[Forecast]
+    null_forecast: Forecast
+    scored_rows: Booleans  # (models, the table's rows)
+
+
+def score(
+    trained: Sequence[tuple[Model, Table]], held_out: Table | None, options: BasisOptions, limits: Limits
+) -> Scoring:
+    """The models must agree on the outcome and its weighting and, unless `held_out` is given, on their table."""
+    first, training = trained[0]
+    table = training if held_out is None else held_out
+    observed = [_observe(model, table) for model, _ in trained]
+    sample, source_rows, places = _pool(observed)
+    contenders = [Contender(model, *rest) for (model, _), *rest in zip(trained, observed, places, strict=True)]
+    readable = np.zeros((len(trained), table.rows), dtype=bool)
+    for mask, observations in zip(readable, observed, strict=True):
+        mask[observations.source_rows] = True
+
+    basis: Basis = "held_out" if held_out is not None else "in_sample" if options.in_sample else "cross_validation"
+    folds = None
+    if basis == "cross_validation":
+        result = cross_validate(contenders, sample, options, limits)
+        sample, source_rows, folds = result.sample, source_rows[result.cases], result.folds
+        log_odds, null_log_odds = result.log_odds, result.null_log_odds
+    else:
+        log_odds = np.full((len(trained), 1, len(source_rows)), np.nan)
+        for index, contender in enumerate(contenders):
+            with progress.part(index, len(contenders)):
+                log_odds[index, 0, contender.cases] = contender.log_odds(contender.model)
+        learned = sample_of(observed[0] if held_out is None else first.encoding.observe(training))
+        odds = learned.mean(learned.outcome) / learned.mean(~learned.outcome)
+        null_log_odds = np.full((1, len(source_rows)), np.log(odds))
+
+    answered = np.isfinite(log_odds).all(axis=1)
+    scored_rows = readable.copy()
+    for mask, own in zip(scored_rows, answered, strict=True):
+        mask[source_rows[~own]] = False
+    if not (kept := answered.all(axis=0)).all():
+        sample, source_rows = sample.take(kept), source_rows[kept]
+        log_odds, null_log_odds = log_odds[..., kept], null_log_odds[:, kept]
+        folds = None if folds is None else folds[:, kept]
+    if sample.sampling is not None and kept.any():
+        sample = replace(sample, sampling=sample.sampling * (sample.counts.sum() / sample.total_weight))
+
+    warnings = _unscored_notices(readable.all(axis=0), scored_rows.all(axis=0))
+    if held_out is not None and any(same_data(held_out, own) for _, own in trained):
+        detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
+        warnings.append(Notice(code="not_held_out", detail=detail))
+    crossed = basis == "cross_validation"
+    header = ScoringHeader(
+        basis=basis,
+        event=first.fit.event,
+        folds=int(result.folds.max()) + 1 if crossed else None,
+        repeats=options.repeats if crossed else None,
+        seed=options.seed if crossed else None,
+        conf_level=options.conf_level,
+        warnings=warnings,
+    )
+    forecasts = [Forecast(sample, own, folds) for own in log_odds.round(DECIMALS)]
+    null_forecast = Forecast(sample, null_log_odds.round(DECIMALS))
+    return Scoring(header, table, source_rows, forecasts, null_forecast, scored_rows)
+
+
+def same_data(first: Table, second: Table) -> bool:
+    if first is second:
+        return True
+    return (first.rows, first.columns.keys()) == (second.rows, second.columns.keys()) and all(
+        column.levels == second.columns[name].levels
+        and np.array_equal(column.values, second.columns[name].values, equal_nan=True)
+        for name, column in first.columns.items()
+    )
+
+
+def tally(sample: Sample, scored_rows: Booleans) -> Tally:
+    rows = int(np.count_nonzero(scored_rows))
+    n, events = as_count(sample.counts.sum()), as_count(sample.counts @ sample.outcome)
+    return Tally(rows=rows, rows_unscored=len(scored_rows) - rows, n=n, events=events)
+
+
+def defined(number: float) -> float | None:
+    return float(number) if isfinite(number) else None
+
+
+def as_count(number: float) -> Count:
+    return round(number) if abs(number - round(number)) <= 1e-11 * number < 1e4 else float(number)
+
+
+def sample_of(observations: Observations) -> Sample:
+    counts = np.ones(len(observations.outcome)) if observations.counts is None else observations.counts
+    return Sample(
+        observations.outcome, counts, observations.sampling, observations.clusters, observations.cluster_strata
+    )
+
+
+def _observe(model: Model, table: Table) -> Observations:
+    """A row with a level that training never saw is counted as unscored. If no row is left, the refusal says why."""
+    observations = model.encoding.observe(table, skip_unknown=True)
+    return observations if len(observations.outcome) else model.encoding.observe(table)
+
+
+def _pool(observed: list[Observations]) -> tuple[Sample, Integers, list[Integers]]:
+    """Every case that some model can read, the table row of each, and where each model's observations lie in them."""
+    keys = [2 * observations.source_rows.astype(np.int64) + observations.outcome for observations in observed]
+    if all(np.array_equal(keys[0], other) for other in keys[1:]):
+        return sample_of(observed[0]), observed[0].source_rows, [np.arange(len(keys[0]))] * len(keys)
+
+    # A case is described by the first model that has it, so those that all of them share have weights on one scale.
+    union, first_seen = np.unique(np.concatenate(keys), return_index=True)
+    samples = [sample_of(observations) for observations in observed]
+
+    def gather(field: str) -> Any:
+        parts = [getattr(sample, field) for sample in samples]
+        return None if parts[0] is None else np.concatenate(parts)[first_seen]
+
+    sample = Sample(*map(gather, ("outcome", "counts", "sampling", "clusters")), samples[0].cluster_strata)
+    return sample, union // 2, [np.searchsorted(union, own) for own in keys]
+
+
+def _unscored_notices(readable: Booleans, scored: Booleans) -> list[Notice]:
+    causes = {
+        "incomplete_rows": (~readable, "they miss a value, hold one that the model cannot use, or have no weight"),
+        "insufficient_data": (readable & ~scored, "too few training rows were like them to give an answer"),
+    }
+    return [
+        Notice(
+            code=code,
+            detail=f"{rows.sum():,} of {len(rows):,} rows were not scored, the first being row {rows.argmax() + 1}: "
+            f"{cause}. The scores say nothing about such rows.",
+        )
+        for code, (rows, cause) in causes.items()
+        if rows.any()
+    ]

@@ -1,0 +1,53 @@
+"""Results as SVG or PNG. Importing this package does not import matplotlib; the first plot does."""
+
+from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.schemas.evaluation import BasisOptions
+from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
+from locallogit.tables.table import Table
+
+FRAME_OPTIONS = {"width", "height", "dpi", "title"}
+GRID_OPTIONS = {"vary", "by", "at", "points", "bandwidth", "span", "rug"}
+OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
+    "effect": GRID_OPTIONS | {"conf_level", "interval", "simultaneous", "overlay"},
+    "surface": GRID_OPTIONS,
+    "coefficients": {"conf_level", "method"},
+    "calibration": {*BasisOptions.model_fields, "by", "bins"},
+    "roc": {*BasisOptions.model_fields, "by", "threshold"},
+    "residuals": {"type", "vary"},
+    "selection": set(),
+}
+
+
+def render(
+    name: PlotName,
+    format: PlotFormat,
+    model: Model,
+    training: Table,
+    held_out: Table | None,
+    options: PlotOptions,
+    limits: Limits,
+) -> bytes:
+    if name not in OPTIONS_OF_PLOT:
+        raise Refusal("not_found", f"There is no plot named `{name}`.", hint=f"Try {', '.join(OPTIONS_OF_PLOT)}.")
+    known = OPTIONS_OF_PLOT[name] | FRAME_OPTIONS
+    if unused := sorted(options.model_dump(exclude_defaults=True).keys() - known):
+        raise Refusal(
+            "invalid_request",
+            f"`{unused[0]}` does not apply to the {name} plot.",
+            hint=f"Its options are {', '.join(sorted(known))}.",
+        )
+
+    from locallogit.plots import canvas, coefficients, effect, performance, residuals, selection, surface
+
+    plot = {
+        "effect": effect.plot,
+        "surface": surface.plot,
+        "coefficients": coefficients.plot,
+        "calibration": performance.plot_calibration,
+        "roc": performance.plot_roc,
+        "residuals": residuals.plot,
+        "selection": selection.plot,
+    }[name]
+    return canvas.paint(plot(canvas.Subject(model, training, held_out, options, limits)), options, format)

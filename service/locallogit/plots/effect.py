@@ -1,0 +1,124 @@
+"""The probability along one column, with its interval."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from locallogit import progress
+from locallogit.arrays import Floats
+from locallogit.engine.metrics import expit
+from locallogit.errors import Refusal
+from locallogit.models.effects import Axis, Grid, preview
+from locallogit.models.global_model import GlobalModel
+from locallogit.models.observations import Observations
+from locallogit.models.prediction import Predictions
+from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
+from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
+from locallogit.plots.labels import event_label, percent
+from locallogit.schemas.models import LOCAL_OPTIONS, Ridge
+
+RUG_HEIGHT = 0.06  # of the panel
+RUG_MARKS = 300
+
+
+def plot(subject: Subject) -> Drawing:
+    model, options = subject.model, subject.options
+    asked = windows(subject, dimensions=1, points=100)
+    layout = Panels([window.title for window in asked], options.width, aspect=0.6 if len(asked) == 1 else 0.85)
+    grid = Grid.plan(model.encoding, asked[0].request, subject.limits)
+    refuse_if_crowded(options.by, grid.curves)
+    curves: list[list[Predictions]] = []
+    for index, window in enumerate(asked):
+        with progress.part(index, len(asked)):
+            curves.append(grid.predict(preview(model, window.request), window.request))
+
+    (axis,), labels = grid.axes, group_labels(grid)
+    has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and model.fit.kind == "local"
+    observations = model.encoding.observe(subject.training)
+    rug = _rug(subject, observations, axis) if has_rug else []
+    overlay = _global_fit(subject, observations, grid) if has_overlay else []
+    drawn = np.concatenate([*overlay, *(curve.conf_high for panel in curves for curve in panel)])
+    top = float(np.fmax.reduce(drawn, initial=0)) or 1.0
+    top = 1.0 if top > 0.75 else top
+
+    def draw(figure: Figure) -> Legend:
+        panels = layout.add_to(figure, axis.column.name, f"Probability of {event_label(model)}")
+        for axes, panel in zip(panels, curves, strict=True):
+            handles = [_draw_curve(axes, axis, curve, index, grid.curves) for index, curve in enumerate(panel)]
+            for index, probability in enumerate(overlay):
+                x, colour = _places(axis, index, grid.curves), GREY if grid.by is None else COLOURS[index]
+                axes.plot(x, probability, "--" if axis.is_continuous else "x", color=colour, linewidth=1.1)
+            for values, start, end in rug:
+                x = positions(axis.column, values)
+                axes.vlines(x, start, end, color=GREY, linewidth=0.7, transform=axes.get_xaxis_transform())
+            mark_axis(axes.xaxis, axis, layout.panel_width)
+            axes.margins(x=0.02)
+            if not axis.is_continuous:
+                axes.set_xlim(-0.5, len(axis.values) - 0.5)
+        gap = top * (0.02 + 1.2 * RUG_HEIGHT * has_rug)
+        panels[0].set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top) if tick <= top])
+        panels[0].set_ylim(-gap, top + gap)
+        legend: Legend = [(handle, label or "Local fit") for handle, label in zip(handles, labels, strict=True)]
+        if overlay:
+            dashes, cross = ("--", "") if axis.is_continuous else ("", "x")
+            legend.append((Line2D([], [], color=GREY, linewidth=1.1, linestyle=dashes, marker=cross), "Global fit"))
+        return legend if overlay or grid.by else []
+
+    kind = "simultaneous" if options.simultaneous else "pointwise"
+    interval = curves[0][0].interval.replace("_", "-").replace("wald", "Wald")
+    caption = f"{percent(options.conf_level)} {kind} {interval} intervals.{held_note(grid)}"
+    if has_rug:
+        caption += " Marks count the training rows: events above, the others below."
+    if any(np.isnan(curve.probability).any() for panel in curves for curve in panel):
+        caption += " Gaps: too little data for an answer."
+    return Drawing(draw, layout.height, caption)
+
+
+def _places(axis: Axis, curve: int, curves: int) -> Floats:
+    """Along a discrete axis, the groups stand side by side."""
+    if axis.is_continuous:
+        return positions(axis.column, axis.values)
+    return np.arange(len(axis.values)) + (curve - (curves - 1) / 2) * min(0.16, 0.7 / curves)
+
+
+def _draw_curve(axes: Axes, axis: Axis, curve: Predictions, index: int, curves: int) -> Artist:
+    x, colour, marker = _places(axis, index, curves), COLOURS[index], MARKERS[index]
+    if not axis.is_continuous:
+        axes.vlines(x, curve.conf_low, curve.conf_high, color=colour)
+        return axes.plot(x, curve.probability, marker, color=colour, markersize=5)[0]
+    axes.fill_between(x, curve.conf_low, curve.conf_high, color=colour, alpha=0.22 / curves**0.4, linewidth=0)
+    every = max(len(x) // 5, 1)  # a few markers tell the groups apart in grey print
+    marker, marked = marker if curves > 1 else "", (every * (index + 1) // (curves + 1), every)
+    return axes.plot(x, curve.probability, color=colour, marker=marker, markevery=marked, markersize=4, zorder=3)[0]
+
+
+def _rug(subject: Subject, observations: Observations, axis: Axis) -> list[tuple[Floats, float, Floats]]:
+    """For each outcome: where marks stand, and their two ends. Rows that would overprint make one taller mark."""
+    values = training_values(subject, observations, axis.column)
+    counts = np.ones(len(values)) if observations.counts is None else observations.counts
+    marks = []
+    for rows, edge, direction in ((~observations.outcome, 0, 1), (observations.outcome, 1, -1)):
+        rows = rows & ~np.isnan(values)
+        low, high = axis.column.bounds
+        cell = ((values[rows] - low) / (high - low) * RUG_MARKS).astype(np.intp)
+        totals, moments = np.bincount(cell, counts[rows]), np.bincount(cell, counts[rows] * values[rows])
+        moments, totals = moments[totals > 0], totals[totals > 0]
+        heights = RUG_HEIGHT * (0.2 + 0.8 * totals / totals.max(initial=4))
+        marks.append((moments / totals, float(edge), edge + direction * heights))
+    return marks
+
+
+def _global_fit(subject: Subject, observations: Observations, grid: Grid) -> list[Floats]:
+    """The curves of the same formula fitted globally, or none if it cannot be."""
+    model = subject.model
+    penalty = model.options.penalty if isinstance(model.options.penalty, Ridge) else "auto"
+    options = model.options.model_copy(update={**dict.fromkeys(LOCAL_OPTIONS), "kind": "global", "penalty": penalty})
+    try:
+        fitted = GlobalModel.train(model.encoding, observations, options, subject.limits)
+    except Refusal:
+        return []
+    queries = [grid.queries(model.encoding, curve) for curve in range(grid.curves)]
+    return [expit(fitted.log_odds(own)) for own in queries if own.complete.all()]

@@ -1,0 +1,116 @@
+"""What the effect and surface plots share: the grid that the options describe, its axes, and the rows behind it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axis import Axis as PlotAxis
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from locallogit.arrays import Floats
+from locallogit.errors import Refusal
+from locallogit.models.effects import Axis, Grid, is_continuous
+from locallogit.models.inputs import Input
+from locallogit.models.observations import Observations
+from locallogit.plots.canvas import Subject
+from locallogit.plots.labels import equation, shorten, show
+from locallogit.schemas.predictions import EffectsRequest
+
+MILLISECONDS_A_DAY = 86_400_000
+MOST_TICKS = 30
+
+
+@dataclass(frozen=True)
+class Window:
+    title: str
+    request: EffectsRequest
+
+
+def windows(subject: Subject, dimensions: int, points: int) -> list[Window]:
+    """A request for each window to preview, or just one for the model as it stands."""
+    options = subject.options
+    shared = options.model_dump(include={"by", "conf_level", "interval", "simultaneous"})
+    shared |= {"vary": _vary(subject, dimensions), "at": _at(subject), "points": options.points or points}
+    asked: list[Window] = []
+    for text in options.bandwidth:
+        terms = {name.strip(): width for name, _, width in (part.rpartition(":") for part in _split(text))}
+        try:
+            request = EffectsRequest.model_validate({**shared, "bandwidth": terms if ":" in text else text})
+        except ValidationError:
+            detail = f"`bandwidth` is {shorten(text, 400)!r}, which is not a positive number or a list of terms."
+            raise Refusal("invalid_request", detail, hint="Write it as `200`, or as `age:10,bmi:5`.") from None
+        asked.append(Window(f"Bandwidth {text.replace(':', ' ').replace(',', ', ')}", request))
+    asked += [Window(f"Span {span:g}", EffectsRequest(**shared, span=span)) for span in options.span]
+    return asked or [Window("", EffectsRequest(**shared))]
+
+
+def held_note(grid: Grid) -> str:
+    held = [equation(axis.column.name, axis.cells[0]) for axis in grid.held]
+    if len(held) > 8:
+        held[8:] = [f"and {len(held) - 8} more"]
+    return f" Held at {', '.join(held)}." if held else ""
+
+
+def group_labels(grid: Grid) -> list[str]:
+    return [""] if grid.by is None else [equation(grid.by.column.name, cell) for cell in grid.by.cells]
+
+
+def training_values(subject: Subject, observations: Observations, column: Input) -> Floats:
+    values: Floats = column.conform(subject.training)[observations.source_rows]
+    return values
+
+
+def positions(column: Input, values: Floats) -> NDArray[Any]:
+    """Where numbers or days lie on a matplotlib axis."""
+    return (values * MILLISECONDS_A_DAY).astype("datetime64[ms]") if column.type == "date" else values
+
+
+def mark_axis(plot_axis: PlotAxis, axis: Axis, pixels: float) -> None:
+    """Name the levels of a discrete axis, which lie at 0, 1, 2…, or space the ticks of a continuous one."""
+    if not axis.is_continuous:
+        every = -(-len(axis.values) // min(MOST_TICKS, int(pixels / 14)))
+        names, room = [show(cell) for cell in axis.cells][::every], pixels * every / len(axis.values)
+        slanted = any(shorten(name, room) != name for name in names)
+        style: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        plot_axis.set_ticks(range(0, len(axis.values), every), [shorten(name, 120) for name in names], **style)
+    elif axis.column.type != "date":
+        plot_axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+
+
+def _vary(subject: Subject, dimensions: int) -> list[str]:
+    """The columns asked for, completed from the model's own: smoothed ones first, then other numbers."""
+    options, model = subject.options, subject.model
+    smoothed = {
+        name
+        for term in model.encoding.design.terms
+        if term.label in (model.fit.smooth or ())
+        for name in term.variables
+    }
+    taken = {*options.vary, options.by, *_at(subject)}
+    free = [column for name, column in model.encoding.inputs.items() if name not in taken]
+    free.sort(key=lambda column: (column.name not in smoothed, not is_continuous(column)))
+    if len(options.vary) > dimensions:
+        raise Refusal("invalid_request", "This plot takes one `vary`.", hint="Use `by`, or the surface plot.")
+    if len(options.vary) + len(free) < dimensions:
+        raise Refusal("invalid_request", f"This plot varies {dimensions} of the model's inputs, and too few are free.")
+    return [*options.vary, *(column.name for column in free)][:dimensions]
+
+
+def _at(subject: Subject) -> dict[str, str]:
+    held = {}
+    for text in subject.options.at:
+        if ":" not in text:
+            raise Refusal("invalid_request", f"`at` is {shorten(text, 400)!r}.", hint="Write it as `name:value`.")
+        # A name may hold a colon, and so may a value.
+        known = [name for name in subject.model.encoding.inputs if text.startswith(f"{name}:")]
+        name = max(known, key=len, default=text.partition(":")[0])
+        held[name] = text[len(name) + 1 :]
+    return held
+
+
+def _split(text: str) -> list[str]:
+    """At the commas that follow a `:number`. Any other belongs to a term, such as `pmin(age, 80)`."""
+    return re.findall(r"(.*?:[^:,]*)(?:,|$)", text[:10_000])

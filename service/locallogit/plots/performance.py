@@ -1,0 +1,120 @@
+"""The calibration and ROC plots, which draw an evaluation."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from locallogit.errors import Refusal
+from locallogit.models.evaluation import calibration, confusion, roc, subgroups
+from locallogit.models.scoring import Forecast, score
+from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
+from locallogit.plots.labels import equation, event_label, percent
+from locallogit.schemas.evaluation import Accuracy, Calibration
+
+LARGEST_SQUARE = 420
+
+
+def plot_calibration(subject: Subject) -> Drawing:
+    options = subject.options
+    forecasts, caption = _forecasts(subject)
+    layout = _squares(list(forecasts), options.width)
+    # A rare outcome would put every row in the first tenth, so the ten bins cover only the risks that were given.
+    highest = max(float(forecast.probability.max()) for forecast in forecasts.values())
+    top = next(end for end in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if highest <= end)
+    edges = options.bins or [top * tenth / 10 for tenth in range(11)]
+    results = [calibration(forecast, edges, options.conf_level) for forecast in forecasts.values()]
+    largest_bin = max(bin_.n for result in results for bin_ in result.bins)
+    reach = min(max(top, *(1.1 * bin_.observed for result in results for bin_ in result.bins)), 1)
+
+    def draw(figure: Figure) -> Legend:
+        panels = layout.add_to(figure, f"Predicted probability of {event_label(subject.model)}", "Observed share")
+        for axes, result in zip(panels, results, strict=True):
+            _square_with_diagonal(axes, reach)
+            curve = np.array([(point.predicted, point.observed) for point in result.curve]).reshape(-1, 2)
+            axes.plot(*curve.T, color=COLOURS[1])
+            bins = [(bin_.predicted, bin_.observed, bin_.conf_low, bin_.conf_high, bin_.n) for bin_ in result.bins]
+            predicted, observed, low, high, n = np.transpose(bins)
+            axes.vlines(predicted, low, high, color=COLOURS[0], linewidth=0.9)
+            areas = 8 + min(layout.panel_width / 3, 130) * n / largest_bin
+            axes.scatter(predicted, observed, areas, COLOURS[0], edgecolors="white", linewidths=0.5, zorder=3)
+            backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+            axes.text(0.04, 0.97, _in_figures(result), transform=axes.transAxes, va="top", size=7.5, bbox=backing)
+        return [
+            (Line2D([], [], color=COLOURS[0], marker="o", linestyle=""), "Bins, sized by count"),
+            (Line2D([], [], color=COLOURS[1]), "Smooth curve"),
+            (panels[0].lines[0], "Perfect calibration"),
+        ]
+
+    return Drawing(draw, layout.height, f"{caption} Bars are {percent(options.conf_level)} Wilson intervals.")
+
+
+def plot_roc(subject: Subject) -> Drawing:
+    options = subject.options
+    forecasts, caption = _forecasts(subject)
+    refuse_if_crowded(options.by, len(forecasts))
+    layout = _squares([""], options.width)
+    curves = [np.array([(1 - point.specificity, point.sensitivity) for point in roc(f)]) for f in forecasts.values()]
+    labels = [_auc_label(name, forecast.accuracy(options.conf_level)) for name, forecast in forecasts.items()]
+    caption = f"Event: {event_label(subject.model)}. {caption} In brackets: the {percent(options.conf_level)} interval."
+    tables = [] if options.threshold is None else [confusion(f, options.threshold) for f in forecasts.values()]
+    if tables:
+        caption += f" A marker shows the threshold {options.threshold:g}."
+
+    def draw(figure: Figure) -> Legend:
+        (axes,) = layout.add_to(figure, "False positive rate (1 − specificity)", "True positive rate (sensitivity)")
+        _square_with_diagonal(axes, 1)
+        lines = [axes.plot(*curve.reshape(-1, 2).T, color=COLOURS[index])[0] for index, curve in enumerate(curves)]
+        for index, table in enumerate(tables):
+            if len(curves[index]):
+                point = table.fp / (table.fp + table.tn), table.tp / (table.tp + table.fn)
+                axes.plot(*point, MARKERS[index], color=COLOURS[index], markeredgecolor=INK, markeredgewidth=0.6)
+        return list(zip(lines, labels, strict=True))
+
+    return Drawing(draw, layout.height, caption)
+
+
+def _forecasts(subject: Subject) -> tuple[dict[str, Forecast], str]:
+    """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
+    options, table = subject.options, subject.held_out or subject.training
+    groups = [] if options.by is None else subgroups(table, options.by, subject.limits)
+    scoring = score([(subject.model, subject.training)], subject.held_out, options, subject.limits)
+    (forecast,), header = scoring.forecasts, scoring.header
+    if not len(scoring.source_rows):
+        raise Refusal("invalid_request", f"There is nothing to plot: {header.warnings[0].detail}")
+    forecasts = {"": forecast}
+    if options.by is not None:
+        cases = {equation(options.by, value): np.flatnonzero(rows[scoring.source_rows]) for value, rows in groups}
+        forecasts = {label: forecast.take(rows) for label, rows in cases.items() if len(rows)}
+
+    basis = {
+        "cross_validation": f"{header.folds}-fold cross-validation"
+        + f", {header.repeats} times," * (options.repeats > 1),
+        "held_out": "Held-out scores",
+        "in_sample": "In-sample scores",
+    }[header.basis]
+    scored = int(scoring.scored_rows.sum())
+    return forecasts, f"{basis} on {scored:,}" + f" of {table.rows:,}" * (scored < table.rows) + " rows."
+
+
+def _squares(titles: list[str], width: int) -> Panels:
+    return Panels(titles, width, aspect=min(1, LARGEST_SQUARE / (width - 55)) if len(titles) == 1 else 1)
+
+
+def _square_with_diagonal(axes: Axes, end: float) -> None:
+    axes.plot([0, end], [0, end], color=GREY, linewidth=0.8, linestyle="--")
+    axes.set(xlim=(-0.03 * end, 1.03 * end), ylim=(-0.03 * end, 1.03 * end))
+    axes.set_box_aspect(1)
+
+
+def _in_figures(result: Calibration) -> str:
+    figures = {"Slope": (result.slope, 2), "Intercept": (result.intercept, 2), "ICI": (result.ici, 3)}
+    lines = [f"{name} {value:z.{digits}f}" for name, (value, digits) in figures.items() if value is not None]
+    return "\n".join(lines).replace("-", "−")
+
+
+def _auc_label(name: str, accuracy: Accuracy) -> str:
+    text = "only one outcome" if accuracy.auc is None else f"AUC {accuracy.auc:.3f}"
+    if accuracy.auc_low is not None:
+        text += f" ({accuracy.auc_low:.3f}, {accuracy.auc_high:.3f})"
+    return f"{name}: {text}" if name else text

@@ -1,0 +1,88 @@
+"""Residuals row by row, and their means in bins, where a missed pattern can be seen."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from locallogit.arrays import Floats
+from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.sample import Sample
+from locallogit.errors import Refusal
+from locallogit.models.effects import input_named
+from locallogit.models.inputs import Input
+from locallogit.models.residuals import residuals
+from locallogit.models.scoring import sample_of
+from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
+from locallogit.plots.grids import positions
+from locallogit.plots.labels import event_label, wrap
+
+SCATTER_CELLS = 90  # along each axis; one dot stands for all the rows in a cell
+MOST_BINS = 40
+
+
+def plot(subject: Subject) -> Drawing:
+    model, options = subject.model, subject.options
+    column = _column(subject)
+    result = residuals(model, subject.training, options.type)
+    x = result.fitted if options.vary == [] else column.conform(subject.training)[result.source_rows]
+    known = np.isfinite(x + result.residual)
+    if not known.any():
+        raise Refusal("invalid_request", "The model has no answer for any training row.", hint="Widen the window.")
+    dots = _distinct_dots(x[known], result.residual[known])
+
+    observations = model.encoding.observe(subject.training)
+    rows = np.searchsorted(result.source_rows, observations.source_rows)
+    sample, rows = sample_of(observations).take(known[rows]), rows[known[rows]]
+    centres, means, reach = _binned(sample, x[rows], result.fitted[rows])
+
+    is_wide = options.width >= 520
+    width = options.width / (1 + is_wide) - 55
+
+    def draw(figure: Figure) -> Legend:
+        single, binned = figure.subplots(2 - is_wide, 1 + is_wide, sharex=True)
+        single.plot(positions(column, dots[0]), dots[1], "o", color=COLOURS[0], markersize=2.5, alpha=0.5, mew=0)
+        single.set(title="Each row", ylabel=f"{options.type.capitalize()} residual")
+        at, outside = positions(column, centres), np.abs(means) > reach
+        binned.fill_between(at, -reach, reach, color=FAINT, edgecolor="#cccccc", linewidth=0.5)
+        binned.plot(at[~outside], means[~outside], "o", color=COLOURS[0], markersize=4)
+        binned.plot(at[outside], means[outside], "D", color=COLOURS[1], markersize=4)
+        binned.set(title="Means in bins", ylabel="Observed − fitted")
+        for axes in (single, binned):
+            axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
+            axes.set_xlabel(wrap(column.name, width, lines=2))
+            axes.tick_params(labelbottom=True)
+        return []
+
+    caption = "If the model is right and the rows independent, 95% of the bins fall in the band. Diamonds do not."
+    return Drawing(draw, (0.8 * width + 60) * (2 - is_wide), caption)
+
+
+def _column(subject: Subject) -> Input:
+    vary = subject.options.vary
+    if not vary:
+        return Input(f"Fitted probability of {event_label(subject.model)}", "number")
+    column = input_named(subject.model.encoding, vary[0])
+    if len(vary) > 1 or column.has_levels:
+        raise Refusal("invalid_request", "Residuals are plotted against one number or date.", column=column.name)
+    return column
+
+
+def _distinct_dots(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """All of a small sample. Of a large one, a row from each cell that has any, so that no outlier is lost."""
+    if len(x) <= 2000:
+        return x, y
+    across, up = (((v - v.min()) / (np.ptp(v) or 1) * SCATTER_CELLS).astype(np.intp) for v in (x, y))
+    kept = np.unique(across * (SCATTER_CELLS + 1) + up, return_index=True)[1]
+    return x[kept], y[kept]
+
+
+def _binned(sample: Sample, x: Floats, fitted: Floats) -> Floats:
+    """For bins of about equal count: the mean x, the mean residual, and how far from 0 chance could put it."""
+    count = int(np.clip(np.sqrt(sample.counts.sum()), 1, MOST_BINS))
+    edges = np.quantile(x, np.arange(1, count) / count, weights=sample.counts, method="inverted_cdf")
+    bins, critical = np.searchsorted(edges, x), pointwise_critical_value(0.95)
+    summaries = []
+    for rows in (np.flatnonzero(bins == index) for index in np.unique(bins)):
+        part, p = sample.take(rows), fitted[rows]
+        error = np.sqrt(part.mean(p * (1 - p)) / part.effective_size)
+        summaries.append((part.mean(x[rows]), part.mean(part.outcome - p), critical * error))
+    return np.transpose(summaries)
