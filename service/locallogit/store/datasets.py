@@ -1,8 +1,9 @@
 """Stored datasets."""
 
 from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Row, func, select
 
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Page
@@ -18,10 +19,13 @@ from locallogit.tables.summary import summarise
 from locallogit.tables.table import Table
 
 
-def hold(connection: Connection, id: str) -> str:
-    """Keep the dataset from being deleted until this transaction ends, and give its hash."""
-    query = select(datasets.c.sha256).with_for_update(read=True, key_share=True)
-    return str(find(connection, datasets, id, query).sha256)
+def hold(connection: Connection, id: str) -> Dataset:
+    """Keep the dataset from being deleted until this transaction ends."""
+    return _to_dataset(find(connection, datasets, id, select(datasets).with_for_update(read=True, key_share=True)))
+
+
+def _to_dataset(row: Row[Any]) -> Dataset:
+    return Dataset.model_validate_json(row.document)
 
 
 class Datasets:
@@ -38,7 +42,7 @@ class Datasets:
             warnings=list(table.warnings),
             columns=summarise(table),
         )
-        row = {"id": dataset.id, "sha256": sha256, "document": dataset.model_dump_json()}
+        row = {"id": dataset.id, "document": dataset.model_dump_json().encode()}
 
         def store() -> Table:
             pieces = list(to_bytes(table))
@@ -54,7 +58,7 @@ class Datasets:
 
     def describe(self, id: str) -> Dataset:
         with self._mirror.reading() as connection:
-            return Dataset.model_validate_json(find(connection, datasets, id).document)
+            return _to_dataset(find(connection, datasets, id))
 
     def table(self, id: str) -> Table:
         def load() -> Table:
@@ -69,9 +73,7 @@ class Datasets:
 
     def page(self, cursor: str | None, limit: int) -> Page[Dataset]:
         with self._mirror.reading() as connection:
-            return read_page(
-                connection, select(datasets), cursor, limit, lambda row: Dataset.model_validate_json(row.document)
-            )
+            return read_page(connection, select(datasets), cursor, limit, _to_dataset)
 
     def delete(self, id: str, *, cascade: bool = False, force: bool = False) -> None:
         """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys."""

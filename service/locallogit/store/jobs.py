@@ -166,8 +166,9 @@ class Jobs:
         self._end(connection, claim.job_id, claim.holds, status="succeeded", progress=1, result_url=url)
 
     def fail(self, claim: Claim, problem: Problem) -> None:
+        error = problem.model_dump_json().encode()
         with self._mirror.writing() as connection:
-            self._end(connection, claim.job_id, claim.holds, status="failed", error=problem.model_dump_json())
+            self._end(connection, claim.job_id, claim.holds, status="failed", error=error)
 
     def _end(self, connection: Connection, id: str, entitled: ColumnElement[bool], **outcome: object) -> None:
         times = {"finished_at": self._now, "expires_at": self._now + self._settings.job_expiry_seconds}

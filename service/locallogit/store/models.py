@@ -51,11 +51,11 @@ class Models:
                     name=name,
                     created_at=datetime.now(UTC),
                     dataset_id=dataset_id,
-                    dataset_sha256=hold(connection, dataset_id),
+                    dataset_sha256=hold(connection, dataset_id).sha256,
                     service_version=__version__,
                     **dict(model.fit),
                 )
-                row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json()}
+                row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json().encode()}
                 connection.execute(models.insert(), row)
                 if alongside:
                     alongside(connection, id)

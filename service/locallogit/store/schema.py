@@ -1,10 +1,40 @@
 """The stored format. Any change here, or to what a document or blob holds, needs a new FORMAT and a migration."""
 
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 FORMAT = 1
+PAGE_BYTES = 16 * 1024  # SQLite's. A big dataset is stored much faster in large pages.
 
 metadata = MetaData()
+
+
+class Erasable(TypeDecorator[bytes]):
+    """The type of every column that can hold a user's data.
+
+    SQLite keeps the start of a row in a page shared with other rows. Rebalancing such pages leaves stray copies,
+    which secure_delete misses. Behind a page of zeros, a value lies wholly in pages of its own, and those are wiped.
+    """
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        return bytes(PAGE_BYTES) + value if value is not None and dialect.name == "sqlite" else value
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        return value[PAGE_BYTES:] if value is not None and dialect.name == "sqlite" else value
 
 
 def _owned_by(table: str, *, optional: bool = False, primary_key: bool = False) -> Column[str]:
@@ -21,8 +51,7 @@ datasets = Table(
     "datasets",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("sha256", Text, nullable=False),
-    Column("document", Text, nullable=False),
+    Column("document", Erasable, nullable=False),
 )
 
 models = Table(
@@ -30,7 +59,7 @@ models = Table(
     metadata,
     Column("id", Text, primary_key=True),
     _owned_by("dataset"),
-    Column("document", Text, nullable=False),
+    Column("document", Erasable, nullable=False),
 )
 
 aliases = Table(
@@ -57,7 +86,7 @@ jobs = Table(
     Column("expires_at", Double),
     Column("result_url", Text),
     Column("media_type", Text),
-    Column("error", Text),
+    Column("error", Erasable),
 )
 
 # The datasets that a job reads, itself or through a model.
@@ -82,5 +111,5 @@ chunks = Table(
     metadata,
     Column("owner", Text, primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
+    Column("data", Erasable, nullable=False),
 )

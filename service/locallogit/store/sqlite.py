@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Double, QueuePool, create_engine, literal_col
 
 from locallogit.errors import Refusal
 from locallogit.store.database import Database, storage_full, unavailable
+from locallogit.store.schema import PAGE_BYTES
 
 FILE_NAME = "locallogit.db"
-PAGE_BYTES = 32 * 1024  # a big dataset is stored much faster in large pages
 PATIENCE_SECONDS = 60
 CHECKPOINT_BYTES = 4 * 2**20
 RESERVE_BYTES = 32 * 2**20  # deleting needs room too

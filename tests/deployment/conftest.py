@@ -1,0 +1,1 @@
+from tests.store.support import place, postgres  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.store.support import open_store, place, postgres, store  # noqa: F401

@@ -1,0 +1,59 @@
+import io
+import json
+
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+
+from locallogit.jobs import tasks
+from locallogit.jobs.tasks import DataFile, PredictTask
+from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.predictions import PredictRequest
+from tests.store.support import QUERIES, add_dataset, add_model, predict_task, refused
+
+READERS = {
+    "json": lambda body: json.loads(body)["predictions"],
+    "csv": lambda body: pyarrow.csv.read_csv(io.BytesIO(body)).to_pylist(),
+    "parquet": lambda body: pyarrow.parquet.read_table(io.BytesIO(body)).to_pylist(),
+}
+
+
+@pytest.fixture
+def place():
+    return {"in_memory": True, "max_json_rows": 5}
+
+
+@pytest.mark.parametrize("slice_rows", [50, 64])
+def test_json_written_in_slices_is_the_same(store, monkeypatch, slice_rows):
+    dataset = add_dataset(store)
+    task = predict_task(add_model(store, dataset), dataset_id=dataset)
+    whole = task.run(store)
+    monkeypatch.setattr(tasks, "JSON_SLICE_ROWS", slice_rows)
+    assert task.run(store) == whole
+
+
+@pytest.mark.parametrize("format", READERS)
+@pytest.mark.parametrize("counts", [True, False])
+def test_every_format_gives_the_same_numbers_and_can_withhold_counts(store, format, counts):
+    model = add_model(store, add_dataset(store), kind="local", span=0.6)
+    expected = READERS["json"](predict_task(model).run(store).body)
+    task = PredictTask(model_id=model, request=PredictRequest(rows=QUERIES), format=format, counts=counts)
+    rows = READERS[format](task.run(store).body)
+    assert [row["probability"] for row in rows] == [row["probability"] for row in expected]
+    assert ("neighbors" in rows[0], "effective_n" in rows[0]) == (counts, counts)
+
+
+def test_a_file_is_read_with_the_types_that_the_model_knows(store):
+    model = add_model(store, add_dataset(store, levels=("01", "1", "other")))
+    file = DataFile(data=b"x,group\n1,01\n", options=ReadOptions())
+    from_file = PredictTask(model_id=model, request=PredictRequest(), file=file).run(store)
+    assert from_file == predict_task(model, rows=[{"x": 1, "group": "01"}]).run(store)
+
+
+def test_rows_come_from_one_source_and_are_limited(store):
+    dataset = add_dataset(store)
+    model = add_model(store, dataset)
+    with refused("invalid_request", "exactly one"):
+        predict_task(model, rows=QUERIES, dataset_id=dataset).run(store)
+    with refused("limit_exceeded", "6 rows"):
+        predict_task(model, rows=QUERIES * 3).run(store)

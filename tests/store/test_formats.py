@@ -1,0 +1,127 @@
+"""Data that earlier versions stored, and the path to later formats."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from locallogit.jobs.tasks import FitTask
+from locallogit.settings import Settings
+from locallogit.store import opening, schema
+from locallogit.store.backup import backup, restore
+from locallogit.store.store import Store
+from tests.store.make_fixture import FORMATS, answers
+from tests.store.support import add_dataset, refused, row_counts
+
+NEXT_FORMAT = """
+from alembic import op
+revision, down_revision = "{new}", "{old}"
+def upgrade():
+    op.execute("UPDATE receipts SET request = request || '-migrated'")
+    op.execute("{last_step}")
+"""
+
+
+def close_to(value):
+    if isinstance(value, dict):
+        return {name: close_to(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [close_to(item) for item in value]
+    return pytest.approx(value, rel=1e-5, abs=1e-6) if isinstance(value, float) else value
+
+
+@pytest.mark.parametrize("format", range(1, schema.FORMAT + 1))
+def test_every_format_still_opens_and_gives_its_answers(format, open_store, tmp_path):
+    with tarfile.open(FORMATS / f"{format}.tar.xz") as archive:
+        (tmp_path / "locallogit.db").write_bytes(archive.extractfile("locallogit.db").read())
+    store = open_store(data_dir=tmp_path)
+    for alias, expected in json.loads((FORMATS / f"{format}.json").read_text()).items():
+        assert answers(store, alias) == close_to(expected), alias
+    claim = store.jobs.claim()
+    FitTask.unpack(store.jobs.task(claim)).run_as_job(store, claim)
+    assert store.jobs.get(claim.job_id).status == "succeeded"
+    with store.database.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": opening.version.name})
+        assert compare_metadata(context, schema.metadata) == [], "the schema has changed without a migration"
+
+
+def test_the_last_migration_is_the_current_format():
+    assert ScriptDirectory(opening.MIGRATIONS).get_current_head() == str(schema.FORMAT)
+
+
+def test_a_start_that_migrates_nothing_does_not_import_alembic(tmp_path):
+    script = f"""
+import sys
+from locallogit.store.opening import Settings, open_database
+for _ in range(2):
+    open_database(Settings(data_dir={str(tmp_path)!r})).close()
+assert "alembic" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_newer_format_is_refused(store, open_store, place):
+    with store.database.writing() as connection:
+        connection.execute(opening.version.update().values(version_num="99"))
+    with refused("unavailable", "format 99"):
+        open_store(**place)
+
+
+def test_the_tables_of_another_program_are_left_alone(open_store, place):
+    with closing(opening.connect(Settings(**place))) as database, database.writing() as connection:
+        connection.exec_driver_sql("CREATE TABLE jobs (title text)")
+    with refused("unavailable", "'jobs'"):
+        open_store(**place)
+
+
+@pytest.fixture
+def upgrade_service(place, tmp_path, monkeypatch):
+    """Stores a dataset and a backup, and gives a function that moves the code on to a made-up next format."""
+    with Store(Settings(**place)) as store:
+        add_dataset(store, key="upload")
+    backup(Settings(**place), tmp_path / "backup.db")
+
+    def upgrade(last_step="SELECT 1"):
+        migrations = shutil.copytree(opening.MIGRATIONS, tmp_path / "migrations")
+        script = NEXT_FORMAT.format(old=schema.FORMAT, new=schema.FORMAT + 1, last_step=last_step)
+        (migrations / "versions/next.py").write_text(script)
+        monkeypatch.setattr(opening, "MIGRATIONS", migrations)
+        monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
+
+    return upgrade
+
+
+def migrations_applied(store):
+    with store.database.reading() as connection:
+        return connection.execute(schema.receipts.select()).one().request.count("-migrated")
+
+
+def test_replicas_that_start_together_migrate_once(upgrade_service, open_store, place):
+    upgrade_service()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: migrations_applied(open_store(**place)), range(4))) == [1] * 4
+
+
+def test_a_failed_migration_changes_nothing(upgrade_service, open_store, place, monkeypatch):
+    upgrade_service("DROP TABLE absent")
+    with refused("unavailable", "absent"):
+        open_store(**place)
+    monkeypatch.undo()
+    assert migrations_applied(open_store(**place)) == 0
+
+
+def test_an_older_backup_is_migrated_as_it_is_restored(upgrade_service, open_store, tmp_path):
+    upgrade_service()
+    written = (tmp_path / "backup.db").read_bytes()
+    restore(Settings(data_dir=tmp_path / "new"), tmp_path / "backup.db")
+    store = open_store(data_dir=tmp_path / "new")
+    assert (migrations_applied(store), row_counts(store)) == (1, {"datasets": 1, "chunks": 1, "receipts": 1})
+    assert (tmp_path / "backup.db").read_bytes() == written

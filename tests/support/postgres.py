@@ -1,0 +1,78 @@
+"""A throwaway PostgreSQL cluster on loopback."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.support.server import free_port
+
+
+def require_program(name, *folders):
+    """Its path. Without it the test is skipped, except in CI."""
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return Path(found)
+
+
+class Postgres:
+    def __init__(self):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._programs = require_program("initdb", *debian).resolve().parent
+        self._folder = Path(tempfile.mkdtemp(prefix="locallogit-postgres-"))
+        self._password = secrets.token_hex(16)
+        self._port = free_port()
+        self._process = None
+        (self._folder / "password").write_text(self._password)
+        self._run_as = {"cwd": self._folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(self._folder, "nobody")
+            self._run_as["user"] = "nobody"
+        options = ["--username=locallogit", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
+        initdb = [self._programs / "initdb", *options, "--no-sync", "data"]
+        subprocess.run(initdb, check=True, capture_output=True, **self._run_as)
+
+    def url(self, database="postgres"):
+        return f"postgresql://locallogit:{self._password}@127.0.0.1:{self._port}/{database}"
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test_{secrets.token_hex(6)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        # Tests end processes, never the machine, so nothing needs to reach the disk itself.
+        command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F"]
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._run_as)
+        deadline = time.monotonic() + 60
+        while self._process.poll() is None and time.monotonic() < deadline:
+            try:
+                psycopg.connect(self.url()).close()
+                return
+            except psycopg.OperationalError:
+                time.sleep(0.05)
+        raise RuntimeError((self._folder / "log").read_text())
+
+    def stop(self):
+        """As in a crash: connections are cut, and the next start recovers from the log."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait(60)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
