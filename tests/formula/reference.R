@@ -11,7 +11,7 @@ queries <- draw(4); queries$x <- c(0.2, 5, max(training$x), 14); queries$tied <-
 formulas <- paste("y ~", c(
   "1", "x + a + ok", "0 + x + a + b", "a - 1", "-1 + x:a + b", "x + 0 + 1", "a:b", "a:b - 1", "b:a + a", "x:a", "x + x:a", "a + x:a",
   "a * b * x", "a * b * ok - a:b", "x:z + a:b:x", "a:b + a:ok", "(x + z + a)^2", "(a + b + ok)^3 - a:b:ok", "(x + z):(a + b)", "a/b", "a/b/x",
-  "(a + b)/x", "b + x %in% b", "x %in% (a + b)", "z:x + x", "ok:x", "0 + ok + b", "(x + z)**2", "x - (z - 1)", ". - gappy - x + gappy",
+  "(a + b)/x", "b + x %in% b", "x %in% (a + b)", "z:x + x", "ok:x", "0 + ok + b", "0 + a:x/b", "0 + ok:(a + b)", "(x + z)**2", "x - (z - 1)", ". - gappy - x + gappy",
   "`dose (mg)` * b + log(`dose (mg)` + 1)", "`x` + x", "I(x>3)+I(x^2)+I( x/z*2 )", "I(-x^2) + I(2^-z) + I(x - z - 1) + I(x %% 2) + I(z %/% .3)",
   "I(x > 3 & z < 0 | !ok)", "I(b == 'm'):x", "I(a != \"top\")", "I(a %in% c('Mid', 'top'))", "I(k %in% c(0, 10))", "I((x > 3) * z)", "I(x * 100000) + I(x * 0.0001) + I(x * 1.50) + I(x * 2L)",
   "log(x) + log2(x) + log10(x) + log1p(x) + sqrt(x) + exp(z) + abs(z) + log(x, 3) + log(base = 5, x)",

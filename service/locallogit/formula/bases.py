@@ -22,7 +22,8 @@ def quantiles(values: Floats, counts: Floats | None, shares: Floats) -> Floats:
     below, above = (
         values[order[np.searchsorted(ends[:-1], rank, side="right")]] for rank in (ranks // 1, -(-ranks // 1))
     )
-    return below + (above - below) * (ranks % 1)
+    result: Floats = below + (above - below) * (ranks % 1)
+    return result
 
 
 def learn_polynomial(values: Floats, counts: Floats | None, degree: int) -> dict[str, list[float]]:

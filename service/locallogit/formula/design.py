@@ -48,7 +48,7 @@ class _Coded:
 
 def chunks(data: Data, count: int, rows: Integers | None = None) -> Iterator[tuple[slice, Data]]:
     """`count` rows of the data, all of them or those in `rows`, a chunk at a time."""
-    if rows is None and count <= CHUNK_ROWS:
+    if rows is None and 0 < count <= CHUNK_ROWS:
         yield slice(None), data
         return
     for start in range(0, count, CHUNK_ROWS):
@@ -73,7 +73,7 @@ def compile_variables(terms: Terms, scope: Scope) -> dict[str, Expression]:
 
 
 def learn_levels(
-    variables: Mapping[str, Expression], data: Data, count: int, rows: Integers | None
+    variables: Mapping[str, Expression], data: Data, count: int, rows: Integers | None, max_columns: int
 ) -> dict[str, list[str]]:
     """The levels that each category takes in the rows used. The others get no column."""
     levels = {}
@@ -83,6 +83,7 @@ def learn_levels(
             with np.errstate(all="ignore"):
                 for _, chunk in chunks({name: data[name] for name in variable.columns}, count, rows):
                     present[np.fmax(variable.compute(chunk), -1).astype(int)] = True
+            refuse_if_wide(int(present[:-1].sum()), max_columns, f"The category {label}")
             levels[label] = [variable.levels[code] for code in np.flatnonzero(present[:-1])] or [*variable.levels[:1]]
     return levels
 
@@ -122,12 +123,11 @@ class Design:
             for position in term:
                 node, margin = terms.variables[position], bits ^ (1 << position)
                 # A category leaves out its first level only if the rest of the term is in the model already.
-                # Without an intercept, the first such category keeps it all the same, to supply the constant.
-                contrasts = bool(self.variables[node.label].levels) and (
-                    not margin or any(margin & other == margin for other in earlier)
-                )
-                if contrasts and lacks_constant:
-                    contrasts = lacks_constant = False
+                # Without an intercept, the formula's first category keeps it all the same, to supply the constant.
+                contrasts = False
+                if self.variables[node.label].levels:
+                    has_margin = not margin or any(margin & other == margin for other in earlier)
+                    contrasts, lacks_constant = has_margin and not lacks_constant, False
                 parts.append(self._code(node, contrasts, scope))
             earlier.append(bits)
             self._add_term(parts, scope.max_columns)
@@ -162,7 +162,7 @@ class Design:
     def build(
         self, data: Data, count: int, rows: Integers | None = None
     ) -> tuple[Floats, Floats | None, Integers | None]:
-        """The column-major matrix and the offset for complete rows, and those rows of the data where they are not finite."""
+        """The column-major matrix and the offset, and those rows of the data where they are not finite."""
         width = len(self.column_names)
         transposed = np.empty((width + bool(self._offsets), count))
         failures = []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
 from locallogit.formula.cells import MISSING_CODE, CellReader, Unreadable, listing
-from locallogit.formula.syntax import Node
+from locallogit.formula.syntax import LITERALS, Node
 from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
 from locallogit.tables.summary import iso_date
@@ -119,7 +119,7 @@ def text(label: str, value: str) -> Expression:
 
 def reference(node: Node, scope: Scope) -> Expression:
     name = node.value
-    if node.label in CONSTANTS and (name not in scope.columns or name in BOOLEAN_LEVELS):
+    if node.label in CONSTANTS and (name not in scope.columns or name in LITERALS):
         return constant(name, CONSTANTS[name])
     if node.label == "NA":
         raise invalid("A formula cannot make a value missing.", "Name the value in `missing` when you upload.")
@@ -128,9 +128,12 @@ def reference(node: Node, scope: Scope) -> Expression:
     column = scope.columns[name]
     if column.type in ("number", "date"):
         return Expression(node.label, column.type, lambda data: data[name], columns=(name,))
-    levels = BOOLEAN_LEVELS if column.type == "boolean" else column.levels
-    lookup = _positions(column.levels, levels)
-    return Expression(node.label, column.type, lambda data: lookup.take(data[name]), levels, (name,))
+
+    def codes(data: Data) -> Floats:
+        return np.where(data[name] < 0, np.nan, data[name])
+
+    category = Expression(node.label, column.type, codes, column.levels, (name,))
+    return with_levels(category, BOOLEAN_LEVELS) if column.type == "boolean" else category
 
 
 def numeric(operand: Expression, within: str) -> Expression:
@@ -144,7 +147,8 @@ def with_levels(operand: Expression, levels: tuple[str, ...]) -> Expression:
     """The same category over other levels. A level that is left out has no value."""
     if levels == operand.levels:
         return operand
-    lookup, compute = _positions(operand.levels, levels), operand.compute
+    position = {level: index for index, level in enumerate(levels)}
+    lookup, compute = np.array([*(position.get(level, np.nan) for level in operand.levels), np.nan]), operand.compute
     return replace(operand, levels=levels, compute=lambda data: lookup.take(np.fmax(compute(data), -1).astype(int)))
 
 
@@ -187,23 +191,46 @@ def compared(label: str, operator: str, left: Expression, right: Expression, sco
             raise invalid(f"{label} compares text with a number.")
         if operator not in ("==", "!="):
             raise invalid(f"{label} orders levels, which have no order.", 'List them, as in x %in% c("a", "b").')
-        left, right = on_shared_levels(left, right)
+        if not left.columns:
+            left, right = right, left
+        left, right = on_shared_levels(left, right) if right.columns else (left, _position_among(right, left.levels))
     elif {left.type, right.type} == {"date", "number"}:
         raise invalid(f"{label} compares a date with a number.", 'Write a date in quotes, as in "2020-01-31".')
     compare, first, second = _comparison(COMPARISONS[operator]), left.compute, right.compute
     return derive(label, "boolean", lambda data: compare(first(data), second(data)), left, right)
 
 
+def among(label: str, subject: Expression, choices: list[Expression], scope: Scope) -> Expression:
+    """R's %in%, except that a missing value stays missing."""
+    choices = [as_value_of(choice, subject, scope) for choice in choices]
+    if any((choice.type == "category") != (subject.type == "category") for choice in choices):
+        raise invalid(f"{label} compares text with a number.")
+    wanted = [value_of(_position_among(c, subject.levels) if c.type == "category" else c) for c in choices]
+
+    def compute(data: Data) -> Floats:
+        values = subject.compute(data)
+        return np.where(np.isnan(values), np.nan, np.isin(values, wanted))
+
+    return derive(label, "boolean", compute, subject)
+
+
+def _position_among(literal: Expression, levels: tuple[str, ...]) -> Expression:
+    """A level that only dropped rows had is no longer among them, and equals none."""
+    level = str(value_of(literal))
+    return constant(literal.label, float(levels.index(level) if level in levels else -1))
+
+
 def as_value_of(literal: Expression, subject: Expression, scope: Scope) -> Expression:
     """Read a constant as a query's value for `subject` is read. R would take a misspelt level as never equal."""
     if literal.columns or not subject.columns or "category" not in (literal.type, subject.type):
         return literal
-    reader = CellReader(subject.label, subject.type, subject.levels)
 
     def learn(_: Data) -> float | str:
         cell = value_of(literal)
+        if subject.type == "category" and cell in subject.levels:
+            return cell
         try:
-            value = reader.read(cell)
+            value = CellReader(subject.label, subject.type, subject.levels).read(cell)
         except Unreadable as error:
             raise invalid(error.describe("in the formula")) from None
         if value == MISSING_CODE if subject.levels else math.isnan(value):
@@ -234,9 +261,3 @@ def value_of(literal: Expression) -> bool | float | str:
     if math.isnan(value):
         raise invalid(f"{literal.label} has no value.")
     return literal.levels[int(value)] if literal.type == "category" else bool(value) if literal.levels else value
-
-
-def _positions(old: tuple[str, ...], new: tuple[str, ...]) -> Floats:
-    """Where each old level is among the new. The negative codes, missing and unknown, find NaN at the end."""
-    position = {level: float(index) for index, level in enumerate(new)}
-    return np.array([*(position.get(level, np.nan) for level in old), np.nan, np.nan])

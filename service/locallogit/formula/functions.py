@@ -52,10 +52,8 @@ def _compile(node: Node, scope: Scope) -> Expression:
                 raise invalid(f"{node.label} cannot be used inside a function or in arithmetic.")
             return expression
         case "chain" if node.operators == ("%in%",):
-            subject = _compile(node.children[0], scope)
-            choices = _vector(node.children[1], scope)
-            tests = [expressions.compared(node.label, "==", subject, choice, scope) for choice in choices]
-            return tests[0] if len(tests) == 1 else expressions.chained(node.label, "|" * (len(tests) - 1), tests)
+            subject, choices = _compile(node.children[0], scope), _vector(node.children[1], scope)
+            return expressions.among(node.label, subject, choices, scope)
         case "chain":
             operands = [_compile(child, scope) for child in node.children]
             if node.operators[0] in expressions.COMPARISONS:

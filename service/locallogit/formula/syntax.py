@@ -47,10 +47,10 @@ GRAMMAR = r"""
     %ignore /\s+/
 """
 
-MAX_HEIGHT = 160  # of the tree, whatever the nesting limit: this keeps every walk within Python's stack
+MAX_HEIGHT = 200  # of the tree, whatever the nesting limit: this keeps every walk within Python's stack
 UNSPACED = {":", "^", "/", "%%", "%/%"}
-RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
-RESERVED |= {"TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"}
+LITERALS = {"TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"}
+RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", *LITERALS}
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 EXAMPLE = "A formula looks like `diabetes ~ age + sex`. Put `backticks` around a name with spaces or punctuation."
 
@@ -128,7 +128,8 @@ def _node(tree: "Tree[Token] | Token", deepest: int, nesting: int, height: int) 
         inner = _node(tree.children[0], deepest, nesting, height + 1)
         return Node("group", f"({inner.label})", children=(inner,))
     if tree.data in ("prefix", "keyword", "call"):
-        children = tuple(_node(child, deepest, nesting, height + 1) for child in tree.children[1:])
+        height += 3 if tree.data == "call" else 1  # compiling a call takes more of the stack
+        children = tuple(_node(child, deepest, nesting, height) for child in tree.children[1:])
         word, inside = str(tree.children[0]), ", ".join(child.label for child in children)
         if tree.data == "call":
             return Node("call", f"{word}({inside})", word.rpartition("::")[2], children)
@@ -150,7 +151,7 @@ def _leaf(token: "Token") -> Node:
         digits = text.removesuffix("L")
         return Node("number", format_number(float(digits)), digits)
     if token.type == "NAME":
-        return Node("dot", ".") if text == "." else Node("name", text, text)
+        return Node("dot", ".") if text == "." else Node("name", text, text) if text in LITERALS else name_node(text)
     content = re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), text[1:-1])
     return Node("text", _quote(content, '"'), content) if token.type == "TEXT" else name_node(content)
 

@@ -1,7 +1,7 @@
 """All that a model learned about turning rows into numbers, stored as plain data and replayed on new rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from locallogit.limits import Limits
 from locallogit.models.inputs import Groups, Input
 from locallogit.models.observations import Observations, UsedRows, choose_rows, numbers_in, survey_design
 from locallogit.models.outcome import Outcome
-from locallogit.schemas.common import Cell
 from locallogit.schemas.models import FitOptions, InputColumn
 from locallogit.tables.table import Table
 
@@ -37,10 +36,6 @@ class Queries:
     extrapolated: Booleans
 
 
-class FoldOptions(FitOptions):
-    """Options for a refit to part of the rows, where a stratum may well be left with one cluster."""
-
-
 class Encoding:
     """Training builds its own matrix from the document too, so a restored model cannot differ from a fresh one."""
 
@@ -49,10 +44,7 @@ class Encoding:
         self._options = FitOptions.model_validate(document["options"])
         self.event: bool | int | float | str = document["event"]
         self.non_event: bool | int | float | str = document["non_event"]
-        self._columns = {
-            entry["name"]: Input(**{key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()})
-            for entry in document["columns"]
-        }
+        self._columns = {entry["name"]: Input.from_document(entry) for entry in document["columns"]}
         self.inputs: dict[str, Input] = {name: self._columns[name] for name in document["inputs"]}
 
         self._scope = Scope(self._columns, document["learned"], document["max_design_columns"])
@@ -92,6 +84,7 @@ class Encoding:
         used = choose_rows(table, data, scope, needed, outcome, options)
         _refuse_if_empty(used, table, outcome)
         event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
+        levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
         columns = {name: Input(name, table.columns[name].type, table.columns[name].levels) for name in outcome.columns}
         columns |= _learn_inputs(table, names, used, terms, options.match or [])
         document = {
@@ -100,15 +93,14 @@ class Encoding:
             "event": event,
             "non_event": non_event,
             "inputs": names,
-            "columns": [_as_json(column) for column in columns.values()],
+            "columns": [column.to_document() for column in columns.values()],
             "learned": scope.learned,
-            "levels": learn_levels(variables, data, used.count, used.rows),
+            "levels": levels,
             "groups": [],
             **limits.model_dump(include={"max_design_columns", "max_design_bytes"}),
         }
         encoding = cls(document, (formula, terms))
-        is_whole = not isinstance(options, FoldOptions)
-        observations = encoding._observations(table, encoding._conform(table), used, insist_on_variance=is_whole)
+        observations = encoding._observations(table, encoding._conform(table), used, is_training=True)
         if encoding._groups:
             document["groups"] = [keys.tolist() for keys in encoding._groups.seen]
         return encoding, observations
@@ -129,10 +121,6 @@ class Encoding:
         counted = {"rows_used": observations.rows_used, "rows_dropped": observations.rows_dropped}
         return {**repeated, **counted, "outcome": self.outcome, "event": self.event}
 
-    def fold_options(self, options: FitOptions) -> FitOptions:
-        """The model's options for a refit to some of its rows, with the event fixed."""
-        return FoldOptions(**{**dict(options), "event": self.event})
-
     def observe(self, table: Table, *, skip_unknown: bool = False) -> Observations:
         """Training or held-out rows. `skip_unknown` drops, not refuses, unknown levels and failed transforms."""
         data = self._conform(table)
@@ -141,7 +129,7 @@ class Encoding:
         if skip_unknown:
             for name in unknown.keys() & self.inputs.keys():
                 skipped |= unknown[name]
-        # An outcome is checked first, as the others are, in the rows where nothing is missing.
+        # An unknown outcome is never skipped: that would quietly change what is being scored.
         needed = ~(skipped | missing_rows([*self._variables, *self._outcome.parts], data, table.rows))
         for name in unknown.keys() - self.inputs.keys():
             if (rows := np.flatnonzero(unknown[name] & needed)).size:
@@ -159,7 +147,7 @@ class Encoding:
         if not skip_unknown:
             _refuse_if_empty(used, table, self._outcome)
             self._refuse_unknown_levels(table, data, used.rows)
-        return self._observations(table, data, used, insist_on_variance=False)
+        return self._observations(table, data, used, is_training=False)
 
     def table_from_rows(self, rows: Sequence[Mapping[str, object]]) -> Table:
         return Table({name: column.column_from(rows) for name, column in self.inputs.items()}, len(rows))
@@ -167,12 +155,12 @@ class Encoding:
     def queries(self, table: Table) -> Queries:
         data = {name: column.conform(table) for name, column in self.inputs.items()}
         # One test shows most batches to have no gap, no unknown level and nothing out of range.
-        complete, is_ordinary = np.empty(table.rows, dtype=bool), True
+        is_ordinary = True
         for _, chunk in chunks(data, table.rows) if data else ():
             values = np.array(list(chunk.values()), dtype=float)
             is_ordinary &= np.count_nonzero((values >= self._least) & (values <= self._most)) == values.size
-        complete.fill(True)
-        rows, extrapolated = None, np.zeros(table.rows, dtype=bool)
+        extrapolated = np.zeros(table.rows, dtype=bool)
+        rows, complete = None, ~extrapolated
         if not is_ordinary:
             complete = ~missing_rows(self._variables, data, table.rows)
             rows = None if complete.all() else np.flatnonzero(complete)
@@ -208,9 +196,9 @@ class Encoding:
             raise self.design.failure(data, int(failed[0]))
         return matrix, offset
 
-    def _observations(self, table: Table, data: Data, used: UsedRows, *, insist_on_variance: bool) -> Observations:
+    def _observations(self, table: Table, data: Data, used: UsedRows, *, is_training: bool) -> Observations:
         options = self._options
-        survey = survey_design(table, options, insist_on_variance)
+        survey = survey_design(table, options, is_training)
         rows, weights, counts, trials = used.rows, used.weights, None, None
         if used.failures is None:
             events = self._outcome.events(data, rows, self.event, self.non_event)
@@ -289,8 +277,3 @@ def _refuse_if_empty(used: UsedRows, table: Table, outcome: Outcome) -> None:
         lacks_outcome = any(table.columns[name].missing.all() for name in outcome.columns)
         detail = " ".join(["No row is left to use.", *(warning.detail for warning in used.warnings)])
         raise Refusal("invalid_outcome" if lacks_outcome else "invalid_value", detail)
-
-
-def _as_json(column: Input) -> dict[str, Cell | list[Cell]]:
-    values = {entry.name: getattr(column, entry.name) for entry in fields(column)}
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}

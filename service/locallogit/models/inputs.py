@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.models import InputColumn
 from locallogit.tables.table import Column, Table
 
+SEQUENCES = ("levels", "values", "quartiles")
 FEW_VALUES = 10
 QUARTILE_ROWS = 5_000  # quartiles only label effect curves, so in a large table a sample will do
 
@@ -42,7 +43,8 @@ class Input:
         if column.has_levels:
             totals = np.bincount(values + 1, weights, minlength=len(column.levels) + 1)[1:]
             levels = tuple(column.levels[code] for code in np.flatnonzero(totals))
-            return cls(column.name, column.type, levels, typical=cell_of(column, totals.argmax()) if levels else None)
+            commonest = cell_of(column, int(totals.argmax())) if levels else None
+            return cls(column.name, column.type, levels, typical=commonest)
 
         if math.isnan(least := values.min()):  # ifelse() and is.na() let a row with a gap be used
             present = ~np.isnan(values)
@@ -57,10 +59,20 @@ class Input:
             typical = distinct[np.bincount(np.searchsorted(distinct, values), weights).argmax()]
         else:
             with np.errstate(all="ignore"):
-                typical = np.clip(np.nan_to_num(np.average(values, weights=weights)), least, most)
+                mean = values.mean() if weights is None else values @ weights / weights.sum()
+                typical = np.clip(np.nan_to_num(mean), least, most)
         quartiles = tuple(sample[len(sample) * np.arange(1, 4) // 4].tolist())
         summary = float(least), float(most), cell_of(column, typical), is_discrete, tuple(distinct.tolist()), quartiles
         return cls(column.name, column.type, (), *summary)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> Self:
+        values: dict[str, Any] = document | {name: tuple(document[name]) for name in SEQUENCES}
+        return cls(**values)
+
+    def to_document(self) -> dict[str, Any]:
+        document = {field.name: getattr(self, field.name) for field in fields(self)}
+        return document | {name: list(document[name]) for name in SEQUENCES}
 
     @property
     def has_levels(self) -> bool:
@@ -125,7 +137,8 @@ class Input:
                 if error.code != "unknown_level":
                     hint = f"The file's column was read as a {column.type}. `types={self.name}:{self.type}` sets that."
                     raise _refusal(error, int((positions == position).argmax()), hint) from None
-        return lookup.take(positions)
+        conformed: NDArray[Any] = lookup.take(positions)
+        return conformed
 
     def unknown_level(self, table: Table, row: int) -> Refusal:
         """Why `conform` marked this row."""

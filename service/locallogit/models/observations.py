@@ -19,7 +19,7 @@ from locallogit.tables.table import Column, Table
 
 @dataclass(frozen=True)
 class Observations:
-    """One binary outcome a row. A row of grouped data becomes its successes and then its failures, each with a count."""
+    """One binary outcome a row. A grouped row becomes its successes and then its failures, each with a count."""
 
     matrix: Floats  # (rows, design columns), column-major
     outcome: Booleans
@@ -114,7 +114,7 @@ def choose_rows(
     return UsedRows(rows, count, first, failures, weights, warnings)
 
 
-def survey_design(table: Table, options: FitOptions, insist_on_variance: bool) -> tuple[Integers, Integers] | None:
+def survey_design(table: Table, options: FitOptions, is_training: bool) -> tuple[Integers, Integers] | None:
     """The cluster of each of the table's rows, and the stratum of each cluster.
 
     As in R's svydesign, a row that the fit leaves out still counts in the design. Held-out data need not have the
@@ -133,7 +133,7 @@ def survey_design(table: Table, options: FitOptions, insist_on_variance: bool) -
         keys, clusters = np.unique(cluster_strata * table.rows + _dense(cluster.values[rows]), return_inverse=True)
         cluster_strata = keys // max(table.rows, 1)
     if (lonely := np.bincount(cluster_strata) == 1).any():
-        if insist_on_variance:
+        if is_training:
             raise _lonely(strata, cluster, int(rows[lonely[cluster_strata[clusters]].argmax()]))
         cluster_strata = np.zeros_like(cluster_strata)
     cluster_of_row = np.full(table.rows, -1)

@@ -146,7 +146,7 @@ def resolve_interval(model: Model, interval: Interval | None) -> Interval:
 def predict(model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Predictions:
     interval = resolve_interval(model, options.interval)
     if options.interval is None:
-        options = _with_interval(options, interval)
+        options = options.model_copy(update={"interval": interval})
     if len(queries.matrix):
         estimates = model.estimate(queries, options, simultaneous=simultaneous)
     else:
@@ -162,10 +162,6 @@ def predict(model: Model, queries: Queries, options: PredictOptions, *, simultan
     np.exp(np.minimum(np.maximum(odds, LEAST_LOG_ODDS, out=odds), MOST_LOG_ODDS, out=odds), out=odds)
     odds /= odds + ONE
     return Predictions(model, interval, options.threshold, numbers, estimates.status, estimates.flags, estimates)
-
-
-def _with_interval(options: PredictOptions, interval: Interval) -> PredictOptions:
-    return options.model_copy(update={"interval": interval})
 
 
 def _no_estimates(model: Model, options: PredictOptions) -> Estimates:

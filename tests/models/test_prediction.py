@@ -1,0 +1,103 @@
+"""Estimates as records and as a table, from a model whose answers are known in advance."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
+from locallogit.models.prediction import predict
+from locallogit.schemas.predictions import Prediction, PredictOptions
+from tests.formula.support import ask, learn, refusal, table_of
+
+
+class LogOddsAreX:
+    """Has no data at x = 3."""
+
+    intervals = ("bias_corrected", "sandwich")
+
+    def __init__(self, kind="local"):
+        self.encoding, _ = learn(table_of(y=[1, 2], x=[-5, 5]), "y ~ x", event=2)
+        self.fit = SimpleNamespace(kind=kind, smooth=["x"])
+
+    def estimate(self, queries, options, *, simultaneous):
+        assert options.interval in self.intervals
+        empty = queries.matrix[:, 1] == 3
+        x, ones = np.where(empty, np.nan, queries.matrix[:, 1]), np.ones(len(empty))
+        status = np.where(empty, INSUFFICIENT_DATA, OK).astype(np.uint8)
+        estimates = Estimates(x, ones + 0 * x, x - 1, x + 1, status, np.full(len(x), PENALIZED, np.uint8))
+        if self.fit.kind == "local":
+            estimates.neighbors, estimates.effective_n = 7 * ones, 6.5 * ones
+        if options.explain:
+            estimates.slopes = np.broadcast_to([1, -np.inf, 1e4], (len(x), 2, 3))
+            estimates.half_widths = 2 * ones[:, None]
+        return estimates
+
+
+def predictions_at(*xs, kind="local", **options):
+    model = LogOddsAreX(kind)
+    return predict(model, ask(model.encoding, *[{"x": x} for x in xs]), PredictOptions(**options))
+
+
+def test_one_record_for_each_row_in_order():
+    predictions = predictions_at(0, None, 3, 6)
+    records = predictions.records()
+
+    assert predictions.interval == "bias_corrected"
+    assert records[0] == {
+        "probability": 0.5,
+        "conf_low": pytest.approx(1 / (1 + math.e)),
+        "conf_high": pytest.approx(math.e / (1 + math.e)),
+        "log_odds": 0,
+        "log_odds_std_error": 1,
+        "predicted_class": 1,
+        "status": "ok",
+        "flags": ["penalized"],
+        "neighbors": 7,
+        "effective_n": 6.5,
+    }
+    assert records[1] == dict.fromkeys(records[0]) | {"status": "missing_input", "flags": []}
+    assert (records[2]["status"], records[2]["predicted_class"]) == ("insufficient_data", None)
+    assert (records[3]["flags"], records[3]["predicted_class"]) == (["extrapolated", "penalized"], 2)
+    assert predictions.records(1, 3) == records[1:3]
+    assert predictions.to_arrow().to_pylist() == records
+
+
+def test_threshold_sets_the_class():
+    assert predictions_at(0, threshold=0.4).records()[0]["predicted_class"] == 2
+
+
+def test_no_interval_is_zero_to_zero():
+    low, high = predictions_at(-1e6, 1e6).records()
+    assert 0 < low["probability"] <= low["conf_high"] < 1e-300
+    assert high["probability"] == 1
+
+
+def test_explanation():
+    predictions = predictions_at(None, 0, explain=True)
+    missing, record = predictions.records()
+    effect = {"term": "x", "odds_ratio": pytest.approx(math.e), "odds_ratio_low": 0, "odds_ratio_high": None}
+    assert record["explanation"] == {"terms": [effect], "half_widths": {"x": 2}}
+    assert missing["explanation"] is None
+    assert Prediction.model_validate(record).model_dump() == record
+    assert predictions.to_arrow()["half_width[x]"].to_pylist() == [None, 2]
+
+
+def test_details_are_left_out_when_hidden_or_when_there_are_none():
+    plain = list(predictions_at(0, kind="global").records()[0])
+    assert plain[-1] == "flags"
+    assert list(predictions_at(0, explain=True).records(details=False)[0]) == plain
+    assert predictions_at(0, explain=True).to_arrow(details=False).column_names == plain
+
+
+def test_batch_with_no_complete_row_has_the_usual_columns():
+    usual = predictions_at(0, explain=True).to_arrow().schema
+    assert predictions_at(None, explain=True).to_arrow().schema == usual
+    assert predictions_at(explain=True).to_arrow().schema == usual
+    assert predictions_at(explain=True).records() == []
+
+
+def test_interval_that_the_model_lacks():
+    error = refusal(predictions_at, 0, interval="wald")
+    assert (error.code, error.hint) == ("invalid_request", "It offers bias_corrected, sandwich.")
