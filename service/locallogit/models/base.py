@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from locallogit.arrays import Floats
 from locallogit.engine.estimates import Estimates
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
 from locallogit.models.encoding import Encoding, Queries
+from locallogit.models.observations import Observations
 from locallogit.schemas.models import Bandwidth, Fit, FitOptions
 from locallogit.schemas.predictions import Interval, PredictOptions
 
@@ -26,6 +29,14 @@ class Model(ABC):
     encoding: Encoding
     fit: Fit
     intervals: tuple[Interval, ...]  # those on offer, the default first
+
+    @classmethod
+    @abstractmethod
+    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self: ...
+
+    @abstractmethod
+    def log_odds(self, queries: Queries) -> Floats:
+        """The estimate alone, NaN where there is none. Equal rows get equal bits, so that they tie in a ranking."""
 
     @abstractmethod
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:

@@ -1,0 +1,152 @@
+"""The training rows of a local model, and ways to merge those that are alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from locallogit.arrays import Booleans, Floats, Integers
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+PILOT_ROWS = 20_000  # enough to tell whether ties are common
+
+
+def pick(values: Array | None, rows: Integers | slice) -> Array | None:
+    return None if values is None else values[rows]  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows to predict for, or to learn from."""
+
+    columns: Floats  # (columns, rows): the standardised design, without its intercept
+    offset: Floats | None = None
+    groups: Integers | None = None  # a neighbour must be in the query's group
+
+    def __len__(self) -> int:
+        return int(self.columns.shape[1])
+
+    def take(self, rows: Integers | slice) -> "Points":
+        columns = self.columns[:, rows] if isinstance(rows, slice) else self.columns.take(rows, axis=1)
+        return Points(columns, pick(self.offset, rows), pick(self.groups, rows))
+
+
+@dataclass(frozen=True)
+class Sample:
+    points: Points
+    outcome: Booleans
+    counts: Floats | None = None
+    sampling: Floats | None = None
+    clusters: Integers | None = None
+    cluster_strata: Integers | None = None
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @cached_property
+    def size(self) -> float:
+        """The number of rows, with each repeat counted."""
+        return len(self) if self.counts is None else float(self.counts.sum())
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights = np.ones(len(self)) if self.counts is None else self.counts
+        return weights if self.sampling is None else weights * self.sampling
+
+    @cached_property
+    def by_group(self) -> dict[int, "Sample"]:
+        if self.points.groups is None:
+            return {0: self}
+        return {group: self.take(rows) for group, rows in members(self.points.groups).items()}
+
+    def take(self, rows: Integers) -> "Sample":
+        extras = pick(self.counts, rows), pick(self.sampling, rows), pick(self.clusters, rows)
+        return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata)
+
+    def merged(self, labels: Iterable[Integers]) -> "Sample":
+        """One counted row, at their mean, for the rows that share every label, their group and their outcome."""
+        exact = [self.outcome, self.points.groups, self.clusters]
+        cells = combine([*labels, *(values.astype(np.intp) for values in exact if values is not None)])
+        merged = self.take(representatives(cells))
+        counts = np.bincount(cells, self.counts).astype(float)
+        points = replace(centroids(self.points, cells, self.counts), groups=merged.points.groups)
+        return replace(merged, points=points, counts=counts)
+
+    def thinned(self, most: int) -> "Sample":
+        """A random part of the rows, the same whatever their order."""
+        if len(self) <= most:
+            return self
+        key = np.sqrt(np.arange(2, len(self.points.columns) + 2)) @ self.points.columns + np.pi * self.outcome
+        return self.take(np.argsort(key)[np.random.default_rng(0).choice(len(self), most, replace=False)])
+
+    def with_ties_counted(self) -> "Sample":
+        """The same data in fewer rows, where that is worth the slower search for neighbours among counted rows."""
+        values = [*self.points.columns, *([] if self.points.offset is None else [self.points.offset])]
+        pilot = slice(None, None, len(self) // PILOT_ROWS + 1)
+        pilot_rows = len(self.outcome[pilot])
+        if self.sampling is not None or not values:
+            return self
+        if combine(ranks(column[pilot]) for column in values).max() > pilot_rows * (0.2 if pilot.step == 1 else 0.7):
+            return self
+        merged = self.merged(ranks(column) for column in values)
+        return merged if len(merged) < len(self) / 3 else self
+
+
+def ranks(values: NDArray[Any]) -> Integers:
+    """0 for the least value, 1 for the next distinct one, and so on."""
+    if values.dtype.kind == "i" and 0 <= values.min() <= values.max() < 4 * len(values):
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+    return np.unique(values, return_inverse=True)[1]
+
+
+def combine(labels: Iterable[Integers]) -> Integers:
+    """Number the distinct combinations of some labels, from 0."""
+    cells, *others = labels
+    for label in others:
+        size = int(label.max()) + 1
+        cells = (ranks(cells) if int(cells.max()) * size > 2**60 else cells.astype(np.int64, copy=False)) * size + label
+    return ranks(cells)
+
+
+def representatives(cells: Integers) -> Integers:
+    """One row of each cell."""
+    rows = np.empty(cells.max() + 1, dtype=np.intp)
+    rows[cells] = np.arange(len(cells))
+    return rows
+
+
+def members(labels: Integers) -> dict[int, Integers]:
+    order = np.argsort(labels, kind="stable")
+    return {int(labels[rows[0]]): rows for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)}
+
+
+def centroids(points: Points, cells: Integers, counts: Floats | None) -> Points:
+    first, total = representatives(cells), np.bincount(cells, counts)
+
+    def mean(values: Floats) -> Floats:
+        # Averaging the differences from one member keeps tied values exact.
+        differences = values - values[first][cells]
+        return values[first] + np.bincount(cells, differences if counts is None else differences * counts) / total
+
+    columns = np.array([mean(column) for column in points.columns]).reshape(-1, len(first))
+    return Points(columns, None if points.offset is None else mean(points.offset), pick(points.groups, first))
+
+
+def quantiles(values: Floats, counts: Floats | None, shares: Floats) -> Floats:
+    """The least values at or below which the given shares of the rows lie."""
+    if counts is None:
+        return np.sort(values)[np.maximum(np.ceil(shares * len(values)).astype(np.intp) - 1, 0)]
+    order = np.argsort(values)
+    cumulative = np.cumsum(counts[order])
+    return values[order[np.searchsorted(cumulative, shares * cumulative[-1])]]
+
+
+def shares_below(values: Floats, counts: Floats | None) -> Floats:
+    """Each value's place in its distribution, from 0 to 1. Ties share the middle of their stretch."""
+    rank = ranks(values)
+    mass = np.bincount(rank, counts)
+    return ((np.cumsum(mass) - mass / 2) / mass.sum())[rank]

@@ -1,0 +1,23 @@
+"""The one place that tells the kinds of model apart."""
+
+from collections.abc import Callable
+
+from locallogit.limits import Limits
+from locallogit.models.base import Model, ModelState
+from locallogit.models.encoding import Encoding
+from locallogit.models.global_model import GlobalModel
+from locallogit.models.local_model import LocalModel
+from locallogit.schemas.models import FitOptions
+from locallogit.tables.table import Table
+
+
+def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
+    kind = LocalModel if options.kind == "local" else GlobalModel
+    return kind.train(*Encoding.learn(table, options, limits), options, limits)
+
+
+def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:
+    """A local model stores its window, not its rows, and so reads its dataset again."""
+    if state.document["kind"] == "local":
+        return LocalModel.restore(state, load_table())
+    return GlobalModel.restore(state)

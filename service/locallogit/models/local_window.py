@@ -1,0 +1,206 @@
+"""Between a caller's words for a window (terms, units) and the engine's (columns, standard deviations)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.local.basis import independent_columns
+from locallogit.engine.local.k_fold import cross_validate_windows
+from locallogit.engine.local.sample import Points, Sample
+from locallogit.engine.local.selection import SPANS, Choice, choose_window
+from locallogit.engine.local.smoother import Smoother
+from locallogit.errors import Refusal
+from locallogit.formula.design import Design
+from locallogit.limits import Limits
+from locallogit.models.observations import Observations
+from locallogit.schemas.models import Bandwidth, Candidate, FitOptions, Ridge, Selection
+
+WIDEST, NARROWEST = 1e100, 1e-100  # bandwidths in standard deviations, whose squares must stay finite
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The design's columns but the intercept, each measured from its middle in standard deviations."""
+
+    design: Design
+    centre: Floats
+    spread: Floats
+
+    @staticmethod
+    def of(design: Design, observations: Observations) -> "Axes":
+        columns, counts = observations.matrix.T[design.has_intercept :], observations.counts
+        size = columns.shape[1] if counts is None else counts.sum()
+        # The median, because the mean follows an outlier and takes the other rows' digits with it.
+        centre = np.median(columns[:, :: columns.shape[1] // 1_000 + 1], axis=1)
+        spread = np.ones(len(columns))
+        for index, column in enumerate(columns):
+            if largest := np.abs(centred := column - centre[index]).max():
+                centred /= largest
+                centred -= np.average(centred, weights=counts)
+                squares = centred @ (centred if counts is None else centred * counts)
+                spread[index] = largest * np.sqrt(squares / (size - 1))
+        return Axes(design, centre, spread)
+
+    def points(self, matrix: Floats, offset: Floats | None, groups: Integers | None) -> Points:
+        columns = np.subtract(matrix.T[self.design.has_intercept :], self.centre[:, None], order="C")
+        columns /= self.spread[:, None]
+        return Points(columns, offset, groups)
+
+    def sample(self, rows: Observations) -> Sample:
+        points = self.points(rows.matrix, rows.offset, rows.groups)
+        return Sample(points, rows.outcome, rows.counts, rows.sampling, rows.clusters, rows.cluster_strata)
+
+    @cached_property
+    def numeric(self) -> dict[str, int]:
+        """The column of each term that is a single number."""
+        return {
+            term.label: term.columns.start - self.design.has_intercept
+            for term in self.design.terms
+            if term.is_numeric and term.columns.stop == term.columns.start + 1
+        }
+
+    def column_of(self, name: str) -> int:
+        labels = {label.replace(" ", "").strip("`"): column for label, column in self.numeric.items()}
+        column = self.numeric.get(name, self.numeric.get(f"`{name}`", labels.get(name.replace(" ", ""))))
+        if column is None:
+            hint = f"The numeric terms are {', '.join(self.numeric)}." if self.numeric else None
+            raise Refusal("invalid_request", f"{name} is not a numeric term of the formula.", hint=hint, column=name)
+        return column
+
+    def names(self, smoother: Smoother) -> list[str]:
+        labels = {column: label for label, column in self.numeric.items()}
+        return [labels[term] for term in smoother.terms]
+
+    def in_own_units(self, smoother: Smoother, radius: float = 1.0) -> dict[str, float]:
+        widths = radius * np.array(smoother.scale) * self.spread[list(smoother.terms)]
+        return {name: float(f"{width:.15g}") for name, width in zip(self.names(smoother), widths, strict=True)}
+
+    def describe(self, smoother: Smoother) -> dict[str, float | dict[str, float] | None]:
+        """The options that ask for this window."""
+        if not smoother.terms:
+            return {}
+        if smoother.span is None:
+            return {"bandwidth": self.in_own_units(smoother)}
+        return {"span": smoother.span, "scale": dict(zip(self.names(smoother), smoother.scale, strict=True))}
+
+    def with_bandwidth(self, smoother: Smoother, bandwidth: Bandwidth, *, terms_are_fixed: bool) -> Smoother:
+        names = self.names(smoother)
+        if isinstance(bandwidth, dict):
+            widths = {self.column_of(name): width for name, width in bandwidth.items()}
+        elif len(names) == 1:
+            widths = {smoother.terms[0]: bandwidth}
+        else:
+            hint = f'Give one for each term, such as {{"{names[0]}": {bandwidth:g}, …}}.' if names else None
+            raise Refusal("invalid_request", f"One bandwidth cannot serve {len(names)} smoothed terms.", hint=hint)
+        if not widths or (terms_are_fixed and set(widths) != set(smoother.terms)):
+            raise Refusal("invalid_request", f"The bandwidth must name each smoothed term: {', '.join(names)}.")
+        terms = tuple(sorted(widths))
+        scale = tuple(min(max(widths[term] / float(self.spread[term]), NARROWEST), WIDEST) for term in terms)
+        return replace(smoother, terms=terms, scale=scale, span=None)
+
+    def with_span(self, smoother: Smoother, span: float, scale: dict[str, float] | None = None) -> Smoother:
+        if not smoother.terms:
+            raise Refusal("invalid_request", "A span needs a numeric term with more than two values to smooth.")
+        stretch = {self.column_of(name): factor for name, factor in (scale or {}).items()}
+        if not stretch.keys() <= set(smoother.terms):
+            raise Refusal("invalid_request", f"scale may name only smoothed terms: {', '.join(self.names(smoother))}.")
+        return replace(smoother, scale=tuple(stretch.get(term, 1.0) for term in smoother.terms), span=span)
+
+
+def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[int, ...]:
+    """Main effects with more than two values. One that repeats earlier terms would add nothing to distance."""
+    columns = sample.points.columns
+
+    def has_three_values(column: Floats) -> bool:
+        return bool(((column > column.min()) & (column < column.max())).any())
+
+    terms = [
+        axes.numeric[term.label]
+        for term in axes.design.terms
+        if term.label in axes.numeric and len(term.factors) == 1 and not set(term.variables) <= set(matched)
+    ]
+    terms = [term for term in terms if has_three_values(columns[term])]
+    means = columns.mean(axis=1)[terms]
+    covariance = (columns @ columns.T)[np.ix_(terms, terms)] / len(sample) - np.outer(means, means)
+    is_new = independent_columns(covariance[None], np.ones(len(terms), dtype=bool))[0]
+    return tuple(term for term, keep in zip(terms, is_new, strict=True) if keep)
+
+
+def template_of(axes: Axes, sample: Sample, options: FitOptions) -> Smoother:
+    """Everything about the smoother but the size of its window."""
+    if options.smooth is None:
+        terms = smoothable_terms(axes, sample, options.match or [])
+    else:
+        terms = tuple(sorted({axes.column_of(name) for name in options.smooth}))
+    degree = 1 if options.degree is None else options.degree
+    smoother = Smoother(terms, (1.0,) * len(terms), None, degree, options.kernel or "epanechnikov")
+    if not isinstance(options.penalty, Ridge):
+        return replace(smoother, penalty=options.penalty)
+    if degree == 2:
+        raise Refusal("invalid_request", "A ridge penalty needs a local degree of 0 or 1.")
+    return replace(smoother, ridge=options.penalty.ridge)
+
+
+def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
+    smoothed = len(smoother.terms)
+    columns = comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed
+    if smoothed > limits.max_smoothed_terms:
+        detail = f"{smoothed} terms would be smoothed, and the limit is {limits.max_smoothed_terms}."
+        raise Refusal("limit_exceeded", detail, hint="Name fewer in `smooth`, or let the window be chosen.")
+    if columns > limits.max_local_columns:
+        detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
+        raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")
+    return smoother
+
+
+def resolve_window(axes: Axes, sample: Sample, options: FitOptions, limits: Limits) -> Smoother | Choice:
+    """The window that was asked for, or the outcome of choosing one."""
+    within_limits(Smoother((), ()), axes, limits)
+    template, is_fixed = template_of(axes, sample, options), options.smooth is not None
+    by_cluster = options.cluster is not None
+
+    def of_bandwidth(bandwidth: Bandwidth) -> Smoother:
+        return within_limits(axes.with_bandwidth(template, bandwidth, terms_are_fixed=is_fixed), axes, limits)
+
+    def of_span(span: float) -> Smoother:
+        return within_limits(axes.with_span(template, span, options.scale), axes, limits)
+
+    if options.bandwidth is not None:
+        return of_bandwidth(options.bandwidth)
+    if options.span is not None:
+        return of_span(options.span)
+    if asked := options.selection:
+        given = [*map(of_bandwidth, asked.bandwidths or []), *map(of_span, asked.spans or [])]
+        choice = cross_validate_windows(
+            sample, given or [*map(of_span, SPANS)], asked.criterion, asked.folds, asked.repeats, asked.seed, by_cluster
+        )
+        return replace(choice, global_wins=choice.global_wins and not given)
+    if not template.terms:
+        return template
+    if is_fixed:
+        return choose_window(sample, within_limits(template, axes, limits), most_terms=None, by_cluster=by_cluster)
+    return choose_window(sample, template, most_terms=limits.max_smoothed_terms, by_cluster=by_cluster)
+
+
+def describe_choice(choice: Choice, axes: Axes, options: FitOptions) -> Selection:
+    candidates = [
+        Candidate.model_validate(
+            {
+                **axes.describe(scored.smoother),
+                "score": scored.score,
+                "std_error": scored.std_error,
+                "effective_df": scored.effective_df,
+                "chosen": scored.smoother == choice.best_local and not choice.global_wins,
+            }
+        )
+        for scored in choice.candidates
+    ]
+    return Selection(
+        criterion=options.selection.criterion if options.selection else "log_loss",
+        method="k_fold" if options.selection or options.cluster else "leave_one_out",
+        candidates=candidates,
+        global_score=choice.global_score,
+    )
