@@ -5,7 +5,6 @@ import io
 import zlib
 
 import numpy as np
-import orjson
 
 from locallogit import progress
 from locallogit.errors import Refusal
@@ -32,16 +31,6 @@ def gunzip(data: bytes, max_bytes: int, *, code: str = "unreadable_file") -> byt
         raise Refusal(
             code, "The gzip data is damaged or cut short.", hint="Send it with curl --data-binary."
         ) from error
-
-
-def parse_json(data: bytes, limits: Limits) -> object:
-    """Strict JSON, as a request holds it."""
-    check_nesting(data, limits)
-    try:
-        return orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
-        detail = f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}."
-        raise Refusal("invalid_request", detail) from error
 
 
 def check_nesting(data: bytes, limits: Limits) -> None:

@@ -3,68 +3,27 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from locallogit import progress
-from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.arrays import Booleans, Floats
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType, ReadOptions
 from locallogit.tables import dates, levels, numerals
+from locallogit.tables.distinct import Spellings
 from locallogit.tables.numerals import to_booleans, to_floats
 from locallogit.tables.spellings import MISSING, quoted, truth
 from locallogit.tables.table import BOOLEAN_LEVELS, Column, Fault
 
 FEW_LEVELS = 20  # up to here, a category does no harm even if its levels were meant as numbers
-_SCREENED_SPELLINGS = 64
 _MEASUREMENT = r"^[<>≤≥~(]?=? ?[-+]?[$€£¥₹]? ?[0-9][0-9.,]* ?(?:[\pL°%/²]{1,8}|\))?$"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
-
-@dataclass(frozen=True)
-class Spellings:
-    """A text column as its distinct cells, so that each rule runs once for each spelling."""
-
-    text: pa.Array
-    codes: Integers  # of each row; −1 where missing
-
-    @classmethod
-    def of(cls, cells: pa.ChunkedArray, missing: pa.Array) -> "Spellings":
-        if not pa.types.is_dictionary(cells.type):
-            cells = cells.cast(pa.large_string()).dictionary_encode()
-        encoded = cells.combine_chunks()
-        trimmed = pc.utf8_trim(encoded.dictionary.cast(pa.large_string()), _BLANKS)
-        raw_codes = np.asarray(pc.fill_null(encoded.indices.cast(pa.int32()), len(trimmed)))
-        unused = np.bincount(raw_codes, minlength=len(trimmed) + 1)[:-1] == 0
-        distinct = pc.if_else(to_booleans(pc.is_in(trimmed, missing)) | unused, None, trimmed).dictionary_encode()
-        return cls(distinct.dictionary, np.append(pc.fill_null(distinct.indices, -1), np.int32(-1))[raw_codes])
-
-    @cached_property
-    def counts(self) -> Integers:
-        return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
-
-    def sample(self) -> list[str]:
-        """The most frequent spelling, and some from all over the column."""
-        spread = np.arange(0, len(self.text), max(1, len(self.text) // _SCREENED_SPELLINGS))
-        return list(self.text.take(np.append(spread, self.counts.argmax())).to_pylist())
-
-    def mostly(self, chosen: Booleans) -> bool:
-        """By rows or by spellings: a column that is `unknown` in most rows may still hold hundreds of numbers."""
-        return bool(2 * self.counts[chosen].sum() >= self.counts.sum() or 2 * chosen.sum() > len(chosen))
-
-    def first(self, chosen: Booleans) -> tuple[int, str]:
-        row = int(np.append(chosen, False)[self.codes].argmax())
-        return row, self.text[self.codes[row]].as_py()
-
-    def spread(self, values: Floats) -> Floats:
-        return np.append(values, np.nan)[self.codes]
-
-
-_BLANKS = "\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
+# A column that awaits the decimal marks of the whole file, and whether a dot there may separate thousands.
+Undecided = Callable[[set[str], bool], Column]
 
 
 class ColumnReader:
@@ -74,7 +33,7 @@ class ColumnReader:
         self.name, self.wanted, self.options, self.place = name, wanted, options, place
         self.warnings: list[Notice] = []
         self.decimal_marks: set[str] = set()  # those that this column proves
-        self._column: Column | Callable[[set[str], bool], Column]
+        self._column: Column | Undecided
 
     def read(self, cells: pa.ChunkedArray) -> None:
         self._column = self._typed(cells)
@@ -85,7 +44,7 @@ class ColumnReader:
             self._warn(fault.code, f"{fault.detail} {fault.hint}")
         return column
 
-    def _typed(self, cells: pa.ChunkedArray) -> Column | Callable[[set[str], bool], Column]:
+    def _typed(self, cells: pa.ChunkedArray) -> Column | Undecided:
         may_be_number = self.wanted in (None, "number")
         if pa.types.is_timestamp(cells.type) and self.wanted in (None, "date"):
             ticks = to_floats(cells.cast(pa.int64()).cast(pa.float64(), safe=False))
@@ -93,11 +52,10 @@ class ColumnReader:
         if may_be_number and (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
             with suppress(pa.ArrowInvalid):  # an integer that no float holds goes on as text
                 return self._number(to_floats(cells.cast(pa.float64())))
-        if may_be_number and pa.types.is_string(cells.type):
-            if (values := numerals.parse_plain_integers(cells)) is not None:
-                return self._number(values)
-        missing = pa.array([*MISSING, *(text.strip() for text in self.options.missing)], pa.large_string())
-        spellings = Spellings.of(cells, missing)
+        is_text = pa.types.is_string(cells.type)
+        if may_be_number and is_text and (values := numerals.parse_plain_integers(cells)) is not None:
+            return self._number(values)
+        spellings = Spellings.of(cells, [*MISSING, *map(str.strip, self.options.missing)])
         if self.wanted == "category":
             return self._category(spellings)
         if self.wanted == "boolean":
@@ -121,10 +79,11 @@ class ColumnReader:
             values[infinite] = np.nan
         return Column(self.name, "number", values, fault=fault)
 
-    def _numbers_in(self, spellings: Spellings) -> Column | Callable[[set[str], bool], Column] | None:
+    def _numbers_in(self, spellings: Spellings) -> Column | Undecided | None:
         if not self.wanted and not any(map(numerals.marks_of, spellings.sample())):
             return None
         text, unit = numerals.without_unit(spellings.text)
+        text = numerals.with_leading_minus(text)
         readings = {mark: numerals.parse(text, mark) for mark in self.options.decimal or ".,"}
         rows_read = {mark: spellings.counts[~np.isnan(values)].sum() for mark, values in readings.items()}
         mark = max(rows_read, key=rows_read.__getitem__)
@@ -186,24 +145,24 @@ class ColumnReader:
         return column
 
     def _dates_in(self, spellings: Spellings) -> Column | None:
-        date_format, sample = self.options.date_format, spellings.sample()
+        date_format, sample = self.options.date_format or "", spellings.sample()
         if date_format and any(not math.isnan(dates.parse_as(cell, date_format)) for cell in sample):
-            readings = [_each(spellings, lambda cell: dates.parse_as(cell, date_format))]
+            readings = [spellings.each(lambda cell: dates.parse_as(cell, date_format))]
         elif self.wanted or any(map(dates.is_date, sample)):
-            date_format = None
-            readings = [_each(spellings, lambda cell: dates.parse(cell, day_first=True))]
+            date_format = ""
+            readings = [spellings.each(lambda cell: dates.parse(cell, day_first=True))]
             if not pc.all(pc.match_substring_regex(spellings.text, "^[0-9]{4}-")).as_py():
-                readings.append(_each(spellings, lambda cell: dates.parse(cell, day_first=False)))
+                readings.append(spellings.each(lambda cell: dates.parse(cell, day_first=False)))
         else:
             return None
-        if not self.wanted and not spellings.mostly(~np.isnan(readings).all(axis=0)):
+        if not self.wanted and not spellings.mostly(~np.isnan(np.fmin(readings[0], readings[-1]))):
             return None
         readings.sort(key=lambda days: np.isnan(days).sum())
         days, other = readings[0], readings[-1]
         is_date = ~np.isnan(days)
         doubt = None
         if not date_format and len(readings) > 1:
-            if (short := is_date & (_each(spellings, dates.lacks_century) > 0)).any():
+            if (short := is_date & (spellings.each(dates.lacks_century) > 0)).any():
                 doubt = short, "whose year has two digits", "date_format=%d/%m/%y"
             elif not np.isnan(other[is_date]).any() and (differs := is_date & (days != other)).any():
                 doubt = differs, "which could have the day or the month first", "date_format=%d/%m/%Y or %m/%d/%Y"
@@ -266,12 +225,3 @@ class ColumnReader:
 
     def _warn(self, code: str, detail: str) -> None:
         self.warnings.append(Notice(code=code, detail=detail))
-
-
-def _each(spellings: Spellings, parse: Callable[[str], float]) -> Floats:
-    values = np.empty(len(spellings.text))
-    step = 2**15
-    for start in range(0, len(values), step):
-        progress.checkpoint()
-        values[start : start + step] = [parse(cell) for cell in spellings.text[start : start + step].to_pylist()]
-    return values

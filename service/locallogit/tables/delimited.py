@@ -138,7 +138,7 @@ class _Body:
         self.warnings: list[Notice] = []
 
     def decimal_columns(self, mark: str, types: Mapping[str, ColumnType]) -> list[int]:
-        """Those that start as plain numbers that show their decimal mark. No later cell can make them codes or 1.234."""
+        """Those that start as plain numbers and show their decimal mark, so that no later cell makes them codes."""
         names = [""] * self.layout.header_is_short + self.layout.names
         sample = [row.cells for row in self.layout.body if len(row.cells) == self.width]
         if len(self.layout.body) < HEAD_ROWS // 2 or len(set(names)) < len(names):
@@ -214,7 +214,7 @@ class _Body:
         return array("q", (line for line, cells in self.text.records(self.offset, self.first_line) if _has_text(cells)))
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        skipped, gap_start = 0, None
+        skipped, gap_start, spanning = 0, None, None
         for line, cells in self.text.records(self.offset, self.first_line):
             if not _has_text(cells) and not (self.width == 1 == len(cells)):
                 gap_start = gap_start or line
@@ -225,8 +225,13 @@ class _Body:
             if self.width == 1:  # where an empty line between values is a missing value
                 yield from ((empty, [""]) for empty in range(gap_start or line, line))
             gap_start = None
+            if not spanning and "\n" in "".join(cells):
+                spanning = line
             yield line, cells
         self.warnings = skipped_empty_rows(skipped)
+        if spanning:
+            detail = f"A quoted cell in line {spanning} runs over several lines, which were read as one row."
+            self.warnings.append(Notice(code="multiline_cell", detail=detail))
 
     def _ragged(self, line: int, cells: list[str], width: int) -> Refusal:
         name = next((name for name, known in DELIMITERS.items() if known == self.text.delimiter), self.text.delimiter)

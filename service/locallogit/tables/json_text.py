@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -43,10 +44,12 @@ def read_json(data: bytes, limits: Limits) -> Sheet:
 
 
 def read_json_lines(data: bytes, limits: Limits) -> Sheet:
+    if re.match(rb"\s*\[", data):
+        return read_json(data, limits)
     check_nesting(data, limits)
 
     def records() -> Iterator[object]:
-        for number, line in enumerate(io.BytesIO(data), 1):
+        for number, line in enumerate(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n")), 1):
             if not line.isspace():
                 _check_length(line, "A line", limits)
                 yield _parse(line, number)

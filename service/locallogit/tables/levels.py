@@ -9,7 +9,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Integers
-from locallogit.tables.spellings import TRUE_FALSE, YES_NO, level_key, tidy, truth
+from locallogit.tables.spellings import TRUE_FALSE, YES_NO, level_key, plain_form, tidy, truth
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ def merge(spellings: list[str], counts: Integers, case: Literal["merge", "keep"]
     key = _key(spellings, case)
     groups: dict[Hashable, list[int]] = defaultdict(list)
     # The full key is slow, and is needed only among spellings that are alike.
-    answers = key is truth
-    for alike in _grouped(spellings, truth if answers else _folded).values():
+    for alike in _grouped(spellings, truth if key is truth else _folded).values():
         for index in alike:
             groups[index if len(alike) == 1 else (key(spellings[index]),)].append(index)
     progress.checkpoint()
@@ -72,7 +71,7 @@ def _has_both_answers(spellings: list[str]) -> bool:
 
 
 def _folded(spelling: str) -> str:
-    return " ".join(tidy(spelling).casefold().split())
+    return plain_form(spelling).casefold()
 
 
 def _grouped(spellings: list[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[int]]:

@@ -1,7 +1,6 @@
 """Text to numbers, under either decimal mark."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -34,11 +33,6 @@ def marks_of(cell: str) -> set[str]:
     return {mark for mark, pattern in _NUMBER.items() if re.match(pattern, cell)}
 
 
-def proven_marks(cells: Iterable[str]) -> set[str]:
-    """The marks that some cell cannot be read without: 1.5 shows its mark, but 1.500 and 15 do not."""
-    return {mark for marks in map(marks_of, cells) if len(marks) == 1 for mark in marks}
-
-
 def parse(text: pa.Array, mark: str) -> Floats:
     """NaN where the text is no number."""
     text = pc.replace_substring(text, "−", "-")
@@ -50,7 +44,7 @@ def parse(text: pa.Array, mark: str) -> Floats:
 
 
 def parse_plain_integers(text: pa.ChunkedArray) -> Floats | None:
-    """The cheap path: None unless each cell is null or an integer that is written the shortest way, and fits a float."""
+    """The cheap path: None unless each cell is an integer, written the shortest way, that fits a float."""
     with suppress(pa.ArrowInvalid):
         integers = text.cast(pa.int64())
         if pc.all(pc.equal(integers.cast(text.type), text), min_count=0).as_py():
@@ -65,6 +59,15 @@ def without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
     if len(units) != 1 or (units == ["%"] and any((parse(text, mark) ** 2 > 0).any() for mark in ".,")):
         return text, None
     return pc.replace_substring_regex(text, _WITH_UNIT.pattern.replace(r"\s", r"[\s\p{Z}]"), r"\1"), units[0]
+
+
+def with_leading_minus(text: pa.Array) -> pa.Array:
+    """Accountants write −2.50 as (2.50) or 2.50-. Without decimals, or beside true minus signs, these may be codes."""
+    negative = r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$"
+    marked = text.filter(pc.match_substring_regex(text, negative))
+    if not pc.any(pc.match_substring_regex(marked, "[.,][0-9]")).as_py() or pc.any(pc.starts_with(text, "-")).as_py():
+        return text
+    return pc.replace_substring_regex(text, negative, r"-\1\2")
 
 
 def looks_like_code(text: pa.Array) -> Booleans:

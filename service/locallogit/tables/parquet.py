@@ -28,40 +28,35 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
     file = parquet.ParquetFile(data, arrow_extensions_enabled=False)
     schema, metadata = file.schema_arrow, file.metadata
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    # The metadata of single column chunks is never asked for: where it is damaged, pyarrow aborts the process.
+    leaves = [file.schema.column(index) for index in range(metadata.num_columns)]
+    rows = sum(group.num_rows for group in groups)
     # A run of equal values takes a few bytes however long it is, so the size comes from the count of cells too.
-    check_shape(sum(group.num_rows for group in groups), len(schema), limits)
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    check_size(sum(chunk.total_uncompressed_size for chunk in chunks), limits)
-    widths = [file.schema.column(index).length or 0 for index in range(metadata.num_columns)]
-    check_size(sum(group.num_rows for group in groups) * sum(widths), limits)
-
-    # Text stays a dictionary, so that a long value that repeats is held once. Delta encodings do not allow that,
-    # and are read in batches so small that even the longest possible values would fit.
-    delta = [chunk for chunk in chunks if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"} & set(chunk.encodings)]
-    text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
-    as_dictionary = (text & set(schema.names)) - {chunk.path_in_schema for chunk in delta}
-    longest_row = sum(chunk.total_uncompressed_size for chunk in delta) + 1
-    batch_rows = min(_BATCH_ROWS, max(1, limits.max_decompressed_bytes // longest_row))
+    check_shape(rows, len(schema), limits)
+    check_size(rows * sum(leaf.length or 0 for leaf in leaves), limits)
+    check_size(sum(group.total_byte_size for group in groups), limits)
 
     skipped = [field.name for field in schema if pa.types.is_nested(getattr(field.type, "storage_type", field.type))]
     wanted = list(dict.fromkeys(name for name in schema.names if name not in skipped))
-    file = parquet.ParquetFile(data, metadata=metadata, read_dictionary=as_dictionary, arrow_extensions_enabled=False)
-    batches, size = [], 0
-    for group in range(len(groups)):
-        for batch in file.iter_batches(batch_rows, [group], wanted):
-            progress.checkpoint()
-            size += batch.get_total_buffer_size()
-            check_size(size, limits)
-            batches.append(batch)
+    text = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path in wanted]
+    try:
+        # As a dictionary, a long text that repeats is held once.
+        as_dictionaries = parquet.ParquetFile(data, read_dictionary=text, arrow_extensions_enabled=False)
+        batches = _batches(as_dictionaries, wanted, _BATCH_ROWS, limits)
+    except (pa.ArrowNotImplementedError, OSError):
+        # Delta encodings cannot be read so. They go in batches so small that the longest possible values would fit.
+        longest_row = max([1, *(group.total_byte_size for group in groups)])
+        batches = _batches(file, wanted, min(_BATCH_ROWS, limits.max_decompressed_bytes // longest_row or 1), limits)
     if not batches:
         raise unreadable("The file has no rows.")
     table = pa.Table.from_batches(batches)
     sheet = Sheet([], [])
     factors = {field.name for field in schema if pa.types.is_dictionary(field.type)}
     for name, column in zip(table.column_names, table.columns, strict=True):
+        position = 0 if name == _PANDAS_INDEX else len(sheet.names)  # where row names go
         try:
-            sheet.columns.append(_plain(column))
-            sheet.names.append("" if name == _PANDAS_INDEX else name)
+            sheet.columns.insert(position, _plain(column))
+            sheet.names.insert(position, "" if name == _PANDAS_INDEX else name)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             skipped.append(name)
     sheet.types = dict.fromkeys(factors, "category")
@@ -69,6 +64,17 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
         detail = f"Skipped columns of lists, records or bytes: {', '.join(map(quoted, skipped[:20]))}."
         sheet.warnings.append(Notice(code="columns_skipped", detail=detail))
     return sheet
+
+
+def _batches(file: parquet.ParquetFile, names: list[str], batch_rows: int, limits: Limits) -> list[pa.RecordBatch]:
+    batches, size = [], 0
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(batch_rows, [group], names):
+            progress.checkpoint()
+            size += batch.get_total_buffer_size()
+            check_size(size, limits)
+            batches.append(batch)
+    return batches
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

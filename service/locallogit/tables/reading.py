@@ -69,6 +69,8 @@ def read_table(
         raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
     if data.startswith(b"\x1f\x8b"):
         data = gunzip(data, limits.max_decompressed_bytes)
+    if not data or data.isspace():
+        raise unreadable("The file is empty.")
     declared = _declared_types(options.types)
     types = {**(expected or {}), **declared}
     file_format = options.format or _format_of(data, filename or "", content_type or "")
@@ -183,12 +185,13 @@ def _settle_names(sheet: Sheet) -> None:
 def _drop_total(sheet: Sheet) -> None:
     """A last row that is labelled as a total, and does add up, is no observation."""
     last = len(sheet.columns[0]) - 1
-    label = sheet.columns[0][last].as_py() if pa.types.is_string(sheet.columns[0].type) else None
-    if last < 2 or not label or not _TOTAL.fullmatch(label.strip()):
+    labels = next((column for column in sheet.columns if pa.types.is_string(column.type)), None)
+    label = labels[last].as_py() if labels else None
+    if last < 2 or not labels or not label or not _TOTAL.fullmatch(label.strip()):
         return
-    if pc.any(pc.equal(sheet.columns[0][:last], label)).as_py():
+    if pc.any(pc.equal(labels[:last], label)).as_py():
         return
-    for column in sheet.columns[1:]:
+    for column in sheet.columns:
         if pa.types.is_string(column.type) or pa.types.is_floating(column.type):
             text = pc.utf8_trim_whitespace(column.cast(pa.string()))
             for values in (numerals.parse(text, mark) for mark in ".,"):

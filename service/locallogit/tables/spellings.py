@@ -12,6 +12,8 @@ TRUE_FALSE = {"true": True, "t": True, "false": False, "f": False}
 
 # A word of three letters or more, unless it is all doubled letters, as the genotype AaBb is.
 _WORD = re.compile(r"\b(?!(?:(\w)\1)+\b)[^\W\d_]{3,}\b|^no$", re.IGNORECASE)
+_FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
+_TYPOGRAPHY = _FULL_WIDTH | {ord(fancy): plain for fancy, plain in zip("‘’“”–—−", "''\"\"---", strict=True)}
 
 
 def truth(text: str) -> bool | None:
@@ -26,8 +28,16 @@ def tidy(text: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """Equal for spellings that are surely one level (`male`, `MALE`), and not for those that may differ (`AA`, `Aa`)."""
-    return _WORD.sub(lambda word: word[0].casefold(), " ".join(tidy(text).split()))
+    """Equal for spellings that are surely one level (`male`, `MALE`), not for those that may differ (`AA`, `Aa`)."""
+    return _WORD.sub(lambda word: word[0].casefold(), plain_form(text))
+
+
+def plain_form(text: str) -> str:
+    """Without what keyboards and word processors vary: kinds of space, dash and apostrophe, and a closing full stop."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+    text = " ".join(text.split())
+    return text[:-1] if text[-1:] == "." and text[-4:-1].isalpha() else text
 
 
 def quoted(text: str) -> str:

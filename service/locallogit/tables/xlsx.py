@@ -29,7 +29,7 @@ _ODD_ARCHIVE = (RuntimeError, ValueError, LookupError, OverflowError)  # encrypt
 
 def read_xlsx(data: bytes, options: ReadOptions, limits: Limits, known: Collection[str]) -> Sheet:
     try:
-        _measure(data, limits)
+        uncalculated = _measure(data, limits)
         worksheet, warnings = _choose(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet)
         grid = _cells(worksheet)
     except (*_DAMAGED, *_ODD_ARCHIVE) as error:
@@ -37,6 +37,9 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits, known: Collecti
             "The file is not an xlsx workbook, or is damaged or locked with a password.",
             "Save it as xlsx or CSV, and send it with `curl -F file=@file`; `-d` changes the bytes.",
         ) from error
+    if uncalculated:
+        detail = f"{uncalculated:,} formula(s) have no saved result, and read as missing. Save the workbook in Excel."
+        warnings.append(Notice(code="formulas_not_calculated", detail=detail))
     top = (worksheet.start or (0, 0))[0] + 1
     texts = ((line, [text_of(cell).strip() for cell in cells]) for line, cells in enumerate(grid, top))
     filled = list(islice(((line, cells) for line, cells in texts if any(cells)), HEAD_ROWS))
@@ -62,14 +65,16 @@ def _choose(workbook: CalamineWorkbook, name: str | None) -> tuple[CalamineSheet
         if name not in [sheet.name for sheet in sheets]:
             raise Refusal("invalid_request", f"There is no sheet {quoted(name)}.", hint=f"The sheets are {listed}.")
         return workbook.get_sheet_by_name(name), []
-    for sheet in sheets:
-        if (
-            sheet.visible == SheetVisibleEnum.Visible
-            and (worksheet := workbook.get_sheet_by_name(sheet.name)).height > 1
-        ):
-            detail = f"Read the sheet {quoted(sheet.name)}, of {listed}. For another, set `sheet`."
-            return worksheet, [Notice(code="sheet_chosen", detail=detail)] if len(sheets) > 1 else []
-    raise unreadable("No visible sheet of the workbook has rows of data.")
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if not visible:
+        raise unreadable("The workbook has no visible sheet.", "Name one with `sheet`.")
+    if len(sheets) == 1:
+        return workbook.get_sheet_by_name(visible[0]), []
+    # The first sheet, unless it is a mere cover or key beside a much larger one.
+    sizes = [sheet.height * sheet.width for sheet in map(workbook.get_sheet_by_name, visible)]
+    name = next(name for name, size in zip(visible, sizes, strict=True) if 10 * size >= max(sizes))
+    detail = f"Read the sheet {quoted(name)}, of {listed}. For another, set `sheet`."
+    return workbook.get_sheet_by_name(name), [Notice(code="sheet_chosen", detail=detail)]
 
 
 def _cells(worksheet: CalamineSheet) -> list[list[object]]:
@@ -94,18 +99,24 @@ def _plain(cell: object) -> object:
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
-def _measure(data: bytes, limits: Limits) -> None:
-    """calamine fills the whole rectangle around a sheet's cells, and copies a shared text into each cell that uses it."""
+def _measure(data: bytes, limits: Limits) -> int:
+    """Refuses a workbook that would outgrow the limits, and counts the formulas that were saved with no result.
+
+    calamine fills the whole rectangle around a sheet's cells, and copies a shared text into each cell that uses it.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         check_size(sum(part.file_size for part in parts), limits)
         if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
             raise zipfile.BadZipFile
-        text_lengths = array("q")
+        text_lengths, uncalculated = array("q"), 0
         for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
             if part.filename.lower().endswith((".xml", ".rels")) or "sheets/" in part.filename.lower():
                 with archive.open(part) as stream:
-                    _Survey(text_lengths, limits).run(stream)
+                    survey = _Survey(text_lengths, limits)
+                    survey.run(stream)
+                uncalculated += survey.uncalculated
+    return uncalculated
 
 
 class _Survey:
@@ -113,9 +124,9 @@ class _Survey:
 
     def __init__(self, text_lengths: "array[int]", limits: Limits) -> None:
         self.text_lengths, self.limits = text_lengths, limits
-        self.row = self.column = self.text_bytes = 0
+        self.row = self.column = self.text_bytes = self.uncalculated = 0
         self.rows = self.columns = (2**63, 0)  # the first and last that hold a value
-        self.inside = ""
+        self.inside, self.awaits_result = "", False
         self.cell: dict[str, str] = {}
 
     def run(self, stream: IO[bytes]) -> None:
@@ -133,7 +144,7 @@ class _Survey:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         if tag == "c":
-            self.cell = attributes
+            self.cell, self.awaits_result = attributes, False
             self.column += 1
             if "r" in attributes:
                 self.row, self.column = _position(attributes["r"])
@@ -142,6 +153,8 @@ class _Survey:
                 self.rows = min(self.rows[0], self.row), max(self.rows[1], self.row)
             if not self.columns[0] <= self.column <= self.columns[1]:
                 self.columns = min(self.columns[0], self.column), max(self.columns[1], self.column)
+        elif tag == "f" and self.cell and self.cell.get("t") != "str" and self.inside == "c":
+            self.uncalculated, self.awaits_result = self.uncalculated + 1, True
         elif tag == "row":
             self.row, self.column = int(attributes.get("r", self.row + 1)), 0
         elif tag == "si":
@@ -151,6 +164,8 @@ class _Survey:
         self.inside = tag
 
     def _text(self, text: str) -> None:
+        if self.inside == "v" and self.awaits_result:
+            self.uncalculated, self.awaits_result = self.uncalculated - 1, False
         if self.inside == "v" and self.cell.get("t") == "s" and not text.isspace():
             self.text_bytes += 3 * self.text_lengths[int(text)]  # in calamine, in Python and in Arrow
         elif self.inside == "t" and self.text_lengths and not self.cell:

@@ -1,0 +1,63 @@
+"""A text column as its distinct cells, so that each rule runs once for each spelling."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from locallogit import progress
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.tables.numerals import to_booleans
+
+_SCREENED_SPELLINGS = 64
+_STEP = 2**15
+_BLANKS = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
+
+
+@dataclass(frozen=True)
+class Spellings:
+    text: pa.Array
+    codes: Integers  # of each row; −1 where missing
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray, missing: Iterable[str]) -> "Spellings":
+        if not pa.types.is_dictionary(cells.type):
+            cells = cells.cast(pa.large_string()).dictionary_encode()
+        encoded = cells.combine_chunks()
+        trimmed = pc.utf8_trim(encoded.dictionary.cast(pa.large_string()), _BLANKS)
+        raw_codes = np.asarray(pc.fill_null(encoded.indices.cast(pa.int32()), len(trimmed)))
+        unused = np.bincount(raw_codes, minlength=len(trimmed) + 1)[:-1] == 0
+        distinct = pc.if_else(
+            to_booleans(pc.is_in(trimmed, pa.array(missing, trimmed.type))) | unused, None, trimmed
+        ).dictionary_encode()
+        return cls(distinct.dictionary, np.append(pc.fill_null(distinct.indices, -1), np.int32(-1))[raw_codes])
+
+    @cached_property
+    def counts(self) -> Integers:
+        return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
+
+    def sample(self) -> list[str]:
+        """The most frequent spelling, and some from all over the column."""
+        spread = np.arange(0, len(self.text), max(1, len(self.text) // _SCREENED_SPELLINGS))
+        return list(self.text.take(np.append(spread, self.counts.argmax())).to_pylist())
+
+    def mostly(self, chosen: Booleans) -> bool:
+        """By rows or by spellings: a column that is `unknown` in most rows may still hold hundreds of numbers."""
+        return bool(2 * self.counts[chosen].sum() >= self.counts.sum() or 2 * chosen.sum() > len(chosen))
+
+    def first(self, chosen: Booleans) -> tuple[int, str]:
+        row = int(np.append(chosen, False)[self.codes].argmax())
+        return row, self.text[self.codes[row]].as_py()
+
+    def spread(self, values: Floats) -> Floats:
+        return np.append(values, np.nan)[self.codes]
+
+    def each(self, parse: Callable[[str], float]) -> Floats:
+        values = np.empty(len(self.text))
+        for start in range(0, len(values), _STEP):
+            progress.checkpoint()
+            values[start : start + _STEP] = [parse(cell) for cell in self.text[start : start + _STEP].to_pylist()]
+        return values

@@ -1,0 +1,155 @@
+"""JSON, JSON Lines, Parquet and xlsx."""
+
+import gzip
+import io
+import json
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from tests.tables.uploads import cells, codes, parquet_file, read, refusal, sheet_xml, workbook
+
+TABLE = {"age": [45, 52], "sex": ["male", None]}
+FRAME = pd.DataFrame(TABLE)
+RECORDS = FRAME.to_json(orient="records")
+LINES = FRAME.to_json(orient="records", lines=True)
+ROWS = [["age", "sex"], [45, "male"], [52, None]]
+
+
+@pytest.mark.parametrize(
+    ("data", "hints"),
+    [
+        (RECORDS, {"content_type": "application/json; charset=utf-8"}),
+        (RECORDS, {"content_type": "application/x-www-form-urlencoded"}),
+        (RECORDS, {"filename": "A.JSON", "content_type": "text/csv"}),
+        (RECORDS, {"format": "json", "filename": "a.csv"}),
+        (RECORDS.encode("utf-16"), {"format": "json"}),
+        ('[{"age": 45, "sex": "male"}, {"age": 52}]', {}),
+        ('[{"age": 45, "sex": "male"}, {"sex": NaN, "age": 52}]', {}),
+        (f'{{"rows": {RECORDS}}}', {}),
+        (json.dumps(TABLE), {}),
+        (FRAME.to_json(), {}),
+        (FRAME.to_json(orient="split"), {}),
+        (LINES, {"content_type": "application/x-ndjson"}),
+        (LINES.replace("\n", "\r\n\r\n"), {}),
+        (gzip.compress(LINES.encode()), {"filename": "a.jsonl.gz"}),
+        (parquet_file(TABLE), {}),
+        (parquet_file(TABLE, row_group_size=1), {"filename": "a.parquet"}),
+        (parquet_file(TABLE, use_dictionary=False, column_encoding={"sex": "DELTA_BYTE_ARRAY"}), {}),
+        (workbook(data=ROWS), {}),
+        (workbook(data=[["Title"], [], *([None, *row] for row in ROWS)]), {"filename": "a.xlsx"}),
+        (workbook(other=[["a"], [1]], data=ROWS), {"sheet": "data"}),
+        ("age,sex\n45,male\n52,\n", {"content_type": "application/vnd.ms-excel"}),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_every_format_gives_the_same_table(data, hints):
+    assert cells(read(data, **hints)) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("data", "file_format", "word"),
+    [
+        ('[{"a": 1},\n{"a": }]', "json", "Line 2"),
+        ('{"a": 1}\n\n{"a": }\n', "jsonl", "Line 3"),
+        (LINES.replace("\n", ""), "jsonl", "--data-binary"),
+        ('[{"a": 1, "a": 2}]', "json", "'a'"),
+        ('[{"a": 1}, 2]', "json", "Record 2"),
+        ('{"a": [1, 2], "b": [1]}', "json", "'b'"),
+        ('{"0": {"a": 1}, "1": {"a": 2}}', "json", "records"),
+        ('[{"a": "\\ud800"}]', "json", "half"),
+        ("[]", "json", "no rows"),
+        (parquet_file(TABLE)[:-20], "parquet", "Parquet"),
+        (workbook(data=ROWS)[:-40], "xlsx", "xlsx"),
+        (workbook(data=[]), "xlsx", "empty"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_broken_file_is_refused(data, file_format, word):
+    error = refusal(data, format=file_format)
+    assert error.code == "unreadable_file"
+    assert word in f"{error.detail} {error.hint}"
+
+
+def test_json_values():
+    rows = [{"id": 2**64 + n, "bp": {"high": 120 + n}, "ok": n == 1, "x": [1.234, "2"][n]} for n in range(2)]
+    assert cells(read(json.dumps(rows))) == {
+        "id": [str(2**64), str(2**64 + 1)],
+        "bp.high": [120, 121],
+        "ok": [False, True],
+        "x": [1.234, 2],
+    }
+
+
+def test_late_keys_and_late_text_in_json_lines():
+    table = read('{"a": 1.234}\n' * 9000 + '{"a": "high", "b": 2}\n')
+    assert cells(table.take([0, -1])) == {"a": [1.234, None], "b": [None, 2]}
+    assert table.columns["a"].fault.row == 9001
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (pa.array([1.5, float("nan")]), [1.5, None]),
+        (pa.array(np.array([1.5], np.float16)), [1.5]),
+        (pa.array([7, None], pa.uint8()), [7, None]),
+        (pa.array([2**62 + 1]), [str(2**62 + 1)]),
+        (pa.array([Decimal("1.234"), None]), [1.234, None]),
+        (pa.array([True, None]), [True, None]),
+        (pa.array([date(1950, 3, 4), None]), ["1950-03-04", None]),
+        (pa.array([datetime(2020, 3, 4, 5, 6, 7, tzinfo=UTC)], pa.timestamp("ns", "UTC")), ["2020-03-04T05:06:07"]),
+        (pa.array([timedelta(minutes=1), None]), [60, None]),
+        (pa.array([time(9, 30)], pa.time32("ms")), ["09:30:00.000"]),
+        (pa.array(["2", "1", None]).dictionary_encode(), ["2", "1", None]),
+        (pa.array([b"a", None]), ["a", None]),
+        (pa.array(["a"], pa.string_view()), ["a"]),
+        (pa.nulls(1), [None]),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)
+def test_parquet_types(array, expected):
+    assert cells(read(parquet_file({"x": array})))["x"] == expected
+
+
+def test_parquet_columns_that_hold_no_cells_are_skipped():
+    table = read(parquet_file({"x": [1], "list": [[1, 2]], "bytes": [b"\xff"]}))
+    assert (list(table.columns), codes(table)) == (["x"], ["columns_skipped"])
+
+
+def test_the_index_of_pandas_is_row_names():
+    sink = io.BytesIO()
+    FRAME.set_axis([4, 1]).to_parquet(sink, index=True)
+    assert cells(read(sink.getvalue())) == TABLE
+
+
+def test_worksheet_cells():
+    rows = [
+        ["day", "ok", "x", "ward", "sum"],
+        [b's="1"><v>43894</v>', True, 0.1 + 0.2, "A", b"><f>1+1</f><v>2</v>"],
+        [b's="1"><v>43894.5</v>', False, b't="e"><v>#N/A</v>', None, b"><f>1+2</f><v/>"],
+    ]
+    table = read(workbook(data=sheet_xml(rows, '<mergeCells><mergeCell ref="D2:D3"/></mergeCells>')))
+    assert cells(table) == {
+        "day": ["2020-03-04", "2020-03-04T12:00:00"],
+        "ok": [True, False],
+        "x": [0.1 + 0.2, None],
+        "ward": ["A", "A"],
+        "sum": [2, None],
+    }
+    assert codes(table) == ["formulas_not_calculated"]
+
+
+def test_an_error_cell_is_named_with_its_line():
+    rows = [["Title"], ["x", "y"], [1, 1], [], [2, 2], [b't="e"><v>#DIV/0!</v>', 3]]
+    assert "'#DIV/0!' in row 3 (line 6" in read(workbook(data=rows)).columns["x"].fault.detail
+
+
+def test_a_cover_sheet_is_passed_over():
+    data = workbook(cover=[["Export"], ["May"]], data=ROWS + ROWS[1:] * 10)
+    table = read(data)
+    assert (list(table.columns), codes(table)) == (["age", "sex"], ["sheet_chosen"])
+    assert "'cover', 'data'" in refusal(data, sheet="other").hint
