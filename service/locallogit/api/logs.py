@@ -1,4 +1,4 @@
-"""Logs as JSON lines on standard error. They never hold what a caller sent, so an exception is logged without its text."""
+"""Logs as JSON lines on standard error. They hold nothing that a caller sent, so an exception loses its text."""
 
 import asyncio
 import logging

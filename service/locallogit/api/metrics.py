@@ -60,7 +60,7 @@ class Metrics:
         if folder is None:
             return generate_latest(self._registry)
         _forget_dead_workers(Path(folder))
-        return generate_latest(MultiProcessCollector(CollectorRegistry()))
+        return generate_latest(MultiProcessCollector(CollectorRegistry()))  # type: ignore[no-untyped-call]
 
 
 def _forget_dead_workers(folder: Path) -> None:
@@ -69,4 +69,4 @@ def _forget_dead_workers(folder: Path) -> None:
         try:
             os.kill(pid, 0)
         except ProcessLookupError:
-            mark_process_dead(pid)
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]

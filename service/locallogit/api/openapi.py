@@ -86,7 +86,7 @@ def document(api: FastAPI) -> Json:
         inputs: Inputs = getattr(route.endpoint, "inputs", Inputs())
         if inputs.body:
             shapes[inputs.body] = None
-        (method,) = route.methods or ()
+        (method,) = route.methods or {"GET"}
         path = str(route.path_format)
         operation = schema["paths"][path][method.lower()]
         operation["operationId"] = route.name

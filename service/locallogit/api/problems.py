@@ -39,10 +39,8 @@ def problem_response(refusal: Refusal, path: str) -> Response:
 
 
 def unknown_option(name: str, known: Sequence[str]) -> Refusal:
-    if close := get_close_matches(name[:100], known, n=1):
-        hint = f"Did you mean `{close[0]}`?"
-    else:
-        hint = f"The options are {', '.join(known)}." if known else None
+    close = get_close_matches(name[:100], known, n=1)
+    hint = f"Did you mean `{close[0]}`?" if close else f"The options here are: {', '.join(known) or 'none'}."
     return Refusal("invalid_request", f"There is no option `{name}`.", hint=hint)
 
 

@@ -13,10 +13,10 @@ router = APIRouter(prefix="/v1/aliases", tags=["Aliases"])
 @router.put("/{name}", response_model=Alias)
 @takes(query=Force, body=AliasRequest)
 async def set_alias(call: QueryCall, name: str) -> Response:
-    """Set or move a name, atomically. Moving it to another outcome or event is `alias_conflict`, unless `force` is set."""
+    """Set or move a name, atomically. A move to another outcome or event is `alias_conflict`, unless forced."""
     force = call.query_options(Force).force
     request = await call.json_options(AliasRequest)
-    return await call.look_up(lambda: call.store.aliases.set(name, request.model_id, force))
+    return await call.look_up(lambda: call.store.aliases.set(name, request.model_id, force=force))
 
 
 @router.get("", response_model=Page[Alias])

@@ -86,4 +86,5 @@ async def get_rows(call: QueryCall, dataset_id: str) -> Response:
 async def delete_dataset(call: QueryCall, dataset_id: str) -> None:
     """Erase a dataset. If models use it, the answer is `dataset_in_use`, unless `cascade` is set."""
     options = call.query_options(DeleteOptions)
-    await call.run_in_store(lambda: call.store.datasets.delete(dataset_id, options.cascade, options.force))
+    datasets = call.store.datasets
+    await call.run_in_store(lambda: datasets.delete(dataset_id, cascade=options.cascade, force=options.force))

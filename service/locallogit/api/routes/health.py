@@ -1,6 +1,7 @@
 """Liveness, readiness and metrics. A probe may add any query."""
 
 from contextlib import suppress
+from typing import get_args
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -10,6 +11,7 @@ from locallogit.api.call import Call, QueryCall
 from locallogit.api.openapi import gives
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Health
+from locallogit.schemas.jobs import JobStatus
 
 router = APIRouter(tags=["Operations"])
 
@@ -40,8 +42,9 @@ async def metrics(call: QueryCall) -> Response:
 
     def render() -> bytes:
         jobs: dict[str, int] = {}
-        with suppress(Refusal):  # metrics matter most when the database is away
-            jobs |= service.store.jobs.counts() if service.store.available else {}
+        if service.store.available:
+            with suppress(Refusal):  # metrics matter most when the database is away
+                jobs = dict.fromkeys(get_args(JobStatus), 0) | service.store.jobs.counts()
         return service.metrics.render(jobs)
 
     return Response(await call.run_in_store(render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -50,4 +50,4 @@ async def get_schema(call: PlainCall, model_id: str) -> Response:
 async def delete_model(call: QueryCall, model_id: str) -> None:
     """Erase a model. If it has an alias, the answer is `model_in_use`, unless `force` is set."""
     force = call.query_options(Force).force
-    await call.run_in_store(lambda: call.store.models.delete(model_id, force))
+    await call.run_in_store(lambda: call.store.models.delete(model_id, force=force))
