@@ -4,6 +4,7 @@ import math
 from types import SimpleNamespace
 
 import numpy as np
+import orjson
 import pytest
 
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
@@ -40,9 +41,13 @@ def predictions_at(*xs, kind="local", **options):
     return predict(model, ask(model.encoding, *[{"x": x} for x in xs]), PredictOptions(**options))
 
 
+def as_sent(records):
+    return orjson.loads(orjson.dumps(records))
+
+
 def test_one_record_for_each_row_in_order():
     predictions = predictions_at(0, None, 3, 6)
-    records = predictions.records()
+    records = as_sent(predictions.records())
 
     assert predictions.interval == "bias_corrected"
     assert records[0] == {
@@ -60,7 +65,8 @@ def test_one_record_for_each_row_in_order():
     assert records[1] == dict.fromkeys(records[0]) | {"status": "missing_input", "flags": []}
     assert (records[2]["status"], records[2]["predicted_class"]) == ("insufficient_data", None)
     assert (records[3]["flags"], records[3]["predicted_class"]) == (["extrapolated", "penalized"], 2)
-    assert predictions.records(1, 3) == records[1:3]
+    assert predictions.records()[1]["probability"] is None
+    assert as_sent(predictions.records(1, 3)) == records[1:3]
     assert predictions.to_arrow().to_pylist() == records
 
 
@@ -76,7 +82,7 @@ def test_no_interval_is_zero_to_zero():
 
 def test_explanation():
     predictions = predictions_at(None, 0, explain=True)
-    missing, record = predictions.records()
+    missing, record = as_sent(predictions.records())
     effect = {"term": "x", "odds_ratio": pytest.approx(math.e), "odds_ratio_low": 0, "odds_ratio_high": None}
     assert record["explanation"] == {"terms": [effect], "half_widths": {"x": 2}}
     assert missing["explanation"] is None

@@ -123,6 +123,8 @@ def test_file_that_was_typed_differently():
     expected = ask(encoding, {"sex": "male", "stage": "1", "smoker": "Yes", "ok": True, "age": 30})
     assert encoding.queries(file).matrix.tolist() == expected.matrix.tolist()
     assert encoding_for("sex").queries(table_of(sex=[None, None])).complete.tolist() == [False, False]
+    no_levels = Column("age", "category", np.full(1, -1, np.int32))
+    assert encoding_for("age").queries(table_of(age=no_levels)).complete.tolist() == [False]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
-from locallogit.formula.cells import MISSING_CODE, CellReader, Unreadable, listing
+from locallogit.formula.cells import CellReader, Unreadable, listing
 from locallogit.formula.syntax import LITERALS, Node
 from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
@@ -233,7 +233,7 @@ def as_value_of(literal: Expression, subject: Expression, scope: Scope) -> Expre
             value = CellReader(subject.label, subject.type, subject.levels).read(cell)
         except Unreadable as error:
             raise invalid(error.describe("in the formula")) from None
-        if value == MISSING_CODE if subject.levels else math.isnan(value):
+        if cell_of(subject, value) is None:
             raise invalid(f"{literal.label} is a missing value.", f"Write is.na({subject.label}).")
         return subject.levels[int(value)] if subject.type == "category" else float(value)
 
@@ -243,9 +243,10 @@ def as_value_of(literal: Expression, subject: Expression, scope: Scope) -> Expre
 
 def cell_of(column: Typed, value: float) -> Cell:
     """A column's or an expression's value, as JSON has it."""
-    if not math.isfinite(value) or (column.levels and value < 0):
+    has_levels = column.type in ("category", "boolean")
+    if not math.isfinite(value) or (has_levels and value < 0):
         return None
-    if column.levels:
+    if has_levels:
         level = column.levels[int(value)]
         return level == "TRUE" if column.type == "boolean" else level
     if column.type == "date":

@@ -131,22 +131,18 @@ class Encoding:
                 skipped |= unknown[name]
         # An unknown outcome is never skipped: that would quietly change what is being scored.
         needed = ~(skipped | missing_rows([*self._variables, *self._outcome.parts], data, table.rows))
-        for name in unknown.keys() - self.inputs.keys():
+        for name in sorted(unknown.keys() - self.inputs.keys()):
             if (rows := np.flatnonzero(unknown[name] & needed)).size:
                 error = self._columns[name].unknown_level(table, int(rows[0]))
                 raise self._outcome.refusal(f"The outcome {error.detail}", row=int(rows[0]))
 
         used = choose_rows(table, data, self._scope, self._variables, self._outcome, self._options, skipped)
-        if (
-            skip_unknown
-            and self.design.can_fail
-            and (failed := self._build(data, used.count, used.rows)[2]) is not None
-        ):
-            skipped[failed] = True
-            used = choose_rows(table, data, self._scope, self._variables, self._outcome, self._options, skipped)
         if not skip_unknown:
             _refuse_if_empty(used, table, self._outcome)
             self._refuse_unknown_levels(table, data, used.rows)
+        elif self.design.can_fail and (failed := self._build(data, used.count, used.rows)[2]) is not None:
+            skipped[failed] = True
+            used = choose_rows(table, data, self._scope, self._variables, self._outcome, self._options, skipped)
         return self._observations(table, data, used, is_training=False)
 
     def table_from_rows(self, rows: Sequence[Mapping[str, object]]) -> Table:
@@ -177,11 +173,10 @@ class Encoding:
 
     def _refuse_unknown_levels(self, table: Table, data: Data, rows: Integers | None) -> None:
         for name, column in self.inputs.items():
-            if (
-                column.has_levels
-                and (unknown := data[name][slice(None) if rows is None else rows] == UNKNOWN_CODE).any()
-            ):
-                raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))
+            if column.has_levels:
+                unknown = (data[name] if rows is None else data[name][rows]) == UNKNOWN_CODE
+                if unknown.any():
+                    raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))
 
     def _build(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None, Integers | None]:
         width, limit = len(self.design.column_names), self._document["max_design_bytes"]

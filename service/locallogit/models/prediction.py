@@ -73,7 +73,7 @@ class Predictions:
                 "log_odds_std_error": error,
                 "predicted_class": None if probability is None else classes[probability > threshold],
                 "status": STATUSES[status],
-                "flags": [*FLAG_SETS[flags]],
+                "flags": FLAG_SETS[flags],  # a list for each would keep the garbage collector busy
             }
             for probability, low, high, log_odds, error, status, flags in zip(
                 *_with_nulls(self.numbers[:, rows]), self.status[rows].tolist(), self.flags[rows].tolist(), strict=True
