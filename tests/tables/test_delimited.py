@@ -107,6 +107,7 @@ def test_layouts(text, options, expected):
         ("name\nAnn Lee\nBob Roy\n", ["Line 2", "delimiter"]),
         ("id,2019,2020\n1,5,6\n2,7,8\n", ["Line 1", "header=true"]),
         ("0,1,2\n5,6,7\n", ["Line 1", "header=true"]),
+        ("job,1850,1860,1880\nsmith,5,6,7\n", ["Line 1", "header=true"]),
         ("unknown,3\n4,5\n6,7\n", ["Line 1", "header=false"]),
         (PLAIN.encode("utf-16-le"), ["encoding=utf-16-le"]),
         (gzip.compress(PLAIN.encode())[:-9], ["gzip"]),

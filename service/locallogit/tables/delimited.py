@@ -30,6 +30,7 @@ MAX_LINE = 2**22
 _SAMPLE_BYTES = 2**14
 _SAMPLE_LINES = 40
 _BATCH_CELLS = 2**16
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+(?:"|$)')
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
@@ -65,7 +66,9 @@ def _named_delimiter(name: str | None) -> str | None:
 
 
 def _detect_delimiter(data: bytes) -> str:
-    lines = [re.sub(" +", " ", line).strip(" ") for line in data[:_SAMPLE_BYTES].decode(errors="ignore").splitlines()]
+    # What is inside quotes, and how wide a gap is, says nothing about the delimiter.
+    text = _QUOTED_CELL.sub('"x"', data[:_SAMPLE_BYTES].decode(errors="ignore"))
+    lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines()]
     sample = "\n".join(islice(filter(None, lines), _SAMPLE_LINES))
     dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()), method="consistency")
     if dialect is None:
@@ -239,7 +242,7 @@ class _Body:
             f"Line {line} has {len(cells)} cell(s) where the table has {width}: "
             f"{quoted(self.text.delimiter.join(cells))}.",
             f"Correct or remove the line, and quote cells that hold a {name}. If the file is not split at each {name}, "
-            "set `delimiter`.",
+            "set `delimiter`; for a file of one column, say delimiter=tab.",
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +104,8 @@ class _Grid:
             return names > 0 or not all(comes_again)
         if names > values or (len(row.cells) == self.width - 1 and names):
             return True
-        if names or _counts_up(row.filled) or self._has_name_above_category(index):
+        numbered = _counts_up(row.filled) and not any(_counts_up(other.filled) for other in self.head[index + 1 :])
+        if names or numbered or self._has_name_above_category(index):
             raise unreadable(f"Line {row.line} could be names or data: {quoted(', '.join(row.cells))}.", _HEADER_HINT)
         return False
 
@@ -163,9 +165,15 @@ def _is_value(cell: str) -> bool:
 def _counts_up(cells: list[str]) -> bool:
     """Names such as 0, 1, 2 from pandas, or 2019, 2020."""
     numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
-    if len(numbers) < 2 or numbers != list(range(numbers[0], numbers[0] + len(numbers))):
-        return False
-    return 1900 < numbers[0] < 2100 or (numbers[0] == 0 and len(numbers) == len(cells) > 2)
+    if numbers == list(range(len(cells))):
+        return len(cells) > 2
+    steps = {later - year for year, later in pairwise(numbers)}
+    return (
+        bool(steps)
+        and all(1800 < year < 2100 for year in numbers)
+        and min(steps) > 0
+        and (len(numbers) > 2 or steps == {1})
+    )
 
 
 def empty_rows(columns: Sequence[pa.ChunkedArray]) -> Booleans:

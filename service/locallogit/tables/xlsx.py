@@ -30,7 +30,9 @@ _ODD_ARCHIVE = (RuntimeError, ValueError, LookupError, OverflowError)  # encrypt
 def read_xlsx(data: bytes, options: ReadOptions, limits: Limits, known: Collection[str]) -> Sheet:
     try:
         uncalculated = _measure(data, limits)
-        worksheet, warnings = _choose(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name, warnings = _choose(workbook, options.sheet)
+        worksheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         grid = _cells(worksheet)
     except (*_DAMAGED, *_ODD_ARCHIVE) as error:
         raise unreadable(
@@ -58,23 +60,24 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits, known: Collecti
     )
 
 
-def _choose(workbook: CalamineWorkbook, name: str | None) -> tuple[CalamineSheet, list[Notice]]:
+def _choose(workbook: CalamineWorkbook, name: str | None) -> tuple[str, list[Notice]]:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     listed = ", ".join(quoted(sheet.name) for sheet in sheets[:20])
     if name is not None:
         if name not in [sheet.name for sheet in sheets]:
             raise Refusal("invalid_request", f"There is no sheet {quoted(name)}.", hint=f"The sheets are {listed}.")
-        return workbook.get_sheet_by_name(name), []
+        return name, []
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if not visible:
         raise unreadable("The workbook has no visible sheet.", "Name one with `sheet`.")
     if len(sheets) == 1:
-        return workbook.get_sheet_by_name(visible[0]), []
+        return visible[0], []
     # The first sheet, unless it is a mere cover or key beside a much larger one.
-    sizes = [sheet.height * sheet.width for sheet in map(workbook.get_sheet_by_name, visible)]
+    loaded = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    sizes = [sheet.height * sheet.width for sheet in loaded]
     name = next(name for name, size in zip(visible, sizes, strict=True) if 10 * size >= max(sizes))
     detail = f"Read the sheet {quoted(name)}, of {listed}. For another, set `sheet`."
-    return workbook.get_sheet_by_name(name), [Notice(code="sheet_chosen", detail=detail)]
+    return name, [Notice(code="sheet_chosen", detail=detail)]
 
 
 def _cells(worksheet: CalamineSheet) -> list[list[object]]:
