@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.basis import Basis
+from locallogit.engine.basis import Basis, rein_in
 from locallogit.engine.irls import Solution, maximise
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.row_sums import ThreadedLikelihoods, row_blocks
@@ -14,6 +14,7 @@ from locallogit.engine.survey import SurveyDesign
 from locallogit.engine.threads import map_in_threads
 
 TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
+SMALL_DESIGN = 2**19  # cells
 PATIENCE = 2000  # steps: a row at 1e100 holds Newton's method back for 460
 
 
@@ -116,9 +117,29 @@ def maximise_or_separate(
     is_plain = is_plain and np.isfinite(solution.coefficients).all()
     if separation := find_separation(likelihoods, solution.coefficients[0] if is_plain else 0 * start, flat=1e-5):
         return separation
-    solution = objective.maximise(likelihoods, start[None])
+    # What is left is steep, or has far rows. If those agree with the rest, the fit without their pull is all but done.
+    tame = replace(objective, design=rein_in(objective.design))
+    near = tame.maximise(tame.likelihoods(), start[None], tolerance=1e-3, max_steps=50).coefficients
+    del tame
+    solution = objective.maximise(likelihoods, near, max_steps=25)
+    if not solution.converged[0]:
+        solution = objective.maximise(likelihoods, start[None])
     # Patience also lets separated data settle, once rounding has swallowed the score, so look again more finely.
     return find_separation(likelihoods, 0 * start, flat=1e-11) or solution
+
+
+def maximise_firth(objective: Objective, likelihoods: Likelihoods, start: Floats) -> Solution:
+    """Firth's estimate. Few rows can give the objective several peaks, so those are climbed from two sides."""
+    starts = [start]
+    if objective.design.size <= SMALL_DESIGN:
+        # The start of brglm2: the plain fit, once every row has a little of the other outcome.
+        extra = objective.weights * objective.size / objective.weights.sum() / 2
+        both = np.hstack([objective.design, -objective.design])
+        softened = Objective(both, np.concatenate([objective.weights + extra, extra]), objective.size)
+        starts.insert(0, softened.maximise(softened.likelihoods(), 0 * start[None], tolerance=1e-3).coefficients[0])
+    solutions = [objective.maximise(likelihoods, point[None], tolerance=1e-9) for point in starts]
+    peaks = [solution for solution in solutions if solution.converged[0]] or solutions
+    return max(peaks, key=lambda peak: objective.value(likelihoods, peak.coefficients)[0] if peak.converged[0] else 0)
 
 
 def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Floats:

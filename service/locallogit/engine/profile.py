@@ -8,7 +8,7 @@ from locallogit.engine.global_fit import Objective
 from locallogit.engine.irls import invert
 from locallogit.engine.threads import map_in_threads
 
-MAX_ROUNDS = 60
+MAX_ROUNDS = 100
 CLOSE = 1e-4  # in standard errors. One more interpolation follows, so a limit is far closer than this.
 
 
@@ -52,7 +52,7 @@ def _distances(
     count = len(headings)
     found, active = np.full(count, np.nan), np.arange(count)
     distance, inside, outside = np.full(count, critical), np.zeros(count), np.full(count, np.inf)
-    last_r, last_ratio = np.zeros(count), np.ones(count)
+    last_r, last_ratio, least_error = np.zeros(count), np.ones(count), np.full(count, np.inf)
     noise = 1e-15 * abs(peak) / critical  # what rounding in the likelihood does to r
     if noise > critical / 10:
         return distance
@@ -74,13 +74,17 @@ def _distances(
             ratio = distance / r
             guess = critical * (ratio + (ratio - last_ratio) * (critical - r) / (r - last_r))
         is_bracketed = (inside < guess) & (guess < np.minimum(outside, 100 * distance))
-        done = is_sound & (np.abs(r - critical) < CLOSE * min(critical, 1) + noise)
+        error = np.abs(r - critical)
+        # Firth's objective can have several ridges, and r then jumps across the critical value.
+        done = is_sound & ((error < CLOSE * min(critical, 1) + noise) | (outside - inside < 1e-8 * inside))
         found[active[done]] = np.where(is_bracketed, guess, distance)[done]
         going = ~done
         if not going.any():
             break
-        fallback = np.where(np.isinf(outside), 4 * distance, (inside + outside) / 2)
-        distance = np.where(is_bracketed, guess, fallback)[going]
+        middle = np.where(inside > 0, np.sqrt(inside) * np.sqrt(np.minimum(outside, 1e300)), outside / 4)
+        fallback = np.where(np.isinf(outside), 4 * distance, middle)
+        distance = np.where(is_bracketed & (error < least_error / 2), guess, fallback)[going]
+        least_error = np.minimum(least_error, error)[going]
         active, headings, spans = active[going], headings[going], spans[going]
         inside, outside, last_r, last_ratio = inside[going], outside[going], r[going], ratio[going]
     return found

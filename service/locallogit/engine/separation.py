@@ -41,13 +41,13 @@ def find_separation(likelihoods: Likelihoods, start: Floats, flat: float) -> Sep
             return Separation(rows, directions)
 
         null_space = _null_space(design, log_odds < CERTAIN)
-        if null_space.shape[1] == len(design):
-            return None
         lengths = np.sqrt(np.einsum("jr,jr->r", design, design))
         design = null_space.T @ design
         projected = np.sqrt(np.einsum("jr,jr->r", design, design))
         left = projected > TIE * lengths
-        rows[rows] = left
+        if left.all():
+            return None
+        rows[rows.copy()] = left
         design, directions = design[:, left] / projected[left], directions @ null_space
         start = np.zeros(len(design))
     return None

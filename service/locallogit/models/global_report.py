@@ -154,7 +154,7 @@ def warnings(design: Design, observations: Observations, training: Training) -> 
 
 
 def _ruling_outlier(training: Training) -> int | None:
-    """A row that is both far out and of leverage near 1. Data without far rows cost nothing to check."""
+    """A row that is both far out and of high leverage. Data without far rows cost nothing to check."""
     objective, estimate, far = training.objective, training.estimate, 50
     columns = np.flatnonzero(training.likelihoods.reach[: objective.size] > far)
     if not len(columns):
@@ -164,7 +164,7 @@ def _ruling_outlier(training: Training) -> int | None:
     miss = outliers.misses(estimate.coefficients)
     spread = ((estimate.model_root.T @ outliers.design[: objective.size]) ** 2).sum(axis=0)
     leverage = outliers.weights * miss * (1 - miss) * spread
-    return int(rows[leverage.argmax()]) if leverage.max() > 0.8 else None
+    return int(rows[leverage.argmax()]) if leverage.max() > 0.5 else None
 
 
 def _listing(names: Sequence[str]) -> str:

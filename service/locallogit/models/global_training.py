@@ -6,7 +6,13 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.basis import Basis
-from locallogit.engine.global_fit import Objective, covariance_root, design_effects, maximise_or_separate
+from locallogit.engine.global_fit import (
+    Objective,
+    covariance_root,
+    design_effects,
+    maximise_firth,
+    maximise_or_separate,
+)
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.separation import Separation
 from locallogit.engine.survey import SurveyDesign
@@ -67,7 +73,8 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
         objective = build_objective(basis, observations, options.penalty if is_ridge else "none")
     likelihoods = objective.likelihoods()
-    _refuse_if_out_of_reach(design, basis, likelihoods)
+    if not likelihoods.reach.max() < MAX_REACH:
+        raise _not_converged(design, basis, likelihoods)
 
     start = np.zeros(objective.size)
     if design.has_intercept and not basis.is_orthogonalised:
@@ -84,13 +91,9 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
         start = solution.coefficients[0]
     if isinstance(solution, Separation) or options.penalty == "firth":
         objective = replace(objective, firth=True)
-        solution = objective.maximise(likelihoods, start[None], tolerance=1e-9)
+        solution = maximise_firth(objective, likelihoods, start)
     if not (solution.converged[0] and (solution.covariance[0].diagonal() > 0).all()):
-        raise Refusal(
-            "not_converged",
-            "The fit did not converge: the data leave some combination of the coefficients all but undetermined.",
-            hint="Look for extreme values, offsets or weights, drop near-duplicate terms, or give a (larger) ridge.",
-        )
+        raise _not_converged(design, basis, likelihoods)
 
     root = covariance_root(solution.covariance[0])
     estimate = Estimate(basis, solution.coefficients[0], root, root)
@@ -109,14 +112,15 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
     )
 
 
-def _refuse_if_out_of_reach(design: Design, basis: Basis, likelihoods: Likelihoods) -> None:
-    if not likelihoods.reach.max() < MAX_REACH:
-        names = [*np.array(design.column_names)[basis.kept], "The offset"]
-        raise Refusal(
-            "invalid_value",
-            f"{names[np.argmin(likelihoods.reach < MAX_REACH)]} has a value over 1e140 times its typical size.",
-            hint="If it stands for a missing value, name it in the upload's `missing`.",
-        )
+def _not_converged(design: Design, basis: Basis, likelihoods: Likelihoods) -> Refusal:
+    if likelihoods.reach.max() < 1e6:
+        cause = "the data leave some combination of the coefficients all but undetermined"
+        hint = "Check the offsets and weights, drop near-duplicate terms, or give a (larger) ridge."
+    else:
+        names = [*np.array(design.column_names)[basis.kept], "the offset"]
+        cause = f"{names[likelihoods.reach.argmax()]} has a value that is millions of times its typical size, or more"
+        hint = "If it stands for a missing value, name it in the upload's `missing`. Otherwise take a logarithm."
+    return Refusal("not_converged", f"The fit did not converge: {cause}.", hint=hint)
 
 
 def _describe(separation: Separation, design: Design, basis: Basis, observations: Observations) -> str:

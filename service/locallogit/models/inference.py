@@ -95,8 +95,8 @@ def _test_terms(model: GlobalModel, table: Table) -> TermTests:
 
     tests = []
     for term, df, statistic in zip(terms, dfs, statistics, strict=True):
-        statistic = statistic if df else np.nan
         p_value = chdtrc(df, statistic) if design_df is None else fdtrc(df, design_df, statistic)
+        statistic, p_value = (statistic, p_value) if df else (0, np.nan)
         tests.append(TermTest(term=term.label, df=df, statistic=finite(statistic), p_value=finite(p_value)))
     warnings = _unanswered(model, [test.term for test in tests if test.df and test.p_value is None])
     if design_df is not None:
