@@ -1,4 +1,4 @@
-"""Whether predicted risks are the risks observed: by bins, by a straight line in the log-odds, and by a smooth curve."""
+"""Whether predicted risks are the risks observed: by bins, by a line in the log-odds, and by a smooth curve."""
 
 from dataclasses import dataclass
 from math import nan, sqrt
@@ -10,7 +10,7 @@ from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.irls import maximise
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local import smooth_curve
-from locallogit.engine.metrics import expit, mean_score
+from locallogit.engine.metrics import expit, mean_score, totals_by
 from locallogit.engine.sample import Sample
 
 CURVE_POINTS = 60
@@ -59,24 +59,22 @@ def _information_size(sample: Sample, share: float) -> float:
 
 def calibration_intercept(sample: Sample, log_odds: Floats) -> tuple[float, float]:
     """The intercept of y ~ offset(log_odds), and its standard error."""
-    return _recalibrate(sample, np.ones(len(log_odds)), log_odds, start=0, fit_both=False)
+    if not sample.has_both_outcomes:
+        return nan, nan
+    return _first_coefficient(sample, np.ones(len(log_odds)), log_odds, second_is_offset=True)
 
 
 def calibration_slope(sample: Sample, log_odds: Floats) -> tuple[float, float]:
     """The slope of y ~ log_odds, and its standard error. There is none if the log-odds separate the outcomes."""
     if not sample.has_both_outcomes or np.ptp(log_odds) < LEAST_SPREAD:
         return nan, nan
-    centre = sample.mean(log_odds)
-    return _recalibrate(sample, log_odds - centre, np.full(len(log_odds), centre or 1.0), start=1, fit_both=True)
+    return _first_coefficient(sample, log_odds - sample.mean(log_odds), np.ones(len(log_odds)), second_is_offset=False)
 
 
-def _recalibrate(sample: Sample, column: Floats, other: Floats, *, start: float, fit_both: bool) -> tuple[float, float]:
-    """The coefficient of `column`. That of `other` starts at 1, and stays there unless `fit_both`."""
-    if not sample.has_both_outcomes:
-        return nan, nan
-    design = np.array([column, other]) * signs(sample.outcome)
-    likelihoods = Likelihoods(design, sample.weights[None])
-    solution = maximise(likelihoods, np.array([[start, 1.0]]), free=np.array([[True, fit_both]]))
+def _first_coefficient(sample: Sample, first: Floats, second: Floats, *, second_is_offset: bool) -> tuple[float, float]:
+    design = np.array([first, second]) * signs(sample.outcome)
+    start, free = np.array([[0.0, second_is_offset]]), np.array([[True, not second_is_offset]])
+    solution = maximise(Likelihoods(design, sample.weights[None]), start, free=free)
     if not solution.converged[0]:
         return nan, nan
     coefficients, covariance = solution.coefficients[0], solution.covariance[0]
@@ -96,12 +94,13 @@ def calibration_curve(sample: Sample, log_odds: Floats, order: Integers) -> tupl
 
     # Half the points follow the rows, for the ICI, and half are evenly spaced, for the eye.
     quantiles = x[np.linspace(0, len(x) - 1, CURVE_POINTS // 2).astype(np.intp)]
-    even = np.interp(np.linspace(*expit(x[[0, -1]]), CURVE_POINTS // 2)[1:-1], expit(quantiles), quantiles)
+    risks = expit(quantiles)
+    even = np.interp(np.linspace(risks[0], risks[-1], CURVE_POINTS // 2)[1:-1], risks, quantiles)
     at = np.union1d(quantiles, even)
 
     if len(x) > 2 * CURVE_BINS:
         cell = 2 * (np.arange(len(x)) * CURVE_BINS // len(x)) + outcome
-        totals, moments = np.bincount(cell, weights), np.bincount(cell, weights * x)
+        totals, moments = totals_by(cell, weights), totals_by(cell, weights * x)
         filled = np.flatnonzero(totals)
         x, outcome, weights = moments[filled] / totals[filled], filled % 2 == 1, totals[filled]
     observed = smooth_curve(x, outcome, weights * (sample.effective_size / sample.total_weight), at)

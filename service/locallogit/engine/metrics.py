@@ -22,7 +22,8 @@ class Score:
 
 
 def expit(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    probability: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    return probability
 
 
 def log_losses(outcome: Booleans, log_odds: Floats) -> Floats:
@@ -30,6 +31,10 @@ def log_losses(outcome: Booleans, log_odds: Floats) -> Floats:
     against = log_odds * (1.0 - 2.0 * outcome)
     losses: Floats = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
     return losses
+
+
+def totals_by(labels: Integers, values: Floats, size: int = 0) -> Floats:
+    return np.bincount(labels, values, size).astype(float, copy=False)
 
 
 def mean_score(values: Floats, weights: Floats) -> Score:
@@ -101,7 +106,7 @@ def _tally_ties(outcome: Booleans, sorted_risk: Floats, weights: Floats) -> tupl
     tie = np.zeros(len(outcome), dtype=np.intp)
     np.cumsum(sorted_risk[1:] != sorted_risk[:-1], out=tie[1:])
     event_weights = weights * outcome
-    return tie, np.bincount(tie, event_weights), np.bincount(tie, weights - event_weights)
+    return tie, totals_by(tie, event_weights), totals_by(tie, weights - event_weights)
 
 
 def _or_ones(weights: Floats | None, outcome: Booleans) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.metrics import totals_by
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Sample:
         if self.clusters is not None and self.cluster_strata is not None:
             if self.degrees_of_freedom < 1:
                 return nan
-            totals = np.bincount(self.clusters, self.weights * influence, len(self.cluster_strata))
+            totals = totals_by(self.clusters, self.weights * influence, len(self.cluster_strata))
             return _spread_of_total(totals, np.ones(len(totals)), self.cluster_strata)
         values = influence if self.sampling is None else influence * self.sampling
         return _spread_of_total(values, self.counts, (self.outcome & within_outcomes).astype(np.intp))

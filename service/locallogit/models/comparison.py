@@ -26,10 +26,10 @@ def compare(entries: Sequence[Entry], held_out: Table | None, request: Compariso
     sample, level = scoring.null_forecast.sample, request.conf_level
     return Comparison(
         **dict(scoring.header),
-        **dict(tally(sample, scoring.scored_rows.all(axis=0))),
+        **dict(tally(sample, scoring.scored_rows)),
         models=[
-            ModelScores(model_id=name, rows_unscored=int((~scored).sum()), **dict(forecast.accuracy(level)))
-            for (name, forecast), scored in zip(named, scoring.scored_rows, strict=True)
+            ModelScores(model_id=name, rows_unscored=unscored, **dict(forecast.accuracy(level)))
+            for (name, forecast), unscored in zip(named, scoring.unscored_by_model, strict=True)
         ],
         null_model=null_accuracy(scoring.null_forecast),
         differences=[

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from locallogit import progress
 from locallogit.arrays import Floats, Integers
 from locallogit.engine.folds import assign_folds, split_counts
+from locallogit.engine.metrics import totals_by
 from locallogit.engine.sample import Sample
 from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
@@ -20,9 +22,11 @@ from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.encoding import Queries
 from locallogit.models.observations import Observations
+from locallogit.models.warm_refits import WarmRefits
 from locallogit.schemas.evaluation import BasisOptions
 
 CELLS_WORTH_THREADS = 200_000
+BATCH_FOLDS, BATCH_CELLS = 20, 2**25  # the folds of a batch hold a count for every row
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Contender:
     def refit(self, counts: Floats, limits: Limits) -> Model:
         """The model trained on its observations, each counted as `counts` says."""
         seen, rows = self.observations, np.flatnonzero(counts)
+        if not len(rows):
+            raise Refusal("invalid_request", "All of its rows are in that fold.")
         sampling = _take(seen.sampling, rows)
         part = replace(
             seen,
@@ -62,17 +68,17 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class OutOfFold:
+class Answers:
     """The last axis of every array runs over portions, which are the cases unless counts were shared among folds."""
 
-    cases: Integers
+    cases: Integers  # that each portion comes from
     sample: Sample
-    folds: Integers  # (repeats, portions)
+    folds: Integers | None  # (repeats, portions)
     log_odds: Floats  # (models, repeats, portions)
     null_log_odds: Floats  # (repeats, portions)
 
 
-def cross_validate(contenders: Sequence[Contender], cases: Sample, options: BasisOptions, limits: Limits) -> OutOfFold:
+def cross_validate(contenders: Sequence[Contender], cases: Sample, options: BasisOptions, limits: Limits) -> Answers:
     origin: Integers = np.arange(len(cases.outcome))
     sample = cases
     if cases.clusters is None and cases.counts.max() > 1:
@@ -86,42 +92,66 @@ def cross_validate(contenders: Sequence[Contender], cases: Sample, options: Basi
     )
     null_log_odds = np.array([_null_log_odds(sample, fold) for fold in folds])
     log_odds = np.full((len(contenders), *folds.shape), np.nan)
+    tasks = list(np.ndindex(options.repeats, int(folds.max()) + 1))
+    size = int(np.clip(BATCH_CELLS // len(cases.counts), 1, BATCH_FOLDS))
+    batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
+    for index, contender in enumerate(contenders):
+        run = _Run(contender, origin, sample.counts, folds, limits)
+        for number, batch in enumerate(batches):
+            with progress.part(index * len(batches) + number, len(contenders) * len(batches)):
+                run.score(batch, out=log_odds[index])
+    return Answers(origin, sample, folds, log_odds, null_log_odds)
 
-    def score_fold(task: tuple[int, int, int]) -> None:
-        index, repeat, fold = task
-        contender, tested = contenders[index], np.flatnonzero(folds[repeat] == fold)
-        withheld = np.bincount(origin[tested], sample.counts[tested], len(cases.counts))
-        remaining = cases.counts - withheld
-        remaining[remaining < 1e-9 * cases.counts] = 0
-        rows = np.flatnonzero(withheld[contender.cases])
-        if not len(rows):
-            return
+
+class _Run:
+    """One model's way through the folds. `origin`, `counts` and each row of `folds` run over the portions."""
+
+    def __init__(self, contender: Contender, origin: Integers, counts: Floats, folds: Integers, limits: Limits) -> None:
+        self._contender, self._counts, self._folds, self._limits = contender, counts, folds, limits
+        self._warm = WarmRefits.of(contender.model, contender.observations)
+        self._size = len(contender.cases)
+        row_of_case = np.full(origin[-1] + 1, self._size)  # past the end, for a case that only other models can read
+        row_of_case[contender.cases] = np.arange(self._size)
+        self._rows = row_of_case[origin]
+
+    def score(self, batch: list[tuple[int, ...]], out: Floats) -> None:
+        """Fill in the log-odds of each (repeat, fold) of the batch."""
+        contender, size = self._contender, self._size
+        remaining = np.empty((len(batch), size))
+        for counts, (repeat, fold) in zip(remaining, batch, strict=True):
+            counts[:] = totals_by(self._rows, self._counts * (self._folds[repeat] != fold), size)[:size]
+        refitted = self._warm.refit(remaining) if self._warm else [None] * len(batch)
+
+        def score_fold(index: int) -> None:
+            repeat, fold = batch[index]
+            tested = np.flatnonzero((self._folds[repeat] == fold) & (self._rows < size))
+            if len(rows := self._rows[tested]):
+                model = refitted[index] or self._refit(remaining[index], fold)
+                is_new = np.append(True, rows[1:] != rows[:-1])  # a row's portions lie together, and need one answer
+                out[repeat, tested] = contender.log_odds(model, rows[is_new])[np.cumsum(is_new) - 1]
+
+        map_in_threads(score_fold, range(len(batch)), parallel=contender.observations.matrix.size > CELLS_WORTH_THREADS)
+
+    def _refit(self, counts: Floats, fold: int) -> Model:
         try:
-            refitted = contender.refit(remaining[contender.cases], limits)
+            return self._contender.refit(counts, self._limits)
         except Refusal as refusal:
-            detail = f"`{contender.model.fit.formula}` cannot be refitted without fold {fold + 1}: {refusal.detail}"
+            formula = self._contender.model.fit.formula
+            detail = f"`{formula}` cannot be refitted without fold {fold + 1}. {refusal.detail}"
             raise Refusal(refusal.code, detail, hint=refusal.hint, column=refusal.column) from refusal
-        answers = np.full(len(cases.counts), np.nan)
-        answers[contender.cases[rows]] = contender.log_odds(refitted, rows)
-        log_odds[index, repeat, tested] = answers[origin[tested]]
-
-    tasks = list(np.ndindex(len(contenders), options.repeats, int(folds.max()) + 1))
-    largest = max(contender.observations.matrix.size for contender in contenders)
-    map_in_threads(score_fold, tasks, parallel=largest > CELLS_WORTH_THREADS)
-    return OutOfFold(origin, sample, folds, log_odds, null_log_odds)
 
 
 def _null_log_odds(sample: Sample, fold: Integers) -> Floats:
     """For each row, the odds of the event in all the other folds."""
     events, others = (np.bincount(fold, sample.weights * side) for side in (sample.outcome, ~sample.outcome))
     if min(np.count_nonzero(events), np.count_nonzero(others)) < 2:
-        unit = "rows" if sample.clusters is None else "clusters"
         raise Refusal(
             "invalid_outcome",
-            f"Cross-validation needs each outcome in at least two {unit}, so that every refit has seen both.",
+            "Cross-validation needs each outcome in at least two rows or clusters, so that every refit sees both.",
             hint="Score a held-out `dataset_id`, or the training rows with `in_sample`.",
         )
-    log_odds: Floats = np.log((events.sum() - events) / (others.sum() - others))
+    elsewhere = ~np.eye(len(events), dtype=bool)
+    log_odds: Floats = np.log(elsewhere @ events) - np.log(elsewhere @ others)
     return log_odds[fold]
 
 

@@ -7,7 +7,8 @@ from math import prod
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Floats
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.formula.cells import Unreadable, listing
 from locallogit.limits import Limits
@@ -71,10 +72,10 @@ class Grid:
     def curves(self) -> int:
         return 1 if self.by is None else len(self.by.values)
 
-    def queries(self, encoding: Encoding, curve: int) -> Queries:
+    def queries(self, encoding: Encoding, curve: int, points: Integers | slice = slice(None)) -> Queries:
         fixed = [*self.held, *([] if self.by is None else [Axis(self.by.column, self.by.values[curve : curve + 1])])]
-        values = [mesh.ravel() for mesh in np.meshgrid(*(axis.values for axis in self.axes))]
-        values += [axis.values.repeat(self.size) for axis in fixed]
+        values = [mesh.ravel()[points] for mesh in np.meshgrid(*(axis.values for axis in self.axes))]
+        values += [axis.values.repeat(len(values[0])) for axis in fixed]
         columns = {
             column.name: Column(
                 column.name, column.type, own.astype(np.int32 if column.has_levels else float), column.levels
@@ -82,11 +83,19 @@ class Grid:
             for column, own in zip((axis.column for axis in [*self.axes, *fixed]), values, strict=True)
         }
         try:
-            return encoding.queries(Table(columns, self.size))
+            return encoding.queries(Table(columns, len(values[0])))
         except Refusal as refusal:
             detail = f"Part of the grid is outside what the model accepts. {refusal.detail}"
             hint = "Hold the other columns at suitable values with `at`."
             raise Refusal(refusal.code, detail, hint=hint, column=refusal.column) from refusal
+
+    def probabilities(self, model: Model, curve: int, points: Integers | slice = slice(None)) -> Floats:
+        """Without intervals, and NaN where there is no answer."""
+        queries = self.queries(model.encoding, curve, points)
+        probability = np.full(len(queries.complete), np.nan)
+        if queries.complete.any():
+            probability[queries.complete] = expit(model.log_odds(queries))
+        return probability
 
     def predict(self, model: Model, request: EffectsRequest) -> list[Predictions]:
         """Curve by curve, so that a simultaneous band holds each one."""

@@ -9,6 +9,7 @@ from locallogit.arrays import Booleans, Integers
 from locallogit.engine.calibration import calibration_bins, calibration_curve, calibration_intercept, calibration_slope
 from locallogit.engine.metrics import expit, roc_curve
 from locallogit.errors import Refusal
+from locallogit.formula.expressions import cell_of, unknown_column
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.scoring import Forecast, Scoring, as_count, defined, score, tally
@@ -26,7 +27,6 @@ from locallogit.schemas.evaluation import (
     Scores,
     Subgroup,
 )
-from locallogit.tables.summary import records
 from locallogit.tables.table import Table
 
 TENTHS = [tenth / 10 for tenth in range(11)]
@@ -37,7 +37,7 @@ def evaluate(
 ) -> Evaluation:
     groups = None if request.by is None else subgroups(training if held_out is None else held_out, request.by, limits)
     scoring = score([(model, training)], held_out, request, limits)
-    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows[0], request)
+    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows, request)
     return Evaluation(
         **dict(scoring.header),
         **dict(overall),
@@ -50,9 +50,9 @@ def evaluate(
 def subgroups(table: Table, name: str, limits: Limits) -> list[tuple[Cell, Booleans]]:
     """Each value of a column, with the rows that hold it. The rows that miss it come last, under None."""
     if (column := table.columns.get(name)) is None:
-        raise Refusal("unknown_column", f"`by` names `{name}`, which is not a column of the scored data.", column=name)
+        raise unknown_column(name, table.columns)
     column.refuse_if_faulty()
-    values, first_rows = np.unique(column.values[~column.missing], return_index=True)
+    values = np.unique(column.values[~column.missing])
     if len(values) > limits.max_subgroups:
         raise Refusal(
             "limit_exceeded",
@@ -60,11 +60,7 @@ def subgroups(table: Table, name: str, limits: Limits) -> list[tuple[Cell, Boole
             hint="Add a column that bands it, and give that as `by`.",
             column=name,
         )
-    examples = Table({name: column}, table.rows).take(np.flatnonzero(~column.missing)[first_rows])
-    groups = [
-        (record[name], column.values == value)
-        for record, value in zip(records(examples, 0, examples.rows), values, strict=True)
-    ]
+    groups = [(cell_of(column, value), column.values == value) for value in values]
     return [*groups, (None, column.missing)] if column.missing.any() else groups
 
 
@@ -72,7 +68,7 @@ def _subgroup(scoring: Scoring, value: Cell, rows: Booleans, request: EvaluateRe
     progress.checkpoint()
     cases: Integers = np.flatnonzero(rows[scoring.source_rows])
     forecast, null_forecast = scoring.forecasts[0].take(cases), scoring.null_forecast.take(cases)
-    return Subgroup(value=value, **dict(_scores(forecast, null_forecast, scoring.scored_rows[0, rows], request)))
+    return Subgroup(value=value, **dict(_scores(forecast, null_forecast, scoring.scored_rows[rows], request)))
 
 
 def _scores(forecast: Forecast, null_forecast: Forecast, scored_rows: Booleans, request: EvaluateRequest) -> Scores:

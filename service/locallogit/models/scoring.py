@@ -14,7 +14,7 @@ from locallogit.engine.metrics import Score, concordance, expit, log_losses, mea
 from locallogit.engine.sample import Sample
 from locallogit.limits import Limits
 from locallogit.models.base import Model
-from locallogit.models.cross_validation import Contender, cross_validate
+from locallogit.models.cross_validation import Answers, Contender, cross_validate
 from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
@@ -90,11 +90,11 @@ class Scoring:
     """The forecasts cover the same cases: those that every model scored in every repeat."""
 
     header: ScoringHeader
-    table: Table
     source_rows: Integers  # the table's row of each case
     forecasts: list[Forecast]
     null_forecast: Forecast
-    scored_rows: Booleans  # (models, the table's rows)
+    scored_rows: Booleans  # over the table's rows: whether every model scored all of the row
+    unscored_by_model: list[int]
 
 
 def score(
@@ -103,56 +103,54 @@ def score(
     """The models must agree on the outcome and its weighting and, unless `held_out` is given, on their table."""
     first, training = trained[0]
     table = training if held_out is None else held_out
-    observed = [_observe(model, table) for model, _ in trained]
-    sample, source_rows, places = _pool(observed)
-    contenders = [Contender(model, *rest) for (model, _), *rest in zip(trained, observed, places, strict=True)]
-    readable = np.zeros((len(trained), table.rows), dtype=bool)
-    for mask, observations in zip(readable, observed, strict=True):
-        mask[observations.source_rows] = True
-
+    contenders, cases, source_rows = _pool([model for model, _ in trained], table)
     basis: Basis = "held_out" if held_out is not None else "in_sample" if options.in_sample else "cross_validation"
-    folds = None
     if basis == "cross_validation":
-        result = cross_validate(contenders, sample, options, limits)
-        sample, source_rows, folds = result.sample, source_rows[result.cases], result.folds
-        log_odds, null_log_odds = result.log_odds, result.null_log_odds
+        answers = cross_validate(contenders, cases, options, limits)
     else:
-        log_odds = np.full((len(trained), 1, len(source_rows)), np.nan)
-        for index, contender in enumerate(contenders):
-            with progress.part(index, len(contenders)):
-                log_odds[index, 0, contender.cases] = contender.log_odds(contender.model)
-        learned = sample_of(observed[0] if held_out is None else first.encoding.observe(training))
-        odds = learned.mean(learned.outcome) / learned.mean(~learned.outcome)
-        null_log_odds = np.full((1, len(source_rows)), np.log(odds))
+        learned_from = contenders[0].observations if held_out is None else first.encoding.observe(training)
+        answers = _as_they_stand(contenders, cases, sample_of(learned_from))
+    source_rows = source_rows[answers.cases]
 
-    answered = np.isfinite(log_odds).all(axis=1)
-    scored_rows = readable.copy()
-    for mask, own in zip(scored_rows, answered, strict=True):
-        mask[source_rows[~own]] = False
-    if not (kept := answered.all(axis=0)).all():
-        sample, source_rows = sample.take(kept), source_rows[kept]
-        log_odds, null_log_odds = log_odds[..., kept], null_log_odds[:, kept]
-        folds = None if folds is None else folds[:, kept]
-    if sample.sampling is not None and kept.any():
-        sample = replace(sample, sampling=sample.sampling * (sample.counts.sum() / sample.total_weight))
-
-    warnings = _unscored_notices(readable.all(axis=0), scored_rows.all(axis=0))
+    readable = [_marked(contender.observations.source_rows, table) for contender in contenders]
+    answered = [np.isfinite(log_odds).all(axis=0) for log_odds in answers.log_odds]
+    scored = [rows & ~_marked(source_rows[~own], table) for rows, own in zip(readable, answered, strict=True)]
+    scored_by_all = np.logical_and.reduce(scored)
+    warnings = _unscored_notices(np.logical_and.reduce(readable), scored_by_all)
     if held_out is not None and any(same_data(held_out, own) for _, own in trained):
         detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
         warnings.append(Notice(code="not_held_out", detail=detail))
-    crossed = basis == "cross_validation"
-    header = ScoringHeader(
-        basis=basis,
-        event=first.fit.event,
-        folds=int(result.folds.max()) + 1 if crossed else None,
-        repeats=options.repeats if crossed else None,
-        seed=options.seed if crossed else None,
-        conf_level=options.conf_level,
-        warnings=warnings,
+    header = ScoringHeader(basis=basis, event=first.fit.event, conf_level=options.conf_level, warnings=warnings)
+    if answers.folds is not None:
+        header.folds, header.repeats, header.seed = int(answers.folds.max()) + 1, options.repeats, options.seed
+
+    kept = np.flatnonzero(np.logical_and.reduce(answered))
+    sample = answers.sample.take(kept)
+    if sample.sampling is not None and len(kept):
+        sample = replace(sample, sampling=sample.sampling * (sample.counts.sum() / sample.total_weight))
+    folds = None if answers.folds is None else answers.folds.take(kept, axis=-1)
+    null_forecast, *forecasts = (
+        Forecast(sample, log_odds.take(kept, axis=-1).round(DECIMALS), folds)
+        for log_odds in (answers.null_log_odds, *answers.log_odds)
     )
-    forecasts = [Forecast(sample, own, folds) for own in log_odds.round(DECIMALS)]
-    null_forecast = Forecast(sample, null_log_odds.round(DECIMALS))
-    return Scoring(header, table, source_rows, forecasts, null_forecast, scored_rows)
+    unscored = [table.rows - int(np.count_nonzero(rows)) for rows in scored]
+    return Scoring(header, source_rows[kept], forecasts, null_forecast, scored_by_all, unscored)
+
+
+def _as_they_stand(contenders: list[Contender], cases: Sample, training: Sample) -> Answers:
+    size = len(cases.outcome)
+    log_odds = np.full((len(contenders), 1, size), np.nan)
+    for index, contender in enumerate(contenders):
+        with progress.part(index, len(contenders)):
+            log_odds[index, 0, contender.cases] = contender.log_odds(contender.model)
+    null_log_odds = np.log(training.mean(training.outcome) / training.mean(~training.outcome))
+    return Answers(np.arange(size), cases, None, log_odds, np.full((1, size), null_log_odds))
+
+
+def _marked(rows: Integers, table: Table) -> Booleans:
+    mask = np.zeros(table.rows, dtype=bool)
+    mask[rows] = True
+    return mask
 
 
 def same_data(first: Table, second: Table) -> bool:
@@ -167,7 +165,7 @@ def same_data(first: Table, second: Table) -> bool:
 
 def tally(sample: Sample, scored_rows: Booleans) -> Tally:
     rows = int(np.count_nonzero(scored_rows))
-    n, events = as_count(sample.counts.sum()), as_count(sample.counts @ sample.outcome)
+    n, events = as_count(sample.counts.sum()), as_count(sample.counts[sample.outcome].sum())
     return Tally(rows=rows, rows_unscored=len(scored_rows) - rows, n=n, events=events)
 
 
@@ -192,22 +190,21 @@ def _observe(model: Model, table: Table) -> Observations:
     return observations if len(observations.outcome) else model.encoding.observe(table)
 
 
-def _pool(observed: list[Observations]) -> tuple[Sample, Integers, list[Integers]]:
-    """Every case that some model can read, the table row of each, and where each model's observations lie in them."""
+def _pool(models: list[Model], table: Table) -> tuple[list[Contender], Sample, Integers]:
+    """The models with the cases that each can read, all those cases together, and the table's row of each."""
+    observed = [_observe(model, table) for model in models]
     keys = [2 * observations.source_rows.astype(np.int64) + observations.outcome for observations in observed]
-    if all(np.array_equal(keys[0], other) for other in keys[1:]):
-        return sample_of(observed[0]), observed[0].source_rows, [np.arange(len(keys[0]))] * len(keys)
-
-    # A case is described by the first model that has it, so those that all of them share have weights on one scale.
-    union, first_seen = np.unique(np.concatenate(keys), return_index=True)
     samples = [sample_of(observations) for observations in observed]
-
-    def gather(field: str) -> Any:
-        parts = [getattr(sample, field) for sample in samples]
-        return None if parts[0] is None else np.concatenate(parts)[first_seen]
-
-    sample = Sample(*map(gather, ("outcome", "counts", "sampling", "clusters")), samples[0].cluster_strata)
-    return sample, union // 2, [np.searchsorted(union, own) for own in keys]
+    union, sample, places = keys[0], samples[0], [np.arange(len(keys[0]))] * len(keys)
+    if not all(np.array_equal(keys[0], other) for other in keys[1:]):
+        # The first model that has a case describes it, so the cases that all share have weights on one scale.
+        union, first_seen = np.unique(np.concatenate(keys), return_index=True)
+        fields = {
+            name: [getattr(own, name) for own in samples] for name in ("outcome", "counts", "sampling", "clusters")
+        }
+        joined: dict[str, Any] = {name: np.concatenate(parts) for name, parts in fields.items() if parts[0] is not None}
+        sample, places = replace(sample, **joined).take(first_seen), [np.searchsorted(union, own) for own in keys]
+    return list(map(Contender, models, observed, places)), sample, union // 2
 
 
 def _unscored_notices(readable: Booleans, scored: Booleans) -> list[Notice]:

@@ -63,7 +63,6 @@ STYLE: dict[Any, Any] = {
     "legend.fontsize": 8,
     "legend.borderaxespad": 0,
     "legend.columnspacing": 1.4,
-    "date.converter": "concise",
 }
 
 _matplotlib_lock = threading.Lock()  # its style is global to the process
@@ -114,7 +113,11 @@ class Panels:
 
     @property
     def height(self) -> float:
-        return self.shape[0] * (max(self.panel_width * self.aspect, 150) + 18 * any(self.titles)) + 45
+        return (
+            self.shape[0]
+            * (max(self.panel_width * self.aspect, 150 if any(self.titles) else 200) + 18 * any(self.titles))
+            + 45
+        )
 
     def add_to(self, figure: Figure, x_label: str, y_label: str) -> list[Axes]:
         rows, columns = self.shape
@@ -126,7 +129,7 @@ class Panels:
             axes.tick_params(labelbottom=at_bottom, labelleft=at_left)
             axes.set_title(wrap(title, self.panel_width, lines=2))
             axes.set_xlabel(wrap(x_label, self.panel_width, lines=2) * at_bottom)
-            axes.set_ylabel(wrap(y_label, figure.bbox.height / rows - 30, lines=2) * at_left)
+            axes.set_ylabel(wrap(y_label, figure.bbox.height / rows - 45, lines=2) * at_left)
             panels.append(axes)
         return panels
 
@@ -181,4 +184,5 @@ def _frame(figure: Figure, legend: Legend, caption: str, options: PlotOptions) -
         place = artist.set_bbox_to_anchor if artist in figure.legends else artist.set_position
         place((left, top))
         top -= strip / height
-    figure.set_layout_engine(ConstrainedLayoutEngine(rect=(0, foot / height, 1, max(top - foot / height, 0.1))))
+    panels = (0, foot / height, 1, max(top - foot / height, 0.1))
+    figure.set_layout_engine(ConstrainedLayoutEngine(rect=panels, w_pad=MARGIN / PIXELS_AN_INCH, compress=True))

@@ -59,11 +59,11 @@ def plot(subject: Subject) -> Drawing:
 
 def _round_ratios(left: float, right: float, most: int) -> Floats:
     """Round odds ratios whose logarithms lie between `left` and `right`, 1 among them."""
-    choices = [np.outer(10.0 ** np.arange(-14, 15), (1, 2, 5)).ravel()]
+    choices: list[Floats] = [np.outer(10.0 ** np.arange(-14, 15), (1, 2, 5)).ravel()]
     choices += [10.0 ** (step * np.arange(-14, 15)) for step in (1, 2, 3, 6, 12)]
     if right - left < np.log(5):
         choices = [1 + np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(*np.expm1([left, right])))]
-    inside = [ratios[(ratios >= np.exp(left)) & (ratios <= np.exp(right))] for ratios in choices]
+    inside: list[Floats] = [ratios[(ratios >= np.exp(left)) & (ratios <= np.exp(right))] for ratios in choices]
     return next((ratios for ratios in inside if len(ratios) <= most + 1), inside[-1])
 
 
@@ -72,7 +72,12 @@ def _in_figures(term: CoefficientInterval) -> str:
         return "aliased"
     low = 0.0 if term.odds_ratio_low is None else term.odds_ratio_low
     ratio, high = (np.inf if value is None else value for value in (term.odds_ratio, term.odds_ratio_high))
-    # An odds ratio per year or per dollar is close to 1, and needs more digits to tell its limits apart.
-    digits = int(np.clip(2 - np.log10((high - low) / ratio), 3, 9)) if 0 < low < high < np.inf else 3
-    ratio_text, low_text, high_text = (f"{value:#.{digits}g}".rstrip(".") for value in (ratio, low, high))
-    return f"{ratio_text} ({low_text}, {high_text})"
+    # An odds ratio per year or per dollar is close to 1, and needs more decimals to tell its limits apart.
+    decimals = int(np.clip(np.ceil(0.5 - np.log10(high - low)), 2, 9)) if low < high < np.inf else 2
+    return "{} ({}, {})".format(*(_ratio_text(value, decimals) for value in (ratio, low, high)))
+
+
+def _ratio_text(ratio: float, decimals: int) -> str:
+    if 0.1 <= ratio < 1e6:
+        return f"{ratio:.{decimals if ratio < 100 else 0}f}"
+    return f"{ratio:.{decimals}g}".replace("inf", "∞")

@@ -4,19 +4,19 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from locallogit import progress
 from locallogit.arrays import Floats
-from locallogit.engine.metrics import expit
+from locallogit.engine.metrics import totals_by
 from locallogit.errors import Refusal
 from locallogit.models.effects import Axis, Grid, preview
 from locallogit.models.global_model import GlobalModel
 from locallogit.models.observations import Observations
 from locallogit.models.prediction import Predictions
+from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
-from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
+from locallogit.plots.grids import group_labels, held_note, mark_axis, needs_slant, positions, training_values, windows
 from locallogit.plots.labels import event_label, percent
 from locallogit.schemas.models import LOCAL_OPTIONS, Ridge
 
@@ -40,9 +40,8 @@ def plot(subject: Subject) -> Drawing:
     observations = model.encoding.observe(subject.training)
     rug = _rug(subject, observations, axis) if has_rug else []
     overlay = _global_fit(subject, observations, grid) if has_overlay else []
-    drawn = np.concatenate([*overlay, *(curve.conf_high for panel in curves for curve in panel)])
-    top = float(np.fmax.reduce(drawn, initial=0)) or 1.0
-    top = 1.0 if top > 0.75 else top
+    top = _top([curve for panel in curves for curve in panel], overlay, shows_all=len(asked) == 1)
+    dashes = "--" if axis.is_continuous else "x"
 
     def draw(figure: Figure) -> Legend:
         panels = layout.add_to(figure, axis.column.name, f"Probability of {event_label(model)}")
@@ -50,21 +49,20 @@ def plot(subject: Subject) -> Drawing:
             handles = [_draw_curve(axes, axis, curve, index, grid.curves) for index, curve in enumerate(panel)]
             for index, probability in enumerate(overlay):
                 x, colour = _places(axis, index, grid.curves), GREY if grid.by is None else COLOURS[index]
-                axes.plot(x, probability, "--" if axis.is_continuous else "x", color=colour, linewidth=1.1)
+                axes.plot(x, probability, dashes, color=colour, linewidth=1.1)
             for values, start, end in rug:
                 x = positions(axis.column, values)
                 axes.vlines(x, start, end, color=GREY, linewidth=0.7, transform=axes.get_xaxis_transform())
             mark_axis(axes.xaxis, axis, layout.panel_width)
-            axes.margins(x=0.02)
-            if not axis.is_continuous:
-                axes.set_xlim(-0.5, len(axis.values) - 0.5)
+            ends = axis.values[[0, -1]] + np.ptp(axis.values) * np.array([-0.02, 0.02])
+            axes.set_xlim(*(positions(axis.column, ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5)))
         gap = top * (0.02 + 1.2 * RUG_HEIGHT * has_rug)
-        panels[0].set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top) if tick <= top])
+        ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
+        panels[0].set_yticks(ticks[ticks <= top])
         panels[0].set_ylim(-gap, top + gap)
         legend: Legend = [(handle, label or "Local fit") for handle, label in zip(handles, labels, strict=True)]
         if overlay:
-            dashes, cross = ("--", "") if axis.is_continuous else ("", "x")
-            legend.append((Line2D([], [], color=GREY, linewidth=1.1, linestyle=dashes, marker=cross), "Global fit"))
+            legend.append((panels[0].plot([], [], dashes, color=GREY, linewidth=1.1)[0], "Global fit"))
         return legend if overlay or grid.by else []
 
     kind = "simultaneous" if options.simultaneous else "pointwise"
@@ -74,7 +72,17 @@ def plot(subject: Subject) -> Drawing:
         caption += " Marks count the training rows: events above, the others below."
     if any(np.isnan(curve.probability).any() for panel in curves for curve in panel):
         caption += " Gaps: too little data for an answer."
-    return Drawing(draw, layout.height, caption)
+    return Drawing(draw, layout.height + 75 * needs_slant(axis, layout.panel_width), caption)
+
+
+def _top(curves: list[Predictions], overlay: list[Floats], *, shows_all: bool) -> float:
+    """The end of the y axis. Among several windows, the wild limits of the narrowest must not flatten the rest."""
+    lines = np.concatenate([*overlay, *(curve.probability for curve in curves)])
+    limits = np.concatenate([curve.conf_high for curve in curves])
+    if np.isnan(limits).all():
+        return 1.0
+    top = max(np.nanmax(lines), np.nanquantile(limits, 1 if shows_all else 0.95))
+    return 1.0 if top > 0.75 else max(float(top), 1e-12)
 
 
 def _places(axis: Axis, curve: int, curves: int) -> Floats:
@@ -98,13 +106,13 @@ def _draw_curve(axes: Axes, axis: Axis, curve: Predictions, index: int, curves: 
 def _rug(subject: Subject, observations: Observations, axis: Axis) -> list[tuple[Floats, float, Floats]]:
     """For each outcome: where marks stand, and their two ends. Rows that would overprint make one taller mark."""
     values = training_values(subject, observations, axis.column)
-    counts = np.ones(len(values)) if observations.counts is None else observations.counts
-    marks = []
+    counts = sample_of(observations).counts
+    marks: list[tuple[Floats, float, Floats]] = []
     for rows, edge, direction in ((~observations.outcome, 0, 1), (observations.outcome, 1, -1)):
         rows = rows & ~np.isnan(values)
         low, high = axis.column.bounds
         cell = ((values[rows] - low) / (high - low) * RUG_MARKS).astype(np.intp)
-        totals, moments = np.bincount(cell, counts[rows]), np.bincount(cell, counts[rows] * values[rows])
+        totals, moments = totals_by(cell, counts[rows]), totals_by(cell, counts[rows] * values[rows])
         moments, totals = moments[totals > 0], totals[totals > 0]
         heights = RUG_HEIGHT * (0.2 + 0.8 * totals / totals.max(initial=4))
         marks.append((moments / totals, float(edge), edge + direction * heights))
@@ -120,5 +128,4 @@ def _global_fit(subject: Subject, observations: Observations, grid: Grid) -> lis
         fitted = GlobalModel.train(model.encoding, observations, options, subject.limits)
     except Refusal:
         return []
-    queries = [grid.queries(model.encoding, curve) for curve in range(grid.curves)]
-    return [expit(fitted.log_odds(own)) for own in queries if own.complete.all()]
+    return [grid.probabilities(fitted, curve) for curve in range(grid.curves)]

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from matplotlib.axis import Axis as PlotAxis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from pydantic import ValidationError
@@ -16,11 +16,10 @@ from locallogit.models.effects import Axis, Grid, is_continuous
 from locallogit.models.inputs import Input
 from locallogit.models.observations import Observations
 from locallogit.plots.canvas import Subject
-from locallogit.plots.labels import equation, shorten, show
+from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
 from locallogit.schemas.predictions import EffectsRequest
 
 MILLISECONDS_A_DAY = 86_400_000
-MOST_TICKS = 30
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,26 @@ def positions(column: Input, values: Floats) -> NDArray[Any]:
 def mark_axis(plot_axis: PlotAxis, axis: Axis, pixels: float) -> None:
     """Name the levels of a discrete axis, which lie at 0, 1, 2…, or space the ticks of a continuous one."""
     if not axis.is_continuous:
-        every = -(-len(axis.values) // min(MOST_TICKS, int(pixels / 14)))
-        names, room = [show(cell) for cell in axis.cells][::every], pixels * every / len(axis.values)
-        slanted = any(shorten(name, room) != name for name in names)
-        style: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        plot_axis.set_ticks(range(0, len(axis.values), every), [shorten(name, 120) for name in names], **style)
-    elif axis.column.type != "date":
+        every = -(-len(axis.values) // max(int(pixels / 16), 1))
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        names = [shorten(show(cell), 120) for cell in axis.cells[::every]]
+        plot_axis.set_ticks(range(0, len(axis.values), every), names, **(slant if needs_slant(axis, pixels) else {}))
+    elif axis.column.type == "date":
+        space_dates(plot_axis, pixels)
+    else:
         plot_axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+
+
+def space_dates(plot_axis: PlotAxis, pixels: float) -> None:
+    locator = AutoDateLocator(minticks=2, maxticks=max(int(pixels / 60), 5))  # type: ignore[no-untyped-call]
+    plot_axis.set_major_locator(locator)
+    plot_axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
+def needs_slant(axis: Axis, pixels: float) -> bool:
+    """Whether the names of a discrete axis's levels would run into each other."""
+    longest = 0 if axis.is_continuous else max(len(show(cell)) for cell in axis.cells)
+    return (longest + 1) * PIXELS_A_LETTER > pixels / len(axis.values) and longest > 2
 
 
 def _vary(subject: Subject, dimensions: int) -> list[str]:

@@ -9,7 +9,7 @@ from locallogit.errors import Refusal
 from locallogit.models.evaluation import calibration, confusion, roc, subgroups
 from locallogit.models.scoring import Forecast, score
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
-from locallogit.plots.labels import equation, event_label, percent
+from locallogit.plots.labels import equation, event_label, percent, shorten
 from locallogit.schemas.evaluation import Accuracy, Calibration
 
 LARGEST_SQUARE = 420
@@ -36,7 +36,7 @@ def plot_calibration(subject: Subject) -> Drawing:
             bins = [(bin_.predicted, bin_.observed, bin_.conf_low, bin_.conf_high, bin_.n) for bin_ in result.bins]
             predicted, observed, low, high, n = np.transpose(bins)
             axes.vlines(predicted, low, high, color=COLOURS[0], linewidth=0.9)
-            areas = 8 + min(layout.panel_width / 3, 130) * n / largest_bin
+            areas = 14 + min(layout.panel_width / 3, 130) * n / largest_bin
             axes.scatter(predicted, observed, areas, COLOURS[0], edgecolors="white", linewidths=0.5, zorder=3)
             backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
             axes.text(0.04, 0.97, _in_figures(result), transform=axes.transAxes, va="top", size=7.5, bbox=backing)
@@ -55,7 +55,10 @@ def plot_roc(subject: Subject) -> Drawing:
     refuse_if_crowded(options.by, len(forecasts))
     layout = _squares([""], options.width)
     curves = [np.array([(1 - point.specificity, point.sensitivity) for point in roc(f)]) for f in forecasts.values()]
-    labels = [_auc_label(name, forecast.accuracy(options.conf_level)) for name, forecast in forecasts.items()]
+    labels = [
+        _auc_label(shorten(name, options.width - 230), forecast.accuracy(options.conf_level))
+        for name, forecast in forecasts.items()
+    ]
     caption = f"Event: {event_label(subject.model)}. {caption} In brackets: the {percent(options.conf_level)} interval."
     tables = [] if options.threshold is None else [confusion(f, options.threshold) for f in forecasts.values()]
     if tables:

@@ -12,7 +12,7 @@ from locallogit.models.inputs import Input
 from locallogit.models.residuals import residuals
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
-from locallogit.plots.grids import positions
+from locallogit.plots.grids import positions, space_dates
 from locallogit.plots.labels import event_label, wrap
 
 SCATTER_CELLS = 90  # along each axis; one dot stands for all the rows in a cell
@@ -23,7 +23,7 @@ def plot(subject: Subject) -> Drawing:
     model, options = subject.model, subject.options
     column = _column(subject)
     result = residuals(model, subject.training, options.type)
-    x = result.fitted if options.vary == [] else column.conform(subject.training)[result.source_rows]
+    x = column.conform(subject.training)[result.source_rows] if options.vary else result.fitted
     known = np.isfinite(x + result.residual)
     if not known.any():
         raise Refusal("invalid_request", "The model has no answer for any training row.", hint="Widen the window.")
@@ -39,7 +39,8 @@ def plot(subject: Subject) -> Drawing:
 
     def draw(figure: Figure) -> Legend:
         single, binned = figure.subplots(2 - is_wide, 1 + is_wide, sharex=True)
-        single.plot(positions(column, dots[0]), dots[1], "o", color=COLOURS[0], markersize=2.5, alpha=0.5, mew=0)
+        size = 4 if len(dots[0]) <= 300 else 2.5
+        single.plot(positions(column, dots[0]), dots[1], "o", color=COLOURS[0], markersize=size, alpha=0.55, mew=0)
         single.set(title="Each row", ylabel=f"{options.type.capitalize()} residual")
         at, outside = positions(column, centres), np.abs(means) > reach
         binned.fill_between(at, -reach, reach, color=FAINT, edgecolor="#cccccc", linewidth=0.5)
@@ -50,6 +51,8 @@ def plot(subject: Subject) -> Drawing:
             axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
             axes.set_xlabel(wrap(column.name, width, lines=2))
             axes.tick_params(labelbottom=True)
+        if column.type == "date":
+            space_dates(single.xaxis, width)
         return []
 
     caption = "If the model is right and the rows independent, 95% of the bins fall in the band. Diamonds do not."

@@ -50,8 +50,8 @@ def plot(subject: Subject) -> Drawing:
         if selection.global_score is not None:
             line = axes.axhline(selection.global_score, color=GREY, linewidth=1.1, linestyle="--")
             legend.append((line, "Global fit" + ", chosen" * global_won))
-        for chosen in (candidate for candidate in candidates if candidate.chosen and candidate.score is not None):
-            ring = Line2D([_size(chosen)], [chosen.score], marker="o", markersize=11, mfc="none", color=INK, ls="")
+        for x, y in ((_size(c), c.score) for c in candidates if c.chosen and c.score is not None):
+            ring = Line2D([x], [y], marker="o", markersize=11, mfc="none", color=INK, ls="")
             legend.append((axes.add_line(ring), "Chosen"))
         axes.set_xscale("log")
         axes.minorticks_off()
@@ -64,6 +64,7 @@ def plot(subject: Subject) -> Drawing:
 
     has_errors = any(candidate.std_error for candidate in candidates)
     caption = "Bars are one standard error of the difference from the best score." * has_errors
+    caption += " Each curve smooths the terms named, and × stretches the window along one." * (len(series) > 1)
     return Drawing(draw, max(0.55 * width, 240), caption)
 
 

@@ -7,22 +7,22 @@ from matplotlib.axes import Axes
 from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import binary_dilation, distance_transform_edt
+from scipy.ndimage import binary_dilation, gaussian_filter
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.effects import Grid, preview
-from locallogit.models.encoding import Queries
 from locallogit.models.observations import Observations
+from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import INK, Drawing, Legend, Panels, Subject
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
 from locallogit.plots.labels import event_label, wrap
 
 MASK_CELLS = 160  # along each axis
-MOST_DOTS = 3000  # in the whole figure
+LEAST_SUPPORT = 2.0  # rows nearby, so that a stray row or two support nothing
+MOST_DOTS = 2000  # in the whole figure
 COLOUR_BAR_WIDTH = 75
 
 
@@ -41,15 +41,17 @@ def plot(subject: Subject) -> Drawing:
 
     observations = model.encoding.observe(subject.training)
     rows = np.array([training_values(subject, observations, axis.column) for axis in grid.axes])
-    members = [rows[:, mask & ~np.isnan(rows).any(axis=0)] for mask in _members(subject, observations, grid)]
-    remoteness = [_remoteness(grid, own) for own in members]
+    members = [mask & ~np.isnan(rows).any(axis=0) for mask in _members(subject, observations, grid)]
+    counts = sample_of(observations).counts
+    nearby = [_rows_nearby(grid, rows[:, mask], counts[mask]) for mask in members]
+    dots = [_thinned(grid, rows[:, mask], MOST_DOTS // len(titles)) for mask in members]
     surfaces = []
     for index, window in enumerate(asked):
         with progress.part(index, len(asked)):
             previewed = preview(model, window.request)
-            surfaces += [_surface(previewed, grid, curve, remoteness[curve]) for curve in range(grid.curves)]
+            surfaces += [_surface(previewed, grid, curve, nearby[curve]) for curve in range(grid.curves)]
 
-    supported = [np.where(_on_grid(grid, far) <= 1, z, np.nan) for z, far in zip(surfaces, cycle(remoteness))]
+    supported = [np.where(_on_grid(grid, n) >= LEAST_SUPPORT, z, np.nan) for z, n in zip(surfaces, cycle(nearby))]
     if np.isnan(supported).all():
         raise Refusal("invalid_request", "The model has no answer anywhere on this grid.", hint="Widen the window.")
     low, high = np.nanmin(supported), np.nanmax(supported)
@@ -57,14 +59,12 @@ def plot(subject: Subject) -> Drawing:
 
     def draw(figure: Figure) -> Legend:
         panels = layout.add_to(figure, *(axis.column.name for axis in grid.axes))
-        for axes, surface, far, own in zip(panels, surfaces, cycle(remoteness), cycle(members)):
-            filled = _draw_surface(axes, grid, np.clip(surface, low, high), np.asarray(levels), far)
+        for axes, surface, support, own in zip(panels, surfaces, cycle(nearby), cycle(dots)):
+            filled = _draw_surface(axes, grid, np.clip(surface, low, high), np.asarray(levels), support)
             if options.rug:
-                dots = _thinned(grid, own, MOST_DOTS // len(panels))
-                x, y = (positions(axis.column, values) for axis, values in zip(grid.axes, dots, strict=True))
-                axes.plot(
-                    x, y, "o", markersize=1.7, color="white", markeredgecolor=INK, markeredgewidth=0.25, alpha=0.6
-                )
+                x, y = (positions(axis.column, values) for axis, values in zip(grid.axes, own, strict=True))
+                size = np.clip(layout.panel_width / 12 / np.sqrt(len(x) + 1), 1.8, 3.5)
+                axes.plot(x, y, "o", markersize=size, color="white", mec=INK, mew=0.3, alpha=size / 5, clip_on=False)
             for plot_axis, axis in zip((axes.xaxis, axes.yaxis), grid.axes, strict=True):
                 mark_axis(plot_axis, axis, layout.panel_width)
         bar = figure.colorbar(filled, ax=panels, fraction=0.05, pad=0.025, aspect=figure.bbox.height / 15)
@@ -72,7 +72,7 @@ def plot(subject: Subject) -> Drawing:
         bar.outline.set_linewidth(0)
         return []
 
-    caption = "Blank: too far from the training rows." + " Dots show where they lie." * options.rug + held_note(grid)
+    caption = "Blank: too few training rows nearby." + " Dots mark rows." * options.rug + held_note(grid)
     return Drawing(draw, layout.height, caption)
 
 
@@ -91,18 +91,16 @@ def _cells(grid: Grid, rows: Floats) -> Integers:
     return cells
 
 
-def _remoteness(grid: Grid, rows: Floats) -> Floats:
-    """On a fine mesh, the distance to the nearest row, in units of how far a row's support reaches."""
-    if not rows.size:
-        return np.full((MASK_CELLS, MASK_CELLS), 9.0)
+def _rows_nearby(grid: Grid, rows: Floats, counts: Floats) -> Floats:
+    """On a fine mesh, the number of rows around each point, a row counting less the further off it is."""
     x, y = cells = _cells(grid, rows)
-    empty = np.ones((MASK_CELLS, MASK_CELLS), dtype=bool)
-    empty[y, x] = False
-    # Further in sparse data, and far enough to bridge the steps of a column of whole numbers.
-    reach = MASK_CELLS * float(np.clip(1.4 / np.sqrt(len(x)), 0.04, 0.2))
+    mesh = np.bincount(y * MASK_CELLS + x, counts, MASK_CELLS**2).reshape(MASK_CELLS, MASK_CELLS).astype(float)
+    # Wider in sparse data, and wide enough to bridge the steps of a column of whole numbers.
+    spread = MASK_CELLS * float(np.clip(1.2 / np.sqrt(len(x) + 1), 0.03, 0.5))
     steps = [np.diff(np.unique(own)) for own in cells[::-1]]
-    reaches = [max(reach, 0.7 * np.median(step)) if len(step) > 1 else reach for step in steps]
-    return np.asarray(distance_transform_edt(empty, sampling=1 / np.array(reaches)), dtype=float)
+    spreads = [max(spread, 0.4 * float(np.median(step))) if len(step) > 1 else spread for step in steps]
+    nearby: Floats = gaussian_filter(mesh, spreads, mode="constant") * (2 * np.pi * np.prod(spreads))
+    return nearby
 
 
 def _on_grid(grid: Grid, mesh: Floats) -> Floats:
@@ -110,30 +108,26 @@ def _on_grid(grid: Grid, mesh: Floats) -> Floats:
     return mesh[y[:, None], x]
 
 
-def _surface(model: Model, grid: Grid, curve: int, remoteness: Floats) -> Floats:
+def _surface(model: Model, grid: Grid, curve: int, nearby: Floats) -> Floats:
     """Probabilities, as far as the edge of the mask needs them; NaN beyond, and where the model has no answer."""
-    needed = binary_dilation(_on_grid(grid, remoteness) <= 1.2, np.ones((3, 3)))
-    queries = grid.queries(model.encoding, curve)
+    needed = binary_dilation(_on_grid(grid, nearby) >= LEAST_SUPPORT / 2, np.ones((3, 3), dtype=bool))
     surface = np.full(needed.shape, np.nan)
-    if queries.complete.all() and len(rows := np.flatnonzero(needed)):
-        offset, groups = (None if values is None else values[rows] for values in (queries.offset, queries.groups))
-        near = Queries(queries.matrix[rows], offset, groups, queries.complete[rows], queries.extrapolated[rows])
-        surface[needed] = expit(model.log_odds(near))
+    surface[needed] = grid.probabilities(model, curve, np.flatnonzero(needed))
     return surface
 
 
-def _draw_surface(axes: Axes, grid: Grid, surface: Floats, levels: Floats, remoteness: Floats) -> QuadContourSet:
+def _draw_surface(axes: Axes, grid: Grid, surface: Floats, levels: Floats, nearby: Floats) -> QuadContourSet:
     x, y = (positions(axis.column, axis.values) for axis in grid.axes)
     filled = axes.contourf(x, y, surface, levels, cmap="viridis")
     axes.contour(x, y, surface, levels, colors="white", linewidths=0.4, alpha=0.6, zorder=1.1)
     fine = (positions(axis.column, np.linspace(*axis.column.bounds, MASK_CELLS)) for axis in grid.axes)
-    axes.contourf(*fine, remoteness, [1, remoteness.max() + 2], colors="white", zorder=1.2)
+    axes.contourf(*fine, nearby, [-1, LEAST_SUPPORT], colors="white", zorder=1.2)
     axes.grid(False)
     return filled
 
 
 def _thinned(grid: Grid, rows: Floats, most: int) -> Floats:
-    """At most `most` rows that do not overprint. Lone rows are kept first, since each explains an island."""
+    """At most `most` rows that do not overprint. Those in sparse regions are kept first."""
     x, y = _cells(grid, rows)
     first = np.unique(x * MASK_CELLS + y, return_index=True)[1]
     neighbourhood = np.unique(x[first] // 6 * MASK_CELLS + y[first] // 6, return_inverse=True)[1]

@@ -139,9 +139,9 @@ class Subgroup(Scores):
 class ScoringHeader(Answer):
     basis: Basis
     event: bool | int | float | str
-    folds: int | None = Field(description="Fewer than asked for if there were too few rows or clusters")
-    repeats: int | None
-    seed: int | None
+    folds: int | None = Field(default=None, description="Fewer than asked for if there were too few rows or clusters")
+    repeats: int | None = None
+    seed: int | None = None
     conf_level: float
     warnings: list[Notice]
 
