@@ -92,8 +92,20 @@ def test_a_database_that_hangs_counts_as_away(open_store, postgres, monkeypatch)
         started = time.monotonic()
         with refused("unavailable", "not answering"):
             store.aliases.delete("risk")
-        assert time.monotonic() - started < 1
+        assert time.monotonic() - started < 2
     wait_for(lambda: store.available)
+
+
+def test_a_poll_that_was_only_held_up_refuses_nothing(open_store, postgres, monkeypatch):
+    monkeypatch.setattr(mirror, "SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr(mirror, "GRACE_SECONDS", 10)
+    url = postgres.new_database()
+    store = open_store(database_url=url)
+    with psycopg.connect(url) as blocker:
+        blocker.execute("LOCK TABLE state")
+        wait_for(lambda: not store.available)
+        threading.Timer(0.1, blocker.rollback).start()
+        assert store.datasets.page(None, 1).items == []
 
 
 def test_a_bad_database_url_is_explained_without_its_password(open_store, postgres):

@@ -1,6 +1,8 @@
 """Datasets, models and aliases, on both databases."""
 
+import gc
 import hashlib
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -102,6 +104,21 @@ def test_deleting_needs_cascade_for_models_and_force_for_aliases(store):
     assert outcome(store.models.get, "risk") == "not_found"
 
 
+def test_a_deleted_dataset_and_its_models_leave_memory_without_a_garbage_collection(store):
+    dataset = add_dataset(store)
+    models = [add_model(store, dataset), add_model(store, dataset, kind="local", span=0.6)]
+    for model in models:
+        ask(store, model)
+    held = [weakref.ref(store.models.get(model).model) for model in models]
+    held.append(weakref.ref(store.datasets.table(dataset).columns["x"].values))
+    gc.disable()
+    try:
+        store.datasets.delete(dataset, cascade=True)
+        assert [reference() is None for reference in held] == [True] * 3
+    finally:
+        gc.enable()
+
+
 def test_deleting_a_model_leaves_its_dataset_and_siblings(store):
     dataset = add_dataset(store)
     gone, kept = add_model(store, dataset), add_model(store, dataset)
@@ -179,5 +196,5 @@ def test_in_memory_writes_nothing_and_survives_eviction(open_store, tmp_path, mo
     assert len(store.cache) == 0
     assert ask(store, models[0])["predictions"] == ask(store, models[3])["predictions"]
     with store.database.reading() as connection:
-        assert [row.file for row in connection.exec_driver_sql("PRAGMA database_list")] == [""]
+        assert {row.file for row in connection.exec_driver_sql("PRAGMA database_list")} == {""}
     assert list(tmp_path.iterdir()) == []

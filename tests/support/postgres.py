@@ -44,11 +44,11 @@ class Postgres:
         return f"postgresql://locallogit:{self._password}@127.0.0.1:{self._port}/{database}"
 
     def new_database(self):
-        """The URL of an empty database."""
+        """The URL of an empty schema, which is far quicker to make and remove than a whole database."""
         name = f"test_{secrets.token_hex(6)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url()}?options=-csearch_path%3D{name}"
 
     def start(self):
         # Tests end processes, never the machine, so nothing needs to reach the disk itself.

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import TASKS, Task
@@ -69,26 +70,15 @@ class JobRunner:
     def _work(self, claim: Claim) -> None:
         try:
             with suppress(Cancelled), watched_by(self._running[claim]):
-                while not self._settle(claim):
-                    time.sleep(1)
-                    checkpoint()
+                try:
+                    _outlast({"unavailable"}, partial(self._run, claim))
+                except Refusal as refusal:
+                    fail = partial(self._store.jobs.fail, claim, self._describe(refusal))
+                    _outlast({"unavailable", "storage_full"}, fail)
+                    logger.info("%s failed: %s", claim.job_id, refusal.code)
         finally:
             del self._running[claim]
             self._beat.wake()
-
-    def _settle(self, claim: Claim) -> bool:
-        """Run the job and record how it ended. False if the database was away or too full to say."""
-        try:
-            self._run(claim)
-        except Refusal as refusal:
-            if refusal.code == "unavailable":
-                return False
-            try:
-                self._store.jobs.fail(claim, self._describe(refusal))
-            except Refusal:
-                return False
-            logger.info("%s failed: %s", claim.job_id, refusal.code)
-        return True
 
     def _run(self, claim: Claim) -> None:
         if claim.attempt > MAX_ATTEMPTS:
@@ -103,3 +93,15 @@ class JobRunner:
         except Exception as error:
             log_fault(claim.job_id, error)
             raise Refusal("internal_error", "The job met a fault in the service, which the log records.") from None
+
+
+def _outlast(codes: set[str], action: Callable[[], None]) -> None:
+    """Repeat the action while it is refused with one of these codes, which are no fault of the job's."""
+    while True:
+        try:
+            return action()
+        except Refusal as refusal:
+            if refusal.code not in codes:
+                raise
+        time.sleep(1)
+        checkpoint()

@@ -13,7 +13,7 @@ from locallogit.errors import Refusal
 from locallogit.settings import Settings
 from locallogit.store import blobs, schema
 from locallogit.store.database import announce_change
-from locallogit.store.opening import bring_up_to_date, connect, open_database, stored_format
+from locallogit.store.opening import bring_up_to_date, connect, for_operator, open_database, stored_format
 from locallogit.store.sqlite import FILE_NAME, SQLite
 
 CONTENTS = [table for table in schema.metadata.sorted_tables if table is not schema.state]
@@ -30,7 +30,7 @@ def backup(settings: Settings, path: Path, *, overwrite: bool = False) -> dict[s
         raise Refusal("invalid_request", f"{path} is part of the database itself.", hint="Choose another file.")
     _refuse_existing(path, overwrite)
     try:
-        with _draft_in(path.parent) as draft:
+        with for_operator(), _draft_in(path.parent) as draft:
             with closing(connect(settings)) as source, closing(SQLite(draft.as_uri())) as target:
                 bring_up_to_date(target)
                 with source.reading() as old, target.writing() as new:
@@ -50,17 +50,15 @@ def restore(settings: Settings, path: Path, *, replace: bool = False) -> dict[st
     """Load a backup in one transaction, and count what it held. A running service follows within two seconds."""
     if settings.in_memory:
         raise Refusal("invalid_request", "--in-memory has no database to restore to.")
-    with _opened(path) as source, closing(open_database(settings)) as target:
+    with for_operator(), _opened(path) as source, closing(open_database(settings)) as target:
         with source.reading() as old, target.writing() as new:
             announce_change(new)
-            if not replace and any(_count(new).values()):
+            if replace:
+                _empty(new)
+            elif any(_count(new).values()):
                 hint = "Restore to an empty one, or add --replace to delete all that it holds."
                 raise Refusal("invalid_request", "The database already holds data.", hint=hint)
             target.require_room(path.stat().st_size)
-            new.execute(select(schema.datasets.c.id).with_for_update())  # wait for fits that are being stored
-            for table in reversed(CONTENTS):
-                if table is not schema.chunks:
-                    new.execute(table.delete())
             for owner in old.scalars(select(schema.chunks.c.owner).distinct()).all():
                 blobs.delete(new, owner)
             _copy(old, new)
@@ -108,6 +106,12 @@ def _draft_in(folder: Path | None) -> Iterator[Path]:
 def _refuse_existing(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise Refusal("invalid_request", f"{path} already exists.", hint="Choose another name, or add --overwrite.")
+
+
+def _empty(connection: Connection) -> None:
+    """The other tables follow by cascade, and the chunks by a sweep."""
+    connection.execute(schema.datasets.delete())
+    connection.execute(schema.jobs.delete())
 
 
 def _copy(source: Connection, target: Connection) -> None:

@@ -16,6 +16,7 @@ from locallogit.store.database import Database, announce_change, unavailable
 logger = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 3  # a database that takes this long over one row counts as away
+GRACE_SECONDS = 0.5
 IDS_PER_QUERY = 5000
 
 
@@ -30,6 +31,7 @@ class Mirror:
         self._refreshing = threading.Lock()
         self._outage: Refusal | None = None
         self._polling_since: float | None = None
+        self._polled = threading.Event()
 
     @property
     def outage(self) -> Refusal | None:
@@ -39,6 +41,8 @@ class Mirror:
         return self._outage
 
     def _require_database(self) -> Database:
+        if self.outage and not self._outage:
+            self._polled.wait(GRACE_SECONDS)  # the silence may be ours: a long call that held the interpreter's lock
         if outage := self.outage:
             raise Refusal(outage.code, outage.detail, hint=outage.hint)
         return self.database
@@ -64,6 +68,7 @@ class Mirror:
         blobs.sweep(self.database)
 
     def poll(self) -> None:
+        self._polled.clear()
         self._polling_since = time.monotonic()
         try:
             self.refresh()
@@ -78,6 +83,7 @@ class Mirror:
             self._outage = None
         finally:
             self._polling_since = None
+            self._polled.set()
 
     def refresh(self) -> None:
         with self._refreshing, self.database.reading() as connection:

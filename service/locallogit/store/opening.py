@@ -1,5 +1,7 @@
 """Opening the database that the settings name, at the current format."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, exc, inspect, select
@@ -13,7 +15,7 @@ from locallogit.store.sqlite import SQLiteFolder, SQLiteInMemory
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
-# Alembic's own table. It is read here, because importing Alembic would add a tenth of a second to every start.
+# Alembic's own table. It is read here, because importing Alembic would slow every start.
 version = Table("locallogit_format", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
@@ -26,17 +28,23 @@ def connect(settings: Settings) -> Database:
 
 
 def open_database(settings: Settings) -> Database:
-    database = connect(settings)
-    try:
+    with for_operator(), ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(connect(settings)))
         bring_up_to_date(database)
+        on_failure.pop_all()
+    return database
+
+
+@contextmanager
+def for_operator() -> Iterator[None]:
+    """Refuse in the driver's own words, which name hosts and users, and so are kept from callers."""
+    try:
+        yield
     except (Refusal, exc.DBAPIError) as error:
-        database.close()
         cause = error.__cause__ if isinstance(error, Refusal) else error
         if not isinstance(cause, exc.DBAPIError):
             raise
-        # Unlike a caller, the operator may see the driver's own words.
-        raise Refusal("unavailable", f"Cannot open the database: {cause.orig}") from None
-    return database
+        raise Refusal("unavailable", f"Cannot use the database: {cause.orig}") from None
 
 
 def stored_format(connection: Connection) -> int | None:
