@@ -52,10 +52,14 @@ class ColumnReader:
         if may_be_number and (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
             with suppress(pa.ArrowInvalid):  # an integer that no float holds goes on as text
                 return self._number(to_floats(cells.cast(pa.float64())))
-        is_text = pa.types.is_string(cells.type)
-        if may_be_number and is_text and (values := numerals.parse_plain_integers(cells)) is not None:
-            return self._number(values)
-        spellings = Spellings.of(cells, [*MISSING, *map(str.strip, self.options.missing)])
+        missing = [*MISSING, *map(str.strip, self.options.missing)]
+        if may_be_number and pa.types.is_string(cells.type):
+            if (values := numerals.parse_plain_integers(cells)) is not None:
+                return self._number(values)
+            if self.options.decimal != "," and (values := numerals.parse_plain_decimals(cells, missing)) is not None:
+                self.decimal_marks.add(".")
+                return self._number(values)
+        spellings = Spellings.of(cells, missing)
         if self.wanted == "category":
             return self._category(spellings)
         if self.wanted == "boolean":

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +20,7 @@ _BLANKS = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))
 class Spellings:
     text: pa.Array
     codes: Integers  # of each row; −1 where missing
+    counts: Integers  # the rows of each spelling
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, missing: Iterable[str]) -> "Spellings":
@@ -29,15 +29,12 @@ class Spellings:
         encoded = cells.combine_chunks()
         trimmed = pc.utf8_trim(encoded.dictionary.cast(pa.large_string()), _BLANKS)
         raw_codes = np.asarray(pc.fill_null(encoded.indices.cast(pa.int32()), len(trimmed)))
-        unused = np.bincount(raw_codes, minlength=len(trimmed) + 1)[:-1] == 0
-        distinct = pc.if_else(
-            to_booleans(pc.is_in(trimmed, pa.array(missing, trimmed.type))) | unused, None, trimmed
-        ).dictionary_encode()
-        return cls(distinct.dictionary, np.append(pc.fill_null(distinct.indices, -1), np.int32(-1))[raw_codes])
-
-    @cached_property
-    def counts(self) -> Integers:
-        return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
+        raw_counts = np.bincount(raw_codes, minlength=len(trimmed) + 1)[:-1]
+        absent = to_booleans(pc.is_in(trimmed, pa.array(missing, trimmed.type))) | (raw_counts == 0)
+        distinct = pc.if_else(absent, None, trimmed).dictionary_encode()
+        codes = np.asarray(pc.fill_null(distinct.indices, -1))
+        counts = np.bincount(codes[~absent], raw_counts[~absent]).astype(np.int64)
+        return cls(distinct.dictionary, np.append(codes, np.int32(-1))[raw_codes], counts)
 
     def sample(self) -> list[str]:
         """The most frequent spelling, and some from all over the column."""

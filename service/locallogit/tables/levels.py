@@ -1,7 +1,7 @@
 """Which spellings in a column are one level."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,28 +30,34 @@ def are_boolean(spellings: list[str]) -> bool:
 def merge(spellings: list[str], counts: Integers, case: Literal["merge", "keep"] | None) -> Levels:
     """Each level takes its most frequent spelling."""
     key = _key(spellings, case)
-    groups: dict[Hashable, list[int]] = defaultdict(list)
+    merged: list[list[int]] = []
+    ambiguous: list[int] = []
     # The full key is slow, and is needed only among spellings that are alike.
-    for alike in _grouped(spellings, truth if key is truth else _folded).values():
-        for index in alike:
-            groups[index if len(alike) == 1 else (key(spellings[index]),)].append(index)
-    progress.checkpoint()
-    merged = [group for group in groups.values() if len(group) > 1]
-    for group in merged:
-        group.sort(key=lambda index: (-counts[index], spellings[index]))
-    kept = {tidy(spellings[group[0]]): group for group in groups.values()}
-    names = sorted(kept, key=lambda name: (name.lower(), name.swapcase()))  # lower case first, as in R
-    codes = np.empty(len(spellings), np.int32)
-    codes[[index for name in names for index in kept[name]]] = np.repeat(
-        np.arange(len(names)), [len(kept[name]) for name in names]
-    )
-    clashes = [] if case else [group for group in _grouped(names, _folded).values() if len(group) > 1]
+    for alike in _repeats(list(map(truth if key is truth else _folded, spellings))):
+        progress.checkpoint()
+        groups: dict[Hashable, list[int]] = defaultdict(list)
+        for index in sorted(alike, key=lambda index: (-counts[index], spellings[index])):
+            groups[key(spellings[index])].append(index)
+        merged += [group for group in groups.values() if len(group) > 1]
+        if len(groups) > 1 and not case and not ambiguous:
+            ambiguous = [group[0] for group in groups.values()]
+    name_of = list(map(tidy, spellings))
+    for kept, *others in merged:
+        for index in others:
+            name_of[index] = name_of[kept]
+    names = _alphabetical(dict.fromkeys(name_of))
+    code_of = {name: code for code, name in enumerate(names)}
     return Levels(
         tuple(names),
-        codes,
+        np.array([code_of[name] for name in name_of], np.int32),
         [[spellings[index] for index in group] for group in merged],
-        [names[index] for index in clashes[0]] if clashes else [],
+        _alphabetical(name_of[index] for index in ambiguous),
     )
+
+
+def _alphabetical(names: Iterable[str]) -> list[str]:
+    """Ignoring case, and then with lower case first, as in R."""
+    return sorted(sorted(names, key=str.swapcase), key=str.lower)
 
 
 def _key(spellings: list[str], case: Literal["merge", "keep"] | None) -> Callable[[str], Hashable]:
@@ -74,8 +80,10 @@ def _folded(spelling: str) -> str:
     return plain_form(spelling).casefold()
 
 
-def _grouped(spellings: list[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[int]]:
-    groups = defaultdict(list)
-    for index, spelling in enumerate(spellings):
-        groups[key(spelling)].append(index)
-    return groups
+def _repeats(keys: list[Hashable]) -> list[list[int]]:
+    """The positions of each key that comes more than once."""
+    counts, positions = Counter(keys), defaultdict(list)
+    for index, key in enumerate(keys):
+        if counts[key] > 1:
+            positions[key].append(index)
+    return list(positions.values())

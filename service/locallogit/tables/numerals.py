@@ -44,11 +44,19 @@ def parse(text: pa.Array, mark: str) -> Floats:
 
 
 def parse_plain_integers(text: pa.ChunkedArray) -> Floats | None:
-    """The cheap path: None unless each cell is an integer, written the shortest way, that fits a float."""
+    """A cheap path: None unless each cell is an integer that has no leading zero and fits a float."""
     with suppress(pa.ArrowInvalid):
-        integers = text.cast(pa.int64())
-        if pc.all(pc.equal(integers.cast(text.type), text), min_count=0).as_py():
-            return to_floats(integers.cast(pa.float64()))
+        values = text.cast(pa.int64()).cast(pa.float64())
+        if not pc.any(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))).as_py():
+            return to_floats(values)
+    return None
+
+
+def parse_plain_decimals(text: pa.ChunkedArray, missing: list[str]) -> Floats | None:
+    """A cheap path: None unless each cell is a bare number or missing, and an early one shows a decimal point."""
+    if any("." in cell and marks_of(cell) == {"."} for cell in text[:100].drop_null().to_pylist()):
+        with suppress(pa.ArrowInvalid):
+            return to_floats(pc.if_else(pc.is_in(text, pa.array(missing)), None, text).cast(pa.float64()))
     return None
 
 

@@ -221,6 +221,7 @@ def _type_columns(sheet: Sheet, types: Mapping[str, ColumnType], options: ReadOp
         context = copy_context()
         with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
             list(pool.map(lambda index: context.copy().run(read, index), range(len(readers))))
+        pa.default_memory_pool().release_unused()
     marks = set(sheet.decimal_marks).union(*(reader.decimal_marks for reader in readers))
     columns = {reader.name: reader.finish(marks, sheet.dot_may_group) for reader in readers}
     return Table(columns, rows, (*sheet.warnings, *(warning for reader in readers for warning in reader.warnings)))
