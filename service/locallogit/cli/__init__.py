@@ -1,0 +1,56 @@
+"""The `locallogit` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+from typing import Annotated
+
+import typer
+
+from locallogit import __version__
+from locallogit.cli import catalogue, fitting, hosting, predicting, scoring
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help is quicker, and prints users' text as it is
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+for command in (
+    hosting.serve,
+    hosting.example,
+    fitting.upload,
+    fitting.fit,
+    predicting.predict,
+    scoring.coefficients,
+    scoring.evaluate,
+    scoring.compare,
+    scoring.plot,
+    catalogue.list_,
+    catalogue.show,
+    catalogue.delete,
+    catalogue.alias,
+    hosting.backup,
+    hosting.restore,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"locallogit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def commands(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Risk prediction by global and locally weighted logistic regression.
+
+    Start the service with `locallogit serve`. The other commands find it through --url or LOCALLOGIT_URL, and send it
+    --api-key or LOCALLOGIT_API_KEY.
+    """
+
+
+def main() -> None:
+    app(prog_name="locallogit")

@@ -1,0 +1,227 @@
+"""Datasets, models and predictions as tables for people."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from locallogit.cli.terminal import Figure, figure, note, say, table
+from locallogit.client import Client
+from locallogit.schemas.aliases import Alias
+from locallogit.schemas.datasets import ColumnSummary, Dataset
+from locallogit.schemas.inference import CoefficientTable
+from locallogit.schemas.jobs import Job
+from locallogit.schemas.models import Candidate, FittedModel, InputColumn, ModelSchema, Ridge, Selection
+from locallogit.schemas.predictions import PredictionList
+
+Listing = tuple[list[str], list[list[str]]]  # headings and rows
+
+ROWS_ON_A_TERMINAL = 50
+LEVELS_SHOWN = 6
+MEANINGS = {
+    "missing_input": "a value that the model needs is missing",
+    "insufficient_data": "too few training rows are near this one",
+    "extrapolated": "a value lies outside the range of the training data",
+    "penalized": "the nearby rows are separated, so this is Firth's estimate",
+    "reduced": "the nearby rows could support only a simpler fit",
+    "few_events": "it rests on fewer than 5 events or non-events",
+}
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def between(low: float | None, high: float | None) -> str:
+    return "-" if low is None and high is None else f"{figure(low)} to {figure(high)}"
+
+
+def p_value(value: float | None) -> Figure:
+    return Figure("<1e-16") if value is not None and value < 1e-16 else figure(value, 3)
+
+
+def show_dataset(dataset: Dataset) -> None:
+    label = f" ({dataset.name})" if dataset.name else ""
+    say(f"Dataset {dataset.id}{label}: {dataset.rows:,} rows, {len(dataset.columns):,} columns", "")
+    rows = [[column.name, column.type, figure(column.missing), _values(column)] for column in dataset.columns]
+    table(["column", "type", "missing", "values"], rows)
+
+
+def show_model(model: FittedModel) -> None:
+    label = f" ({model.name})" if model.name else ""
+    say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
+    event = "" if model.trials or model.outcome.startswith("cbind(") else f" = {model.event}"
+    say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows of {model.dataset_id}")
+    if model.rows_dropped:
+        say(f"Rows dropped: {model.rows_dropped:,}")
+    penalty = f"ridge {model.penalty.ridge:g}" if isinstance(model.penalty, Ridge) else model.penalty
+    settings = {
+        "trials": model.trials,
+        "weights": model.weights and f"{model.weights.column} ({model.weights.type})",
+        "cluster": model.cluster,
+        "strata": model.strata,
+        "penalty": None if penalty in ("auto", "none") else penalty,
+        "kernel": model.kernel,
+        "degree": model.degree,
+        "smooth": ", ".join(model.smooth or ()),
+        "match": ", ".join(model.match or ()),
+        "bandwidth": _by_term(model.bandwidth),
+        "span": model.span,
+        "scale": _by_term(model.scale),
+        "typical half-width": None if model.bandwidth else _by_term(model.typical_window),
+        "tolerance": model.tolerance,
+    }
+    if shown := [f"{name} {value}" for name, value in settings.items() if value not in (None, "")]:
+        say(f"With {'; '.join(shown)}")
+    if model.coefficients:
+        say("")
+        table(
+            ["term", "estimate", "std_error", "statistic", "p_value"],
+            [
+                [row.term, figure(row.estimate), figure(row.std_error), figure(row.statistic), p_value(row.p_value)]
+                for row in model.coefficients
+            ],
+        )
+    if summary := model.summary:
+        say(
+            "",
+            f"Deviance {figure(summary.deviance, 5)} on {figure(summary.df_residual)} degrees of freedom "
+            f"(null {figure(summary.null_deviance, 5)} on {figure(summary.df_null)}); "
+            f"AIC {figure(summary.aic, 5)}; BIC {figure(summary.bic, 5)}",
+        )
+    if model.selection:
+        _show_selection(model.selection)
+
+
+def _show_selection(selection: Selection) -> None:
+    def window(candidate: Candidate) -> str:
+        if candidate.bandwidth:
+            return f"bandwidth {_by_term(candidate.bandwidth)}"
+        scale = f" ({_by_term(candidate.scale)})" if candidate.scale else ""
+        return "global" if candidate.span is None else f"span {candidate.span:g}{scale}"
+
+    rows = [[window(each), figure(each.score, 5), "chosen" * each.chosen] for each in selection.candidates]
+    if all(row[0] != "global" for row in rows):
+        rows.append(["global", figure(selection.global_score, 5), ""])
+    say("")
+    table(["window", selection.criterion, ""], rows)
+
+
+def show_inputs(schema: ModelSchema) -> None:
+    say("")
+    table(["input", "type", "values"], [[column.name, column.type, _values(column)] for column in schema.columns])
+
+
+def show_coefficients(answer: CoefficientTable) -> None:
+    table(
+        ["term", "estimate", "std_error", "p_value", "odds_ratio", f"{percent(answer.conf_level)} ({answer.method})"],
+        [
+            [
+                *(row.term, figure(row.estimate), figure(row.std_error), p_value(row.p_value)),
+                *(figure(row.odds_ratio), between(row.odds_ratio_low, row.odds_ratio_high)),
+            ]
+            for row in answer.coefficients
+        ],
+    )
+
+
+def show_predictions(content: bytes) -> None:
+    document = json.loads(content)
+    total = len(document["predictions"])
+    if sys.stdout.isatty():
+        del document["predictions"][ROWS_ON_A_TERMINAL:]
+    answer = PredictionList.model_validate(document)
+    predictions = answer.predictions
+    notes = [[*([] if each.status == "ok" else [each.status]), *each.flags] for each in predictions]
+    columns: dict[str, list[str]] = {
+        "row": [figure(row) for row in range(1, len(predictions) + 1)],
+        f"P({answer.event})": [_probability(each.probability) for each in predictions],
+        f"{percent(answer.conf_level)} interval": [
+            "-" if each.probability is None else f"{_probability(each.conf_low)} to {_probability(each.conf_high)}"
+            for each in predictions
+        ],
+        "class": ["-" if each.predicted_class is None else str(each.predicted_class) for each in predictions],
+    }
+    if any(each.neighbors is not None for each in predictions):
+        columns["neighbors"] = [figure(each.neighbors) for each in predictions]
+    if any(notes):
+        columns["notes"] = [" ".join(words) for words in notes]
+    table(list(columns), zip(*columns.values(), strict=True))
+    if terms := [
+        [figure(row), term.term, figure(term.odds_ratio), between(term.odds_ratio_low, term.odds_ratio_high)]
+        for row, each in enumerate(predictions, 1)
+        for term in (each.explanation.terms if each.explanation else ())
+    ]:
+        say("")
+        table(["row", "term", "odds_ratio", f"{percent(answer.conf_level)} interval"], terms)
+    for word in dict.fromkeys(word for words in notes for word in words):
+        note(f"{word}: {MEANINGS[word]}.")
+    if total > len(predictions):
+        note(f"These are the first {len(predictions)} of {total:,} rows. For all of them, add --output FILE.csv.")
+
+
+def show_job(job: Job) -> None:
+    say(f"Job {job.id}: {job.kind}, {job.status}, {job.progress:.0%} done")
+    if job.result_url:
+        say(f"Result at {job.result_url}")
+    if job.error:
+        say(" ".join(filter(None, (job.error.detail, job.error.hint))))
+
+
+def _list_datasets(_: Client, datasets: list[Dataset]) -> Listing:
+    return ["id", "created", "rows", "columns", "name"], [
+        [each.id, _time(each.created_at), figure(each.rows), figure(len(each.columns)), each.name or ""]
+        for each in datasets
+    ]
+
+
+def _list_models(client: Client, models: list[FittedModel]) -> Listing:
+    names: dict[str, list[str]] = {}
+    for alias in client.aliases():
+        names.setdefault(alias.model_id, []).append(alias.name)
+    return ["id", "kind", "rows", "aliases", "formula"], [
+        [each.id, each.kind, figure(each.rows_used), ", ".join(names.get(each.id, ())), each.formula] for each in models
+    ]
+
+
+def _list_aliases(_: Client, aliases: list[Alias]) -> Listing:
+    return ["alias", "model", "updated"], [[each.name, each.model_id, _time(each.updated_at)] for each in aliases]
+
+
+def _list_jobs(_: Client, jobs: list[Job]) -> Listing:
+    return ["id", "created", "kind", "status", "done"], [
+        [each.id, _time(each.created_at), each.kind, each.status, Figure(f"{each.progress:.0%}")] for each in jobs
+    ]
+
+
+LISTINGS: Mapping[str, Callable[[Client, Any], Listing]] = {
+    "datasets": _list_datasets,
+    "models": _list_models,
+    "aliases": _list_aliases,
+    "jobs": _list_jobs,
+}
+
+
+def _probability(value: float | None) -> Figure:
+    """Rounding must not turn a small risk into 0, or a large one into certainty."""
+    if value is None:
+        return Figure("-")
+    return Figure(f"{value:.1e}" if value < 0.0001 else ">0.9999" if value > 0.9999 else f"{value:.4f}")
+
+
+def _values(column: ColumnSummary | InputColumn) -> str:
+    if column.levels:
+        count = isinstance(column, ColumnSummary) and column.level_count
+        more = (count or len(column.levels)) - LEVELS_SHOWN
+        return ", ".join(column.levels[:LEVELS_SHOWN]) + f" and {more:,} more" * (more > 0)
+    bounds: Iterable[float | str] = (bound for bound in (column.min, column.max) if bound is not None)
+    return " to ".join(bound if isinstance(bound, str) else f"{bound:.10g}" for bound in bounds)
+
+
+def _by_term(values: Mapping[str, float] | None) -> str:
+    return ",".join(f"{term}:{value:.4g}" for term, value in (values or {}).items())
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"

@@ -1,0 +1,268 @@
+"""A method for each thing that the service does."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Literal, Self, TypeVar, Unpack, cast
+from urllib.parse import quote
+
+import httpx
+
+from locallogit.client.connection import Connection, Progress, Request, Shape, parse
+from locallogit.client.errors import InvalidInput, ServiceWarning
+from locallogit.client.keywords import Evaluating, Fitting, Plotting, Predicting, Reading, Scoring, Varying
+from locallogit.client.sources import File, Frame, Queries, opened, with_queries
+from locallogit.client.values import to_json
+from locallogit.schemas.aliases import Alias
+from locallogit.schemas.common import Cell, Health, Item, Page
+from locallogit.schemas.datasets import Dataset
+from locallogit.schemas.evaluation import Comparison, Evaluation
+from locallogit.schemas.inference import CoefficientTable, IntervalMethod, ResidualRow, ResidualType, TermTests
+from locallogit.schemas.jobs import Job
+from locallogit.schemas.models import FittedModel, ModelSchema
+from locallogit.schemas.plots import PlotFormat, PlotName
+from locallogit.schemas.predictions import Effects, PredictionList
+
+if TYPE_CHECKING:
+    import pyarrow
+
+SameFrame = TypeVar("SameFrame", bound=Frame)
+Warned = TypeVar("Warned", Dataset, FittedModel, Evaluation, Comparison, CoefficientTable, TermTests)
+AnswerFormat = Literal["json", "csv", "parquet"]
+ModelName = FittedModel | str  # a model, its id or an alias
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+class Client:
+    """A connection to one service, which threads may share.
+
+    `url` and `api_key` default to LOCALLOGIT_URL and LOCALLOGIT_API_KEY. `timeout` is the seconds to wait for an
+    answer. Pass `http` for your own certificates, proxy or timeouts.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | None = None,
+        retries: int = 4,
+        http: httpx.Client | None = None,
+    ) -> None:
+        url = url or os.environ.get("LOCALLOGIT_URL") or DEFAULT_URL
+        key = os.environ.get("LOCALLOGIT_API_KEY") if api_key is None else api_key
+        self._connection = Connection(url, key, timeout, retries, http)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.url!r})"
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def health(self) -> Health:
+        return self._get(Health, "/health")
+
+    # Datasets
+
+    def upload(
+        self,
+        data: File | Frame,
+        *,
+        name: str | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[Reading],
+    ) -> Dataset:
+        """Store a file, by its path or its bytes, or a data frame. `progress` follows the bytes sent."""
+        with opened(data) as file:
+            request = Request("POST", "/v1/datasets", {"name": name, **options}, file=file, creates=True)
+            return _warn(parse(Dataset, self._connection.send(request, sent=progress)))
+
+    def dataset(self, dataset_id: str) -> Dataset:
+        return self._get(Dataset, _path("datasets", dataset_id))
+
+    def datasets(self) -> list[Dataset]:
+        """All of them, newest first."""
+        return list(self._pages(Page[Dataset], "/v1/datasets"))
+
+    def rows(self, dataset: Dataset | str) -> Iterator[dict[str, Cell]]:
+        """The rows as the service read them, fetched a page at a time."""
+        return self._pages(Page[dict[str, Cell]], f"{_path('datasets', dataset)}/rows", limit=10_000)
+
+    def delete_dataset(self, dataset: Dataset | str, *, cascade: bool = False, force: bool = False) -> None:
+        """`cascade` deletes its models too, and `force` even those that have an alias."""
+        self._connection.send(Request("DELETE", _path("datasets", dataset), {"cascade": cascade, "force": force}))
+
+    # Models
+
+    def fit(
+        self, dataset: Dataset | str, formula: str, *, progress: Progress | None = None, **options: Unpack[Fitting]
+    ) -> FittedModel:
+        body = to_json({"dataset_id": _id(dataset), "formula": formula, **options})
+        request = Request("POST", "/v1/models", json=body, creates=True)
+        return _warn(parse(FittedModel, self._connection.perform(request, progress)))
+
+    def model(self, model_id: str) -> FittedModel:
+        return self._get(FittedModel, _path("models", model_id))
+
+    def models(self, dataset: Dataset | str | None = None) -> list[FittedModel]:
+        """All of them, or those of one dataset, newest first."""
+        return list(self._pages(Page[FittedModel], "/v1/models", dataset_id=None if dataset is None else _id(dataset)))
+
+    def schema(self, model: ModelName) -> ModelSchema:
+        """The columns that a query needs."""
+        return self._get(ModelSchema, f"{_path('models', model)}/schema")
+
+    def delete_model(self, model: ModelName, *, force: bool = False) -> None:
+        """`force` deletes it even if it has an alias."""
+        self._connection.send(Request("DELETE", _path("models", model), {"force": force}))
+
+    # Predictions
+
+    def predict(
+        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Unpack[Predicting]
+    ) -> PredictionList:
+        """An answer for each row, in order. `data` is a row, rows, a frame, a file's path or bytes, or a dataset."""
+        with self._prediction(model, data, "json", options) as request:
+            return parse(PredictionList, self._connection.perform(request, progress))
+
+    def predict_frame(
+        self, model: ModelName, frame: SameFrame, *, progress: Progress | None = None, **options: Unpack[Predicting]
+    ) -> SameFrame:
+        """The answers in the same kind of frame, and for pandas under the same index."""
+        from locallogit.client.frames import frame_like
+
+        return cast(SameFrame, frame_like(frame, self.predict_arrow(model, frame, progress=progress, **options)))
+
+    def predict_arrow(
+        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Unpack[Predicting]
+    ) -> "pyarrow.Table":
+        """The answers as columns, which for many rows is much faster than `predict`."""
+        from locallogit.client.frames import from_parquet
+
+        return from_parquet(self.predict_bytes(model, data, "parquet", progress=progress, **options))
+
+    def predict_bytes(
+        self,
+        model: ModelName,
+        data: Queries,
+        answer: AnswerFormat,
+        *,
+        progress: Progress | None = None,
+        **options: Unpack[Predicting],
+    ) -> bytes:
+        """The answers as the content of a JSON, CSV or Parquet file."""
+        with self._prediction(model, data, answer, options) as request:
+            return self._connection.perform(request, progress).content
+
+    def effects(self, model: ModelName, vary: str | Sequence[str], **options: Unpack[Varying]) -> Effects:
+        """Predictions on a grid over one or two columns."""
+        body = to_json({"vary": [vary] if isinstance(vary, str) else vary, **options})
+        return parse(Effects, self._connection.send(Request("POST", f"{_path('models', model)}/effects", json=body)))
+
+    # Inference and evaluation
+
+    def coefficients(
+        self, model: ModelName, *, conf_level: float | None = None, method: IntervalMethod | None = None
+    ) -> CoefficientTable:
+        """A global model's coefficients and odds ratios, with their intervals."""
+        path = f"{_path('models', model)}/coefficients"
+        return _warn(self._get(CoefficientTable, path, conf_level=conf_level, method=method))
+
+    def tests(self, model: ModelName) -> TermTests:
+        """A test of each term of a global model."""
+        return _warn(self._get(TermTests, f"{_path('models', model)}/tests"))
+
+    def residuals(self, model: ModelName, type: ResidualType = "deviance") -> list[ResidualRow]:
+        return list(self._pages(Page[ResidualRow], f"{_path('models', model)}/residuals", type=type, limit=100_000))
+
+    def evaluate(
+        self, model: ModelName, *, progress: Progress | None = None, **options: Unpack[Evaluating]
+    ) -> Evaluation:
+        """Scores by cross-validation, on a held-out `dataset_id`, or `in_sample`."""
+        request = Request("POST", f"{_path('models', model)}/evaluate", json=to_json(options))
+        return _warn(parse(Evaluation, self._connection.perform(request, progress)))
+
+    def compare(
+        self, models: Iterable[ModelName], *, progress: Progress | None = None, **options: Unpack[Scoring]
+    ) -> Comparison:
+        """Scores on the same rows and folds, and their paired differences. Put the baseline first."""
+        request = Request("POST", "/v1/comparisons", json=to_json({"model_ids": map(_id, models), **options}))
+        return _warn(parse(Comparison, self._connection.perform(request, progress)))
+
+    def plot(
+        self, model: ModelName, name: PlotName = "effect", format: PlotFormat = "svg", **options: Unpack[Plotting]
+    ) -> bytes:
+        path = f"{_path('models', model)}/plots/{_segment(f'{name}.{format}')}"
+        return self._connection.send(Request("GET", path, options)).content
+
+    # Aliases and jobs
+
+    def set_alias(self, name: str, model: ModelName, *, force: bool = False) -> Alias:
+        """`force` lets the name move to a model of another outcome or event."""
+        request = Request("PUT", _path("aliases", name), {"force": force}, to_json({"model_id": _id(model)}))
+        return parse(Alias, self._connection.send(request))
+
+    def alias(self, name: str) -> Alias:
+        return self._get(Alias, _path("aliases", name))
+
+    def aliases(self) -> list[Alias]:
+        return list(self._pages(Page[Alias], "/v1/aliases"))
+
+    def delete_alias(self, name: str) -> None:
+        """Remove the name. Its model stays."""
+        self._connection.send(Request("DELETE", _path("aliases", name)))
+
+    def job(self, job_id: str) -> Job:
+        return self._get(Job, _path("jobs", job_id))
+
+    def jobs(self) -> list[Job]:
+        return list(self._pages(Page[Job], "/v1/jobs"))
+
+    def cancel_job(self, job: Job | str) -> None:
+        """Cancel it or, if it has finished, discard the result that it holds."""
+        self._connection.send(Request("DELETE", _path("jobs", job)))
+
+    def _get(self, shape: type[Shape], path: str, **query: object) -> Shape:
+        return parse(shape, self._connection.send(Request("GET", path, query)))
+
+    def _pages(self, shape: type[Page[Item]], path: str, limit: int = 1000, **query: object) -> Iterator[Item]:
+        page = self._get(shape, path, limit=limit, **query)
+        yield from page.items
+        while page.next is not None:
+            page = self._get(shape, path, limit=limit, cursor=page.next, **query)
+            yield from page.items
+
+    def _prediction(
+        self, model: ModelName, data: Queries, answer: AnswerFormat, options: Mapping[str, object]
+    ) -> AbstractContextManager[Request]:
+        request = Request("POST", f"{_path('models', model)}/predict", headers={"Accept": MEDIA_TYPES[answer]})
+        return with_queries(request, data, options, lambda: [column.name for column in self.schema(model).columns])
+
+
+def _id(resource: Dataset | FittedModel | Job | str) -> str:
+    return resource if isinstance(resource, str) else resource.id
+
+
+def _path(collection: str, resource: Dataset | FittedModel | Job | str) -> str:
+    return f"/v1/{collection}/{_segment(_id(resource))}"
+
+
+def _segment(name: str) -> str:
+    if "/" in name or not name.strip("."):  # it would lead to another route
+        raise InvalidInput("invalid_request", f"{name!r} is not an id or an alias.")
+    return quote(name, safe="", errors="replace")
+
+
+def _warn(answer: Warned) -> Warned:
+    for notice in answer.warnings:
+        warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=3)
+    return answer
