@@ -87,6 +87,16 @@ def test_in_memory_a_large_form_touches_no_disk(faulty):
     assert [path.name for path in faulty.folder.iterdir()] == ["log"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory gauge reads /proc")
+def test_a_refused_file_is_freed_without_waiting_for_the_garbage_collector():
+    file, sizes = bytes(40_000_000), []
+    with Server(prelude="import gc; gc.disable()") as server:
+        for _ in range(5):
+            refusal(server.client.post("/v1/datasets?format=parquet", content=file), 422, "unreadable_file")
+            sizes.append(metric(server.client, "locallogit_resident_memory_bytes"))
+    assert sizes[-1] - sizes[0] < 2 * len(file)
+
+
 def test_readiness_follows_the_database_and_liveness_does_not():
     away = "import os, locallogit.store.store as s; s.Store.available = property(lambda _: not os.path.exists('away'))"
     with Server(prelude=away) as server:
@@ -117,9 +127,16 @@ def test_several_workers_share_the_demo_and_add_up_their_metrics(tmp_path):
         assert server.stop() == 0
         assert [path.name for path in server.folder.iterdir()] == ["log"]
 
-    with Server(data_dir=tmp_path, demo=True) as restarted:
+    with Server(data_dir=tmp_path, workers=2, demo=True) as restarted:
         assert answer(restarted.client.get("/v1/models"))["items"] == models
         assert len(answer(restarted.client.get("/v1/datasets"))["items"]) == 1
+
+        wait_for(lambda: metric(restarted.client, "locallogit_ready_workers") == 2)
+        restarted.process.kill()  # the parent alone
+        try:
+            wait_for(lambda: restarted.log().count("Finished server process") == 2)
+        finally:
+            restarted.kill()
 
 
 def test_the_docs_need_nothing_from_elsewhere(client):

@@ -105,7 +105,9 @@ def test_a_running_job_can_be_cancelled(holding):
 def test_bodies_in_flight_share_a_memory_budget(holding):
     file = "x,y\n" + "1,0\n" * 22_000
     with holding.begin("/v1/datasets", file, length=99_000), holding.begin("/v1/datasets", file, length=99_000):
-        wait_for(lambda: holding.client.post("/v1/datasets", content=file).status_code == 429)
+        for _ in range(5):  # turns of the event loop, in which it takes both in
+            holding.client.get("/health")
+        refusal(holding.client.post("/v1/datasets", content=file), 429, "busy")
     wait_for(lambda: holding.client.post("/v1/datasets", content=file).status_code == 201)
 
 

@@ -85,6 +85,8 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
         case = data.draw(operation.as_strategy(generation_mode=data.draw(st.sampled_from(modes))))
         # Random names would stop nearly every request at a 404, so most are swapped for real ones.
         if data.draw(st.integers(0, 4)) < 4:
+            if case.media_type not in (None, "application/json"):
+                case.body = {"file": pima_csv()} if case.media_type == "multipart/form-data" else pima_csv()
             body = case.body if isinstance(case.body, dict) else {}
             if name == "predict" and case.media_type == "application/json":
                 body.setdefault("rows", [])
@@ -94,4 +96,4 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
 
     modes = list(GenerationMode) if operation.body or operation.query else [GenerationMode.POSITIVE]
     call()
-    assert any(status < 300 for status in statuses) or name in ("upload_dataset", "predict"), statuses
+    assert any(status < 300 for status in statuses), statuses

@@ -56,12 +56,11 @@ class Gateway:
         try:
             call.role = self._access.admit(method, path, call.headers)
             await self._route(call, scope, receive, send_marked)
-        except Cancelled:
-            pass
         except (Exception, asyncio.CancelledError) as error:
             refusal = _as_refusal(error, request_id.decode())
-            if status == CLIENT_LEFT:  # nothing has been sent
+            if refusal and status == CLIENT_LEFT:  # nothing has been sent yet
                 await problem_response(refusal, path)(scope, receive, send_marked)
+            error.__traceback__ = None  # its frames hold the body in a cycle, which could outlive it by minutes
         finally:
             call.release()
             self._record(scope, request_id.decode(), status, perf_counter() - started)
@@ -90,7 +89,9 @@ class Gateway:
         )
 
 
-def _as_refusal(error: BaseException, request_id: str) -> Refusal:
+def _as_refusal(error: BaseException, request_id: str) -> Refusal | None:
+    if isinstance(error, Cancelled):
+        return None
     if isinstance(error, Refusal):
         return error
     if isinstance(error, asyncio.CancelledError):

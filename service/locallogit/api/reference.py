@@ -14,8 +14,8 @@ INTRODUCTION = f"""# API reference
 Generated from the service's schema by `python -m locallogit.api.reference > openapi.md`. A running service has the
 schema at `/openapi.json`, and a page to try it at `/docs`. [docs/api.md](docs/api.md) has the conventions.
 
-Any route may answer with a [Problem](#problem), or under `/v2` an [InferenceError](#inferenceerror). `{{model_id}}` may
-be an alias. Where keys are set, add `-H "Authorization: Bearer $KEY"`.
+Any route may answer with a [Problem](#problem-object), or under `/v2` an [InferenceError](#inferenceerror-object).
+`{{model_id}}` may be an alias. Where keys are set, add `-H "Authorization: Bearer $KEY"`.
 
 The examples run against `locallogit serve --demo`, after this:
 
@@ -48,7 +48,7 @@ def render(schema: Json) -> str:
     blocks.append("## Shapes")
     for name, shape in schema["components"]["schemas"].items():
         fields = [(field, about, field in shape.get("required", ())) for field, about in shape["properties"].items()]
-        blocks += [f"### {name}", shape.get("description", ""), _fields("Field", fields)]
+        blocks += [f"### {name} object", shape.get("description", ""), _fields("Field", fields)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -96,7 +96,7 @@ def _default(about: Json) -> str:
 def _type(about: Json) -> str:
     if "$ref" in about:
         name = about["$ref"].rpartition("/")[2]
-        return f"[{name}](#{_anchor(name)})"
+        return f"[{name}](#{_anchor(name)}-object)"
     if "anyOf" in about:
         return " or ".join(map(_type, about["anyOf"]))
     if "enum" in about or "const" in about:
@@ -106,7 +106,7 @@ def _type(about: Json) -> str:
         kind = f"list of ({items})" if " " in (items := _type(about["items"])) else f"list of {items}"
     elif isinstance(values := about.get("additionalProperties"), dict):
         kind = f"object of ({_type(values)})"
-    bounds = [text.format(f"{about[key]:g}") for key, text in BOUNDS.items() if key in about]
+    bounds = [text.format(f"{about[key]:.13g}") for key, text in BOUNDS.items() if key in about]
     return ", ".join([kind, *bounds])
 
 

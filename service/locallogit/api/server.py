@@ -1,8 +1,10 @@
 """Running the application under uvicorn, in one process or several."""
 
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
@@ -43,11 +45,19 @@ def serve(settings: Settings) -> None:
             server_header=False,
             timeout_keep_alive=75,  # longer than a proxy's 60 s, so that it is the proxy that closes
             timeout_graceful_shutdown=settings.shutdown_seconds,
-            timeout_worker_healthcheck=60,  # a worker that is only busy must not be killed
+            timeout_worker_healthcheck=10,  # a busy worker must not be killed, and a dead one can be awaited this long
         )
 
 
 def create_worker_app() -> ASGIApp:
     settings = load_settings()
     configure_logging(settings.log_level)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     return create_app(settings)
+
+
+def _stop_with_parent() -> None:
+    """The workers of a killed parent would keep the port from the next start."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -91,7 +91,7 @@ def output_tensor(name: str, datatype: Datatype, records: Sequence[dict[str, Any
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value, tuple):
         return " ".join(value)
     if value is None:
         return ""

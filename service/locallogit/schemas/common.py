@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 Item = TypeVar("Item")
 
 Cell = bool | int | float | str | None
-ConfidenceLevel = Annotated[float, Field(gt=0, lt=1, description="The share of intervals that hold the truth")]
+ConfidenceLevel = Annotated[
+    float, Field(ge=1e-6, le=1 - 1e-12, description="The share of intervals that hold the truth")
+]
 Threshold = Annotated[
     float, Field(ge=0, le=1, description="The class is the event where the probability is above this")
 ]
