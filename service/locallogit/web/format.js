@@ -1,0 +1,54 @@
+// The service's numbers as text. Rounding is all that happens here.
+
+const UNDEFINED = "–";
+const LOCALE = "en-US"; // as the service writes numbers, and as it reads them
+
+export const count = (value) => Math.round(value).toLocaleString(LOCALE);
+
+export const counted = (value, noun) => `${count(value)} ${noun}${Math.round(value) === 1 ? "" : "s"}`;
+
+export const fixed = (value, decimals) => (value === null ? UNDEFINED : value.toFixed(decimals).replace("-", "−"));
+
+export function significant(value, digits = 3) {
+  if (value === null) return UNDEFINED;
+  const size = Math.abs(value);
+  const isExtreme = size !== 0 && (size < 1e-5 || size >= 1e6);
+  const text = isExtreme ? value.toExponential(digits - 1) : size >= 10 ** (digits - 1) ? value.toFixed() : value.toPrecision(digits);
+  return text.replace(/^-/, "−");
+}
+
+/** A ratio such as 1.0004 keeps the digits that tell it from 1. */
+export function ratio(value) {
+  const zeros = value === null || value === 1 ? 0 : -Math.floor(Math.log10(Math.abs(value - 1)));
+  return zeros > 1 ? value.toFixed(Math.min(zeros + 1, 8)) : significant(value);
+}
+
+/** Never 0% or 100%, which would claim certainty. */
+export function percent(probability) {
+  if (probability === null) return UNDEFINED;
+  if (probability < 0.0001) return "<0.01%";
+  if (probability > 0.9999) return ">99.99%";
+  return `${(100 * probability).toFixed(probability < 0.01 || probability > 0.99 ? 2 : 1)}%`;
+}
+
+export const level = (confidence) => `${Number((100 * confidence).toPrecision(6))}%`;
+
+export const pValue = (value) => (value !== null && value < 0.001 ? "<0.001" : fixed(value, 3));
+
+/** A number or a date from the data. */
+export const cell = (value) => String(typeof value === "number" ? Number(value.toPrecision(10)) : value);
+
+export const range = ({ min, max }) => (min === null ? "" : `${cell(min)} to ${cell(max)}`);
+
+export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+
+export const widths = (bandwidth) =>
+  listed(Object.entries(bandwidth).map(([term, width]) => `${term} ± ${Number(width.toPrecision(3))}`));
+
+export function storedWindow({ bandwidth, span, smooth }) {
+  if (bandwidth) return widths(bandwidth);
+  if (span === null) return "no smoothing";
+  return span < 1 ? `the nearest ${level(span)} of rows by ${listed(smooth)}` : `span ${span} over ${listed(smooth)}`;
+}

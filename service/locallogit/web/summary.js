@@ -1,0 +1,28 @@
+// Says which model the results are of, and what the fit warned about.
+
+import { curlBox } from "./curl.js";
+import { byId, fill, warningItems } from "./dom.js";
+import * as format from "./format.js";
+
+export function summaryPanel(api) {
+  const showCurl = curlBox(byId("summary-curl"), api, "the model");
+
+  function useModel(model, inputs, request) {
+    if (!model) return;
+    const facts = [
+      `Fitted to ${format.counted(model.rows_used, "row")}`,
+      model.kind === "local" && `Window: ${format.storedWindow(model)}`,
+      model.weights && `Weighted by ${model.weights.column}`,
+      model.penalty === "firth" && "Firth’s penalty",
+      model.penalty.ridge && `Ridge penalty ${model.penalty.ridge}`,
+      model.id,
+    ];
+    fill(byId("summary-heading"), model.kind === "local" ? "Local model" : "Global model");
+    fill(byId("summary-formula"), model.formula);
+    fill(byId("summary-facts"), facts.filter(Boolean).join(" · "));
+    fill(byId("summary-warnings"), warningItems(model.warnings));
+    showCurl(request);
+  }
+
+  return { useModel };
+}

@@ -1,0 +1,18 @@
+// Requests for models that differ from a stored one in one respect.
+
+const pick = (model, names) => Object.fromEntries(names.map((name) => [name, model[name] ?? undefined]));
+
+const SHARED = ["dataset_id", "formula", "event", "trials", "weights", "cluster", "strata"];
+const LOCAL = ["kind", "penalty", "kernel", "degree", "match"];
+
+export const fitRequest = (body) => ({ path: "/v1/models", body });
+
+export const withWindow = (model, window) => fitRequest({ ...pick(model, [...SHARED, ...LOCAL]), ...window });
+
+export const asGlobal = (model) => fitRequest({ ...pick(model, [...SHARED, "penalty"]), kind: "global" });
+
+/** Whether `other` is what `asGlobal(model)` would make. A global model reports the penalty that `auto` led to. */
+export function isGlobalTwin(model, other) {
+  const terms = (fit) => JSON.stringify([pick(fit, SHARED), fit.penalty === "auto" ? "none" : fit.penalty]);
+  return other.kind === "global" && terms(other) === terms(model);
+}
