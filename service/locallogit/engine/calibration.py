@@ -93,7 +93,8 @@ def calibration_curve(sample: Sample, log_odds: Floats, order: Integers) -> tupl
         return x[:1], np.array([sample.mean(sample.outcome)])
 
     # Half the points follow the rows, for the ICI, and half are evenly spaced, for the eye.
-    quantiles = x[np.linspace(0, len(x) - 1, CURVE_POINTS // 2).astype(np.intp)]
+    cases_upto = np.cumsum(sample.counts[order])
+    quantiles = x[np.searchsorted(cases_upto, np.linspace(0, cases_upto[-1] * (1 - 1e-12), CURVE_POINTS // 2))]
     risks = expit(quantiles)
     even = np.interp(np.linspace(risks[0], risks[-1], CURVE_POINTS // 2)[1:-1], risks, quantiles)
     at = np.union1d(quantiles, even)

@@ -33,15 +33,7 @@ def windows(subject: Subject, dimensions: int, points: int) -> list[Window]:
     options = subject.options
     shared = options.model_dump(include={"by", "conf_level", "interval", "simultaneous"})
     shared |= {"vary": _vary(subject, dimensions), "at": _at(subject), "points": options.points or points}
-    asked: list[Window] = []
-    for text in options.bandwidth:
-        terms = {name.strip(): width for name, _, width in (part.rpartition(":") for part in _split(text))}
-        try:
-            request = EffectsRequest.model_validate({**shared, "bandwidth": terms if ":" in text else text})
-        except ValidationError:
-            detail = f"`bandwidth` is {shorten(text, 400)!r}, which is not a positive number or a list of terms."
-            raise Refusal("invalid_request", detail, hint="Write it as `200`, or as `age:10,bmi:5`.") from None
-        asked.append(Window(f"Bandwidth {text.replace(':', ' ').replace(',', ', ')}", request))
+    asked = [_of_bandwidth(text, shared) for text in options.bandwidth]
     asked += [Window(f"Span {span:g}", EffectsRequest(**shared, span=span)) for span in options.span]
     return asked or [Window("", EffectsRequest(**shared))]
 
@@ -123,6 +115,13 @@ def _at(subject: Subject) -> dict[str, str]:
     return held
 
 
-def _split(text: str) -> list[str]:
-    """At the commas that follow a `:number`. Any other belongs to a term, such as `pmin(age, 80)`."""
-    return re.findall(r"(.*?:[^:,]*)(?:,|$)", text[:10_000])
+def _of_bandwidth(text: str, shared: dict[str, Any]) -> Window:
+    # A term may hold commas and colons of its own, so only a `:number` ends one.
+    *pairs, rest = re.split(r": *([-+.0-9eE]{1,40}) *(?:,|$)", text)
+    terms = dict(zip(map(str.strip, pairs[::2]), pairs[1::2], strict=True))
+    try:
+        request = EffectsRequest.model_validate({**shared, "bandwidth": text if rest or not terms else terms})
+    except ValidationError:
+        detail = f"`bandwidth` is {shorten(text, 400)!r}, which is not a positive number, or one for each term."
+        raise Refusal("invalid_request", detail, hint="Write it as `200`, or as `age:10,bmi:5`.") from None
+    return Window(f"Bandwidth {', '.join(map(' '.join, terms.items())) or text}", request)
