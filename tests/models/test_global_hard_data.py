@@ -111,6 +111,12 @@ def test_separation_names_one_term_if_that_is_enough_and_both_if_it_takes_both()
     assert warnings_of(train(table_of(y=X > Z, x=X, z=Z), "y ~ x + z"))["separation"].startswith("x, z can")
 
 
+def test_separation_is_found_in_rows_whose_probability_rounds_to_one():
+    table = table_of(y=[*Y, 1], x=[*X, 0], rare=[0] * 120 + [1], o=[0] * 120 + [800])
+    with pytest.raises(Refusal, match="rare can predict"):
+        train(table, "y ~ x + rare + offset(o)", penalty="none")
+
+
 def test_rows_of_zeros_do_not_hide_separation():
     assert train(table_of(y=[0, 1, 0, 0, 1, 1], x=[0, 0, -1, -2, 1, 3]), "y ~ 0 + x").fit.penalty == "firth"
 

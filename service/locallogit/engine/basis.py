@@ -1,6 +1,6 @@
 """The coordinates that a global fit works in: design columns centred, scaled, and rid of those that repeat others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,10 +53,7 @@ class Basis:
             return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
 
         # Cross-products square the condition number, so the close calls are made on a QR factor.
-        triangle = identity[:0]
-        for part in blocks():
-            triangle = np.linalg.qr(np.vstack([triangle, part.T]), mode="r")
-        kept, combinations = orthogonalise(triangle, rounding * np.sqrt(rows))
+        kept, combinations = orthogonalise(triangular_factor(blocks(), size), rounding * np.sqrt(rows))
         distinct = _are_distinct(gram[np.ix_(kept, kept)], np.zeros(kept.sum()))
         mixing = identity[:, kept] if distinct else combinations[:, kept] * np.sqrt(rows)
         return cls(centre, scale, kept, mixing, combinations[:, ~kept])
@@ -102,7 +99,16 @@ class Basis:
 
 def rein_in(design: Floats) -> Floats:
     """Shrink far rows of a (columns, rows) array. That changes neither aliasing nor separation, which they can mask."""
-    return design / np.maximum(np.abs(design).max(axis=0) / FAR, 1)
+    shrunk: Floats = design / np.maximum(np.abs(design).max(axis=0) / FAR, 1)
+    return shrunk
+
+
+def triangular_factor(blocks: Iterable[Floats], size: int) -> Floats:
+    """R of the QR decomposition of rows that come in (columns, rows) blocks."""
+    triangle: Floats = np.zeros((1, size))
+    for block in blocks:
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block.T]), mode="r"))
+    return triangle
 
 
 def orthogonalise(columns: Floats, rounding: Floats | float = 0.0) -> tuple[Booleans, Floats]:

@@ -15,7 +15,7 @@ from locallogit.engine.threads import map_in_threads
 
 TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
 SMALL_DESIGN = 2**19  # cells
-PATIENCE = 2000  # steps: a row at 1e100 holds Newton's method back for 460
+PATIENCE = 700  # steps: a row at 1e100 holds Newton's method back for 460
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,8 @@ class Objective:
     def misses(self, coefficients: Floats) -> Floats:
         """|y − p| for each row."""
         with np.errstate(over="ignore"):
-            return 1 / (1 + np.exp(self._with_offset(coefficients[None])[0] @ self.design))
+            misses: Floats = 1 / (1 + np.exp(self._with_offset(coefficients[None])[0] @ self.design))
+        return misses
 
     def _with_offset(self, coefficients: Floats) -> Floats:
         if len(self.design) == self.size:
@@ -110,7 +111,7 @@ def maximise_or_separate(
     if objective.ridge is not None:
         return objective.maximise(likelihoods, near[None])
     solution = objective.maximise(likelihoods, near[None], flat=1e-5, max_steps=25)
-    if solution.converged[0]:
+    if solution.converged[0] and solution.covariance.max() < 1e100:  # or else a column's rows have all underflowed
         return solution
     # Weights and offsets have no bearing on separation, but can leave the first attempt far from the search's path.
     is_plain = len(objective.design) == objective.size and objective.weights.min() == objective.weights.max() == 1
@@ -137,9 +138,12 @@ def maximise_firth(objective: Objective, likelihoods: Likelihoods, start: Floats
         both = np.hstack([objective.design, -objective.design])
         softened = Objective(both, np.concatenate([objective.weights + extra, extra]), objective.size)
         starts.insert(0, softened.maximise(softened.likelihoods(), 0 * start[None], tolerance=1e-3).coefficients[0])
-    solutions = [objective.maximise(likelihoods, point[None], tolerance=1e-9) for point in starts]
+    solutions = [objective.maximise(likelihoods, point[None], tolerance=1e-5) for point in starts]
     peaks = [solution for solution in solutions if solution.converged[0]] or solutions
-    return max(peaks, key=lambda peak: objective.value(likelihoods, peak.coefficients)[0] if peak.converged[0] else 0)
+    best = max(peaks, key=lambda peak: objective.value(likelihoods, peak.coefficients)[0] if peak.converged[0] else 0)
+    # On a very steep fit, rounding in the leverages puts this last precision out of reach.
+    polished = objective.maximise(likelihoods, best.coefficients, tolerance=1e-9, max_steps=50)
+    return polished if polished.converged[0] else best
 
 
 def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.basis import FAR, orthogonalise, rein_in
+from locallogit.engine.basis import FAR, orthogonalise, rein_in, triangular_factor
 from locallogit.engine.irls import maximise
 from locallogit.engine.likelihood import Likelihoods
 from locallogit.engine.row_sums import ThreadedLikelihoods
@@ -55,10 +55,8 @@ def find_separation(likelihoods: Likelihoods, start: Floats, flat: float) -> Sep
 
 def _null_space(design: Floats, rows: Booleans) -> Floats:
     """Orthonormal directions that are zero on the chosen rows."""
-    triangle = np.zeros((1, len(design)))
     length = max(4096, 4 * len(design))
-    for start in range(0, len(rows), length):
-        part = slice(start, start + length)
-        triangle = np.linalg.qr(np.vstack([triangle, design[:, part][:, rows[part]].T]), mode="r")
+    parts = (slice(start, start + length) for start in range(0, len(rows), length))
+    triangle = triangular_factor((design[:, part][:, rows[part]] for part in parts), len(design))
     kept, combinations = orthogonalise(triangle, TIE / 100 * float(np.abs(triangle).max()))
     return np.linalg.qr(combinations[:, ~kept]).Q

@@ -35,7 +35,7 @@ class GlobalModel(Model):
         self._flags = flags  # of every prediction
         basis = fitted.basis
         # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
-        self._readout = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
+        self._readout: Floats = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
         self._centre = basis.centre[:, None]
         self._has_aliases = not basis.kept.all()
 

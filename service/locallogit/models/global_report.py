@@ -1,7 +1,7 @@
 """What the answer to a global fit says: coefficients, measures of fit, and warnings."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from locallogit.arrays import Floats, Integers
 from locallogit.engine.global_fit import Objective
 from locallogit.engine.likelihood import signs
 from locallogit.formula.design import Design
-from locallogit.models.global_training import Estimate, Training
+from locallogit.models.global_training import Estimate, Training, list_names
 from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import Coefficient, FitSummary
@@ -34,8 +34,8 @@ class BinomialRows:
     def gather(cls, observations: Observations) -> "BinomialRows":
         _, first, row = np.unique(observations.source_rows, return_index=True, return_inverse=True)
         weights = 1.0 if observations.weights is None else observations.weights
-        outcome = observations.outcome
-        return cls(first, np.bincount(row, weights * outcome), np.bincount(row, weights * ~outcome))
+        sides = (observations.outcome, ~observations.outcome)
+        return cls(first, *(np.bincount(row, weights * side).astype(float, copy=False) for side in sides))
 
     def saturated(self) -> Floats:
         """Each row's log-likelihood at its own share of events."""
@@ -112,7 +112,8 @@ def _null_log_likelihood(design: Design, observations: Observations, training: T
         return sum(count * math.log(share) for count, share in shares if count)
     columns = np.array([signs(observations.outcome), objective.design[-1]])
     null = Objective(columns, objective.weights, size=1, firth=objective.firth)
-    likelihoods, intercept = null.likelihoods(), np.zeros((1, 1))
+    likelihoods = null.likelihoods()
+    intercept: Floats = np.zeros((1, 1))
     if design.has_intercept:
         solution = null.maximise(likelihoods, intercept - np.median(observations.offset))
         intercept = solution.coefficients if solution.converged[0] else intercept * np.nan
@@ -124,8 +125,8 @@ def warnings(design: Design, observations: Observations, training: Training) -> 
     if aliased := [name for name, kept in zip(design.column_names, basis.kept, strict=True) if not kept]:
         yield Notice(
             code="aliased",
-            detail=f"No coefficient can be estimated for {_listing(aliased)}: in the rows used, each is constant or a "
-            "combination of earlier columns. A query that breaks that relation gets `insufficient_data`.",
+            detail=f"No coefficient can be estimated for {list_names(aliased)}: in the rows used, each is constant "
+            "or a combination of earlier columns. A query that breaks that relation gets `insufficient_data`.",
         )
     if training.separation:
         yield Notice(
@@ -165,7 +166,3 @@ def _ruling_outlier(training: Training) -> int | None:
     spread = ((estimate.model_root.T @ outliers.design[: objective.size]) ** 2).sum(axis=0)
     leverage = outliers.weights * miss * (1 - miss) * spread
     return int(rows[leverage.argmax()]) if leverage.max() > 0.5 else None
-
-
-def _listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

@@ -112,6 +112,10 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
     )
 
 
+def list_names(names: list[str], most: int = 30) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def _not_converged(design: Design, basis: Basis, likelihoods: Likelihoods) -> Refusal:
     if likelihoods.reach.max() < 1e6:
         cause = "the data leave some combination of the coefficients all but undetermined"
@@ -142,4 +146,4 @@ def _describe(separation: Separation, design: Design, basis: Basis, observations
             names.append(f"{term.label} ({', '.join(columns)})" if is_telling else term.label)
     rows = len(np.unique(observations.source_rows[separation.rows]))
     extent = "every row (complete separation)" if is_complete else f"{rows:,} of the rows (quasi-complete separation)"
-    return f"{', '.join(names)} can predict the outcome without error in {extent}"
+    return f"{list_names(names)} can predict the outcome without error in {extent}"
