@@ -96,6 +96,17 @@ def test_a_bad_value_is_located(client):
     assert (problem["column"], problem["row"]) == ("age", 2)
 
 
+def test_a_row_off_the_surface_is_answered_exactly(client, pima_id):
+    options = {"kind": "local", "span": 0.8}
+    exact, surface = (fit(client, pima_id, "type ~ age", **options, **more) for more in ({}, {"tolerance": 0.01}))
+    for age, tolerance in ((30, 0.01), (90, 1e-9)):
+        want, got = (
+            lower_limits(client.post(f"/v1/models/{model}/predict", json={"rows": [{"age": age}]}))
+            for model in (exact, surface)
+        )
+        assert got == pytest.approx(want, abs=tolerance)
+
+
 def test_explain(client):
     (row,) = answer(client.post("/v1/models/pima-local/predict", json={"rows": ROWS[:1], "explain": True}))[
         "predictions"

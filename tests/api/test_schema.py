@@ -53,7 +53,7 @@ def fill(client):
     answer(client.put("/v1/aliases/fuzzed?force=true", json={"model_id": fit(client, dataset, "type ~ age")}))
     job = client.post(f"/v1/models/{models[0]}/evaluate", json={"in_sample": True}, headers={"Prefer": "respond-async"})
     return {
-        "dataset_id": [dataset],
+        "dataset_id": [upload(client, pima_csv()), dataset],  # one that can be deleted, and one in use
         "model_id": models,
         "model_ids": [models],
         "job_id": [finished(client, answer(job, 202)["id"])["id"]],
@@ -88,8 +88,13 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
             if case.media_type not in (None, "application/json"):
                 case.body = {"file": pima_csv()} if case.media_type == "multipart/form-data" else pima_csv()
             body = case.body if isinstance(case.body, dict) else {}
+            for options in (case.query, body):  # many options at once would nearly always contradict each other
+                optional = sorted(options.keys() - real.keys() - {"file"})
+                for key in data.draw(st.permutations(optional))[data.draw(st.integers(0, 2)) :]:
+                    del options[key]
             if name == "predict" and case.media_type == "application/json":
                 body.setdefault("rows", [])
+                body.pop("dataset_id", None)
             for part in (case.path_parameters, case.query, body):
                 part.update({key: data.draw(st.sampled_from(real[key])) for key in sorted(real.keys() & part.keys())})
         statuses.add(case.call_and_validate(base_url=fuzzed.url, checks=CHECKS).status_code)

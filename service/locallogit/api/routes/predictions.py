@@ -1,6 +1,7 @@
 """Predictions, and grids of them."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from locallogit.jobs.tasks import MEDIA_TYPES, AnswerFormat, DataFile, PredictTa
 from locallogit.models.base import Model
 from locallogit.models.effects import effects
 from locallogit.models.encoding import Queries
+from locallogit.progress import Cancelled, Watcher, watched_by
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import Effects, EffectsRequest, PredictionList, PredictOptions, PredictRequest
 
@@ -77,7 +79,9 @@ async def answer_rows(
         return Response(await call.run_long(lambda: answer(encode())), media_type=JSON_TYPE)
     queries = encode()
     if model.is_quick(queries, options):
-        return Response(answer(queries), media_type=JSON_TYPE)
+        # A row that is off a model's surface needs an exact fit after all, which stops at its first checkpoint.
+        with suppress(Cancelled), watched_by(Watcher(cancelled=True)):
+            return Response(answer(queries), media_type=JSON_TYPE)
     lane = call.service.short_lane if len(rows) <= ROWS_IN_SHORT_LANE else call.service.long_lane
     return Response(await call.run(lane, lambda: answer(queries)), media_type=JSON_TYPE)
 
