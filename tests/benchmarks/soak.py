@@ -5,25 +5,20 @@ python -m tests.benchmarks.soak [--minutes 10] [--postgres]      (Linux, since i
 
 import argparse
 import random
-import re
 import statistics
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
+from tests.deployment.sizing import resident_bytes
 from tests.deployment.traffic import Traffic
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 
 SAMPLES = 30
 ALLOWED_GROWTH = 1.10
-
-
-def resident_megabytes(pid):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def step(traffic, choose):
@@ -51,7 +46,7 @@ def soak(server, options):
     with traffic.running(partial(step, traffic), threads=4, pause=options.pause) as callers:
         while len(memory) < SAMPLES and not any(caller.done() for caller in callers):
             time.sleep(options.minutes * 60 / SAMPLES)
-            memory.append(resident_megabytes(server.pid))
+            memory.append(resident_bytes(server.pid) / 1e6)
             seconds, requests = time.monotonic() - started, traffic.statuses.copy().total()
             print(f"{seconds:7.0f}  {requests:8}  {failures(traffic):3}  {memory[-1]:11.1f}", flush=True)
     traffic.audit()
@@ -76,7 +71,7 @@ def main():
     parser.add_argument("--postgres", action="store_true", help="use a throwaway PostgreSQL in place of SQLite")
     options = parser.parse_args()
     data_bytes = options.datasets * options.rows * (8 + 8 + 4)
-    print(f"{data_bytes / 2**20:.0f} MB of columns, their models, and a cache of {data_bytes / 2**21:.0f} MB")
+    print(f"{data_bytes / 1e6:.0f} MB of columns, their models, and a cache of {data_bytes / 2e6:.0f} MB")
     with ExitStack() as stack:
         if options.postgres:
             place = {"database_url": stack.enter_context(Postgres()).new_database()}

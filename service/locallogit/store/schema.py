@@ -1,6 +1,7 @@
 """The stored format. Any change here, or to what a document or blob holds, needs a new FORMAT and a migration."""
 
 from sqlalchemy import (
+    DDL,
     BigInteger,
     Column,
     Dialect,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    event,
 )
 
 FORMAT = 1
@@ -113,3 +115,6 @@ chunks = Table(
     Column("position", Integer, primary_key=True),
     Column("data", Erasable, nullable=False),
 )
+# PostgreSQL would otherwise spend most of an upload's time compressing numbers.
+_uncompressed = DDL("ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL")  # type: ignore[no-untyped-call]
+event.listen(chunks, "after_create", _uncompressed.execute_if(dialect="postgresql"))
