@@ -68,7 +68,7 @@ def test_a_survey_design_has_no_likelihood():
 
 def test_profiles_are_cached_for_a_few_levels():
     model = train(TABLE, "y ~ x")
-    tables = [coefficient_table(model, TABLE, level, None) for level in (1e-6, 0.01, 0.5, 0.9, 0.99, 1 - 1e-12)]
+    tables = [coefficient_table(model, TABLE, level, None) for level in (1e-300, 1e-6, 0.01, 0.5, 0.9, 0.99, 1 - 1e-12)]
     assert coefficient_table(model, TABLE, 0.99, "profile") is tables[-2] and len(model.profiles) == CACHED_LEVELS
     assert (np.diff([table.coefficients[1].conf_high for table in tables]) > 0).all()
 

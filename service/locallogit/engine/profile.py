@@ -53,8 +53,8 @@ def _distances(
     found, active = np.full(count, np.nan), np.arange(count)
     distance, inside, outside = np.full(count, critical), np.zeros(count), np.full(count, np.inf)
     last_r, last_ratio, least_error = np.zeros(count), np.ones(count), np.full(count, np.inf)
-    noise = 1e-15 * abs(peak) / critical  # what rounding in the likelihood does to r
-    if noise > critical / 10:
+    rounding = 1e-15 * max(abs(peak), 1)
+    if critical**2 < 100 * rounding:  # so close to the peak, the likelihood is the parabola of Wald's interval
         return distance
     likelihoods = objective.likelihoods(count)
     for _ in range(MAX_ROUNDS):
@@ -76,7 +76,9 @@ def _distances(
         is_bracketed = (inside < guess) & (guess < np.minimum(outside, 100 * distance))
         error = np.abs(r - critical)
         # Firth's objective can have several ridges, and r then jumps across the critical value.
-        done = is_sound & ((error < CLOSE * min(critical, 1) + noise) | (outside - inside < 1e-8 * inside))
+        done = is_sound & (
+            (error < CLOSE * min(critical, 1) + rounding / critical) | (outside - inside < 1e-8 * inside)
+        )
         found[active[done]] = np.where(is_bracketed, guess, distance)[done]
         going = ~done
         if not going.any():

@@ -46,9 +46,9 @@ class BinomialRows:
 
 def coefficients(design: Design, estimate: Estimate, design_df: int | None) -> list[Coefficient]:
     basis = estimate.basis
-    values = np.where(basis.kept, basis.to_design @ estimate.coefficients, np.nan)
-    std_errors = np.where(basis.kept, np.hypot.reduce(basis.to_design @ estimate.root, axis=1, initial=0), np.nan)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
+        values = np.where(basis.kept, basis.to_design @ estimate.coefficients, np.nan)
+        std_errors = np.where(basis.kept, np.hypot.reduce(basis.to_design @ estimate.root, axis=1, initial=0), np.nan)
         statistics = values / std_errors
     if design_df is None:
         p_values = [math.erfc(abs(z) / math.sqrt(2)) for z in statistics.tolist()]
