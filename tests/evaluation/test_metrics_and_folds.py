@@ -99,7 +99,8 @@ def test_a_cluster_stays_whole_and_those_with_events_are_spread(count, folds):
 
 
 def test_huge_counts_are_cut_into_a_bounded_number_of_portions():
-    counts = np.array([1e12, 1, 3e11])
+    counts = np.array([1e12, 40, 3e11])
     rows, portions = split_counts(counts)
     assert len(rows) <= MAX_PORTIONS + 3
+    assert portions[rows == 1].tolist() == [1] * 40
     assert np.bincount(rows, portions) == pytest.approx(counts)

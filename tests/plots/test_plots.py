@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +81,12 @@ def test_effect_panels_draw_each_window_beside_the_global_fit(drawn):
         assert axes.lines[1].get_ydata() == pytest.approx(curve(trained(TABLE, "y ~ x + z + g")[0]))
 
 
+def test_the_caption_says_when_the_varied_column_is_not_smoothed():
+    pair = trained(TABLE, "y ~ x + z", kind="local", smooth=["x"], span=0.5)
+    assert "z is not smoothed" in text_of(plot("effect", pair, vary=["z"]))
+    assert "not smoothed" not in text_of(plot("effect", pair))
+
+
 def test_calibration_roc_and_forest_draw_the_reported_numbers(drawn):
     result = evaluated(GLOBAL)
     (axes,) = drawn("calibration", GLOBAL)
@@ -133,6 +140,12 @@ def test_names_stay_text(name):
 )
 def test_options(name, options, shown):
     assert shown in text_of(plot(name, GLOBAL, **options))
+
+
+@pytest.mark.parametrize("name", ["effect", "surface", "residuals"])
+def test_the_last_day_of_the_calendar_can_be_drawn(name):
+    table = read(FRAME.assign(day=["2020-01-01", "2021-06-01", "2022-01-01", "9999-12-31"] * 100))
+    assert re.search(r"\b800\d\b", text_of(plot(name, trained(table, "y ~ day + x"), vary=["day"])))
 
 
 @pytest.mark.parametrize("name", BOTH)

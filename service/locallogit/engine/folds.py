@@ -4,7 +4,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 
-MAX_PORTIONS = 500_000
+MAX_PORTIONS = 500_000  # besides one for each row
 
 
 def assign_folds(outcome: Booleans, clusters: Integers | None, folds: int, seed: int | np.random.Generator) -> Integers:
@@ -37,6 +37,13 @@ def split_counts(counts: Floats) -> tuple[Integers, Floats]:
     A row that stands for 50 people must not leave the training data all at once. A portion is one person, until
     there are so many that handing out several at a time makes no difference to a fit.
     """
-    portions = np.ceil(counts / max(counts.sum() / MAX_PORTIONS, 1)).astype(np.intp)
+    portions = np.ceil(counts).astype(np.intp) if counts.sum() <= MAX_PORTIONS else _rationed(counts)
     rows = np.repeat(np.arange(len(counts)), portions)
     return rows, counts[rows] / portions[rows]
+
+
+def _rationed(counts: Floats) -> Integers:
+    """Half the portions go by count and half by row, so that a rare outcome's few cases still come one at a time."""
+    shares = MAX_PORTIONS / 2 * (counts / counts.sum() + 1 / len(counts))
+    portions: Integers = np.ceil(np.minimum(counts, shares)).astype(np.intp)
+    return portions

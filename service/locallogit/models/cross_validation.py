@@ -26,6 +26,7 @@ from locallogit.models.warm_refits import WarmRefits
 from locallogit.schemas.evaluation import BasisOptions
 
 CELLS_WORTH_THREADS = 200_000
+ROWS_WORTH_A_SURFACE = 100_000
 BATCH_FOLDS, BATCH_CELLS = 20, 2**25  # the folds of a batch hold a count for every row
 
 
@@ -62,8 +63,9 @@ class Contender:
             source_rows=seen.source_rows[rows],
             trials=None,  # a fold takes some of a row's trials, and leaves plain counts
         )
-        # A surface would stay within its tolerance of the exact answers, and take longer to build than they do.
-        options = self.model.options.model_copy(update={"tolerance": None})
+        options = self.model.options
+        if len(rows) < ROWS_WORTH_A_SURFACE:  # it would take longer to build than the exact answers that it stands for
+            options = options.model_copy(update={"tolerance": None})
         return self.model.train(self.model.encoding, part, options, limits)
 
 

@@ -20,6 +20,8 @@ from locallogit.schemas.common import Cell
 from locallogit.schemas.predictions import EffectPoint, Effects, EffectsRequest, PredictOptions
 from locallogit.tables.table import Column, Table
 
+LARGEST = 1e200
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -141,6 +143,8 @@ def input_named(encoding: Encoding, name: str) -> Input:
     if name not in encoding.inputs:
         hint = f"It uses {listing(list(encoding.inputs))}."
         raise Refusal("unknown_column", f"The model has no input {name[:200]!r}.", hint=hint, column=name)
+    if max(map(abs, encoding.inputs[name].bounds)) > LARGEST:
+        raise Refusal("invalid_value", f"{name!r} has values beyond {LARGEST:g}, too large for a grid.", column=name)
     return encoding.inputs[name]
 
 

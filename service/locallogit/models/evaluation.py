@@ -1,5 +1,7 @@
 """How good a model's risks are: accuracy, discrimination and calibration, overall and by subgroup."""
 
+from collections.abc import Iterator
+from itertools import chain
 from math import nan
 
 import numpy as np
@@ -47,7 +49,7 @@ def evaluate(
     )
 
 
-def subgroups(table: Table, name: str, limits: Limits) -> list[tuple[Cell, Booleans]]:
+def subgroups(table: Table, name: str, limits: Limits) -> Iterator[tuple[Cell, Booleans]]:
     """Each value of a column, with the rows that hold it. The rows that miss it come last, under None."""
     if (column := table.columns.get(name)) is None:
         raise unknown_column(name, table.columns)
@@ -60,8 +62,8 @@ def subgroups(table: Table, name: str, limits: Limits) -> list[tuple[Cell, Boole
             hint="Add a column that bands it, and give that as `by`.",
             column=name,
         )
-    groups = [(cell_of(column, value), column.values == value) for value in values]
-    return [*groups, (None, column.missing)] if column.missing.any() else groups
+    groups = ((cell_of(column, value), column.values == value) for value in values)
+    return chain(groups, [(None, column.missing)] if column.missing.any() else [])
 
 
 def _subgroup(scoring: Scoring, value: Cell, rows: Booleans, request: EvaluateRequest) -> Subgroup:

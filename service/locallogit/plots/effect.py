@@ -16,8 +16,18 @@ from locallogit.models.observations import Observations
 from locallogit.models.prediction import Predictions
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
-from locallogit.plots.grids import group_labels, held_note, mark_axis, needs_slant, positions, training_values, windows
-from locallogit.plots.labels import event_label, percent
+from locallogit.plots.grids import (
+    group_labels,
+    held_note,
+    mark_axis,
+    needs_slant,
+    padded_range,
+    positions,
+    smoothed_columns,
+    training_values,
+    windows,
+)
+from locallogit.plots.labels import event_label, percent, shorten
 from locallogit.schemas.models import LOCAL_OPTIONS, Ridge
 
 RUG_HEIGHT = 0.06  # of the panel
@@ -31,9 +41,12 @@ def plot(subject: Subject) -> Drawing:
     grid = Grid.plan(model.encoding, asked[0].request, subject.limits)
     refuse_if_crowded(options.by, grid.curves)
     curves: list[list[Predictions]] = []
+    smoothed: set[str] = set()
     for index, window in enumerate(asked):
         with progress.part(index, len(asked)):
-            curves.append(grid.predict(preview(model, window.request), window.request))
+            previewed = preview(model, window.request)
+            curves.append(grid.predict(previewed, window.request))
+            smoothed |= smoothed_columns(previewed)
 
     (axis,), labels = grid.axes, group_labels(grid)
     has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and model.fit.kind == "local"
@@ -54,8 +67,7 @@ def plot(subject: Subject) -> Drawing:
                 x = positions(axis.column, values)
                 axes.vlines(x, start, end, color=GREY, linewidth=0.7, transform=axes.get_xaxis_transform())
             mark_axis(axes.xaxis, axis, layout.panel_width)
-            ends = axis.values[[0, -1]] + np.ptp(axis.values) * np.array([-0.02, 0.02])
-            axes.set_xlim(*(positions(axis.column, ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5)))
+            axes.set_xlim(*(padded_range(axis.column) if axis.is_continuous else (-0.5, len(axis.values) - 0.5)))
         gap = top * (0.02 + 1.2 * RUG_HEIGHT * has_rug)
         ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
         panels[0].set_yticks(ticks[ticks <= top])
@@ -68,6 +80,8 @@ def plot(subject: Subject) -> Drawing:
     kind = "simultaneous" if options.simultaneous else "pointwise"
     interval = curves[0][0].interval.replace("_", "-").replace("wald", "Wald")
     caption = f"{percent(options.conf_level)} {kind} {interval} intervals.{held_note(grid)}"
+    if model.fit.kind == "local" and axis.is_continuous and axis.column.name not in smoothed:
+        caption += f" {shorten(axis.column.name, 200)} is not smoothed."
     if has_rug:
         caption += " Marks count the training rows: events above, the others below."
     if any(np.isnan(curve.probability).any() for panel in curves for curve in panel):

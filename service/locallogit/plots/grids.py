@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib.axis import Axis as PlotAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
@@ -12,14 +13,16 @@ from pydantic import ValidationError
 
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
+from locallogit.models.base import Model
 from locallogit.models.effects import Axis, Grid, is_continuous
 from locallogit.models.inputs import Input
 from locallogit.models.observations import Observations
 from locallogit.plots.canvas import Subject
 from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
 from locallogit.schemas.predictions import EffectsRequest
+from locallogit.tables.summary import MILLISECONDS_A_DAY
 
-MILLISECONDS_A_DAY = 86_400_000
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ def windows(subject: Subject, dimensions: int, points: int) -> list[Window]:
     asked = [_of_bandwidth(text, shared) for text in options.bandwidth]
     asked += [Window(f"Span {span:g}", EffectsRequest(**shared, span=span)) for span in options.span]
     return asked or [Window("", EffectsRequest(**shared))]
+
+
+def smoothed_columns(model: Model) -> set[str]:
+    terms = [term for term in model.encoding.design.terms if term.label in (model.fit.smooth or ())]
+    return {name for term in terms for name in term.variables}
 
 
 def held_note(grid: Grid) -> str:
@@ -57,6 +65,13 @@ def training_values(subject: Subject, observations: Observations, column: Input)
 def positions(column: Input, values: Floats) -> NDArray[Any]:
     """Where numbers or days lie on a matplotlib axis."""
     return (values * MILLISECONDS_A_DAY).astype("datetime64[ms]") if column.type == "date" else values
+
+
+def padded_range(column: Input) -> NDArray[Any]:
+    """A little more than the training range, but no date that matplotlib lacks: 9999-12-31 often stands for never."""
+    low, high = column.bounds
+    ends = np.array([low, high]) + 0.02 * ((high - low) or abs(low) or 1) * np.array([-1, 1])
+    return positions(column, ends.clip(FIRST_DAY, LAST_DAY) if column.type == "date" else ends)
 
 
 def mark_axis(plot_axis: PlotAxis, axis: Axis, pixels: float) -> None:
@@ -87,12 +102,7 @@ def needs_slant(axis: Axis, pixels: float) -> bool:
 def _vary(subject: Subject, dimensions: int) -> list[str]:
     """The columns asked for, completed from the model's own: smoothed ones first, then other numbers."""
     options, model = subject.options, subject.model
-    smoothed = {
-        name
-        for term in model.encoding.design.terms
-        if term.label in (model.fit.smooth or ())
-        for name in term.variables
-    }
+    smoothed = smoothed_columns(model)
     taken = {*options.vary, options.by, *_at(subject)}
     free = [column for name, column in model.encoding.inputs.items() if name not in taken]
     free.sort(key=lambda column: (column.name not in smoothed, not is_continuous(column)))

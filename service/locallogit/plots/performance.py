@@ -80,13 +80,13 @@ def plot_roc(subject: Subject) -> Drawing:
 def _forecasts(subject: Subject) -> tuple[dict[str, Forecast], str]:
     """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
     options, table = subject.options, subject.held_out or subject.training
-    groups = [] if options.by is None else subgroups(table, options.by, subject.limits)
+    groups = None if options.by is None else subgroups(table, options.by, subject.limits)
     scoring = score([(subject.model, subject.training)], subject.held_out, options, subject.limits)
     (forecast,), header = scoring.forecasts, scoring.header
     if not len(scoring.source_rows):
         raise Refusal("invalid_request", f"There is nothing to plot: {header.warnings[0].detail}")
     forecasts = {"": forecast}
-    if options.by is not None:
+    if options.by is not None and groups is not None:
         cases = {equation(options.by, value): np.flatnonzero(rows[scoring.source_rows]) for value, rows in groups}
         forecasts = {label: forecast.take(rows) for label, rows in cases.items() if len(rows)}
 

@@ -12,7 +12,7 @@ from locallogit.models.inputs import Input
 from locallogit.models.residuals import residuals
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
-from locallogit.plots.grids import positions, space_dates
+from locallogit.plots.grids import padded_range, positions, space_dates
 from locallogit.plots.labels import event_label, wrap
 
 SCATTER_CELLS = 90  # along each axis; one dot stands for all the rows in a cell
@@ -52,6 +52,7 @@ def plot(subject: Subject) -> Drawing:
             axes.set_xlabel(wrap(column.name, width, lines=2))
             axes.tick_params(labelbottom=True)
         if column.type == "date":
+            single.set_xlim(*padded_range(column))
             space_dates(single.xaxis, width)
         return []
 
