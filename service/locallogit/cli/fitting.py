@@ -53,7 +53,7 @@ def fit(
     context: typer.Context,
     data: Annotated[str, Argument(help="A dataset's id, or a file to upload first.")],
     formula: Annotated[str, Argument(help="An R formula, such as 'type ~ age + bmi'.")],
-    kind: Annotated[Literal["global", "local"], Option(help="One curve for all, or a fit around each row.")] = "global",
+    kind: Annotated[Literal["global", "local"] | None, Option(help="global, unless a local option is given.")] = None,
     event: Annotated[str | None, Option(help="The outcome value whose probability is modelled.")] = None,
     alias: Annotated[str | None, Option(help="Set or move this alias to the new model.")] = None,
     name: Name = None,
@@ -86,6 +86,7 @@ def fit(
     """Fit a global or a local logistic regression."""
     from locallogit.cli.views import show_model
     from locallogit.client.keywords import Fitting
+    from locallogit.schemas.models import LOCAL_OPTIONS
 
     widths = [
         _by_term(text, "--bandwidth") if ":" in text else _number(text, "--bandwidth") for text in bandwidth or ()
@@ -109,6 +110,8 @@ def fit(
         scale=scale and _by_term(scale, "--scale"),
         **window,
     )
+    if options.keys() & LOCAL_OPTIONS:
+        options.setdefault("kind", "local")
     with connected(context) as client:
         with session.dataset_for(client, data, keep=True) as dataset_id, progress_bar("Fitting") as progress:
             model = client.fit(dataset_id, formula, progress=progress, **options)

@@ -1,5 +1,6 @@
 """What the commands that call the service share: their options, their client, and how a failure ends them."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -50,7 +51,9 @@ def connected(context: typer.Context) -> Iterator["Client"]:
         with Client(context.params["url"], context.params["api_key"]) as client:
             yield client
     except ServiceError as error:
-        hint = "Set LOCALLOGIT_API_KEY, or give --api-key." if isinstance(error, Unauthorized) else error.hint
+        hint = error.hint and re.sub(r"\?(cascade|force)=true", r"--\1", error.hint)
+        if isinstance(error, Unauthorized):
+            hint = "Set LOCALLOGIT_API_KEY, or give --api-key."
         exit_code = UNAVAILABLE if isinstance(error, Unavailable) else REFUSED
         fail(
             error.code, error.detail, hint, as_json, exit_code, status=error.status, column=error.column, row=error.row

@@ -103,7 +103,7 @@ def fail(code: str, detail: str, hint: str | None, as_json: bool, exit_code: int
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A function to call with the share done, or None where nobody is watching. Until it is called, the bar pulses."""
+    """A function to call with the share done, or None where nobody is watching. At zero, the bar pulses."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -116,7 +116,8 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     delay = threading.Timer(QUIET_SECONDS, bar.start)
     delay.start()
     try:
-        yield lambda share: bar.update(task, total=1, completed=min(share, 0.99))  # a file that is sent is not yet read
+        # Never 100%: a file that has been sent has still to be read.
+        yield lambda share: bar.update(task, total=1 if share else None, completed=min(share, 0.99))
     finally:
         delay.cancel()
         delay.join()

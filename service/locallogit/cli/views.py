@@ -1,10 +1,12 @@
 """Datasets, models and predictions as tables for people."""
 
-import json
+import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
+
+from pydantic_core import from_json
 
 from locallogit.cli.terminal import Figure, figure, note, say, table
 from locallogit.client import Client
@@ -18,6 +20,7 @@ from locallogit.schemas.predictions import PredictionList
 Listing = tuple[list[str], list[list[str]]]  # headings and rows
 
 ROWS_ON_A_TERMINAL = 50
+BYTES_PARSED = 2**21
 LEVELS_SHOWN = 6
 MEANINGS = {
     "missing_input": "a value that the model needs is missing",
@@ -33,8 +36,8 @@ def percent(level: float) -> str:
     return f"{100 * level:.6g}%"
 
 
-def between(low: float | None, high: float | None) -> str:
-    return "-" if low is None and high is None else f"{figure(low)} to {figure(high)}"
+def between(low: float | None, high: float | None, written: Callable[[float | None], str] = figure) -> str:
+    return "-" if low is None and high is None else f"{written(low)} to {written(high)}"
 
 
 def p_value(value: float | None) -> Figure:
@@ -53,8 +56,6 @@ def show_model(model: FittedModel) -> None:
     say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
     event = "" if model.trials or model.outcome.startswith("cbind(") else f" = {model.event}"
     say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows of {model.dataset_id}")
-    if model.rows_dropped:
-        say(f"Rows dropped: {model.rows_dropped:,}")
     penalty = f"ridge {model.penalty.ridge:g}" if isinstance(model.penalty, Ridge) else model.penalty
     settings = {
         "trials": model.trials,
@@ -103,7 +104,7 @@ def _show_selection(selection: Selection) -> None:
 
     rows = [[window(each), figure(each.score, 5), "chosen" * each.chosen] for each in selection.candidates]
     if all(row[0] != "global" for row in rows):
-        rows.append(["global", figure(selection.global_score, 5), ""])
+        rows.append(["global", figure(selection.global_score, 5), "" if any(row[2] for row in rows) else "chosen"])
     say("")
     table(["window", selection.criterion, ""], rows)
 
@@ -119,7 +120,7 @@ def show_coefficients(answer: CoefficientTable) -> None:
         [
             [
                 *(row.term, figure(row.estimate), figure(row.std_error), p_value(row.p_value)),
-                *(figure(row.odds_ratio), between(row.odds_ratio_low, row.odds_ratio_high)),
+                *(_ratio(row.odds_ratio), between(row.odds_ratio_low, row.odds_ratio_high, _ratio)),
             ]
             for row in answer.coefficients
         ],
@@ -127,19 +128,14 @@ def show_coefficients(answer: CoefficientTable) -> None:
 
 
 def show_predictions(content: bytes) -> None:
-    document = json.loads(content)
-    total = len(document["predictions"])
-    if sys.stdout.isatty():
-        del document["predictions"][ROWS_ON_A_TERMINAL:]
-    answer = PredictionList.model_validate(document)
+    answer = _first_rows(content) if sys.stdout.isatty() else PredictionList.model_validate_json(content)
     predictions = answer.predictions
     notes = [[*([] if each.status == "ok" else [each.status]), *each.flags] for each in predictions]
     columns: dict[str, list[str]] = {
         "row": [figure(row) for row in range(1, len(predictions) + 1)],
         f"P({answer.event})": [_probability(each.probability) for each in predictions],
         f"{percent(answer.conf_level)} interval": [
-            "-" if each.probability is None else f"{_probability(each.conf_low)} to {_probability(each.conf_high)}"
-            for each in predictions
+            between(each.conf_low, each.conf_high, _probability) for each in predictions
         ],
         "class": ["-" if each.predicted_class is None else str(each.predicted_class) for each in predictions],
     }
@@ -149,7 +145,7 @@ def show_predictions(content: bytes) -> None:
         columns["notes"] = [" ".join(words) for words in notes]
     table(list(columns), zip(*columns.values(), strict=True))
     if terms := [
-        [figure(row), term.term, figure(term.odds_ratio), between(term.odds_ratio_low, term.odds_ratio_high)]
+        [figure(row), term.term, _ratio(term.odds_ratio), between(term.odds_ratio_low, term.odds_ratio_high, _ratio)]
         for row, each in enumerate(predictions, 1)
         for term in (each.explanation.terms if each.explanation else ())
     ]:
@@ -157,8 +153,15 @@ def show_predictions(content: bytes) -> None:
         table(["row", "term", "odds_ratio", f"{percent(answer.conf_level)} interval"], terms)
     for word in dict.fromkeys(word for words in notes for word in words):
         note(f"{word}: {MEANINGS[word]}.")
-    if total > len(predictions):
-        note(f"These are the first {len(predictions)} of {total:,} rows. For all of them, add --output FILE.csv.")
+    if (total := content.count(b'"predicted_class":')) > len(predictions):
+        note(f"The first {len(predictions)} of {total:,} rows. For all, add --output FILE.csv.")
+
+
+def _first_rows(content: bytes) -> PredictionList:
+    """Parsing a million rows to show fifty would take seconds and gigabytes."""
+    document = from_json(content[:BYTES_PARSED], allow_partial=True)
+    whole = document["predictions"][:-1] if len(content) > BYTES_PARSED else document["predictions"]
+    return PredictionList.model_validate(document | {"predictions": whole[:ROWS_ON_A_TERMINAL]})
 
 
 def show_job(job: Job) -> None:
@@ -208,6 +211,12 @@ def _probability(value: float | None) -> Figure:
     if value is None:
         return Figure("-")
     return Figure(f"{value:.1e}" if value < 0.0001 else ">0.9999" if value > 0.9999 else f"{value:.4f}")
+
+
+def _ratio(value: float | None) -> Figure:
+    """Per minute or per dollar, an odds ratio is close to 1, and the news is in how far it is from 1."""
+    zeros = int(-math.log10(abs(value - 1))) if value and 0 < abs(value - 1) < 0.01 else 0
+    return figure(value, min(4 + zeros, 12))
 
 
 def _values(column: ColumnSummary | InputColumn) -> str:

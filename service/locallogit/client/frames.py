@@ -2,8 +2,9 @@
 
 import io
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -14,20 +15,20 @@ from locallogit.client.values import to_cell
 
 def frame_to_arrow(frame: Any, needed: Collection[str] = ()) -> pa.Table:
     """Only the `needed` columns, unless one is absent: the service can then tell which name was meant."""
-    if not _belongs_to("pandas", frame):
+    if _belongs_to("pandas", frame):
+        # An index with a name is data. One without holds row numbers, which `y ~ .` must not take for a predictor.
+        index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        columns, convert = [*((name, frame.index.get_level_values(name)) for name in index), *frame.items()], _column
+    else:
         table = pa.table(frame)
-        return table.select([i for i, name in enumerate(table.column_names) if _kept(name, needed, table.column_names)])
-    # An index with a name is data. One without holds row numbers, which `y ~ .` must not take for a predictor.
-    index = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    columns = [(str(name), frame.index.get_level_values(name)) for name in index]
-    columns += [(str(name), values) for name, values in frame.items()]
-    names = {name for name, _ in columns}
-    columns = [(name, values) for name, values in columns if _kept(name, needed, names)]
-    return pa.table([_array(values) for _, values in columns], [name for name, _ in columns])
+        columns, convert = list(zip(table.column_names, table.columns, strict=True)), _without_views
+    if needed and set(needed) <= {str(name) for name, _ in columns}:
+        columns = [(name, values) for name, values in columns if str(name) in needed]
+    return pa.table([convert(values) for _, values in columns], [str(name) for name, _ in columns])
 
 
 def rows_to_arrow(rows: Sequence[Mapping[str, object]], needed: Collection[str]) -> pa.Table:
-    return pa.table({name: _array([row[name] for row in rows]) for name in needed})
+    return pa.table({name: _cells([row[name] for row in rows]) for name in needed})
 
 
 def to_parquet(table: pa.Table) -> io.BytesIO:
@@ -58,15 +59,30 @@ def _belongs_to(library: str, frame: object) -> bool:
     return library in sys.modules and isinstance(frame, sys.modules[library].DataFrame)
 
 
-def _kept(name: str, needed: Collection[str], present: Collection[str]) -> bool:
-    return not needed or name in needed or any(other not in present for other in needed)
+def _without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The Parquet writer cannot take categories as polars holds them."""
+    if pa.types.is_dictionary(values.type) and pa.types.is_string_view(values.type.value_type):
+        return values.cast(pa.dictionary(values.type.index_type, pa.large_string()))
+    return values
 
 
-def _array(values: Iterable[object]) -> pa.Array:
-    """Text, where the values are mixed or of a type that only pandas knows, such as the intervals of `cut`."""
-    with suppress(pa.ArrowException, OverflowError, TypeError):
-        array = pa.array(values, from_pandas=True)
-        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if not isinstance(kind, pa.BaseExtensionType):
-            return array
+def _column(values: Any) -> pa.Array:
+    """A pandas column keeps its type, unless only pandas knows it, as with the intervals of `cut`."""
+    if values.dtype != object:
+        with suppress(pa.ArrowException):
+            array = pa.array(values, from_pandas=True)
+            kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+            if not isinstance(kind, pa.BaseExtensionType):
+                return array
+    return _cells(list(values))
+
+
+def _cells(values: list[object]) -> pa.Array:
+    """Mixed values go as text. Arrow would take True for 1.0 beside a number, and cut a time to a day."""
+    if not (kinds := set(map(type, values))) <= {int, float, bool, str, NoneType}:
+        values = list(map(to_cell, values))
+        kinds = set(map(type, values))
+    if len(kinds - {NoneType}) == 1 or kinds <= {int, float, NoneType}:
+        with suppress(pa.ArrowInvalid, OverflowError):  # a whole number too long for the column
+            return pa.array(values, from_pandas=True)
     return pa.array([None if cell is None else str(cell) for cell in map(to_cell, values)], pa.string())
