@@ -112,7 +112,7 @@ class Grid:
 
 def effects(model: Model, model_id: str, request: EffectsRequest, limits: Limits) -> Effects:
     grid = Grid.plan(model.encoding, request, limits)
-    curves = grid.predict(preview(model, request), request)
+    curves = grid.predict(preview(model, request, limits), request)
     slowest_first = [*grid.held, *([] if grid.by is None else [grid.by]), *reversed(grid.axes)]
     names = [axis.column.name for axis in reversed(slowest_first)]
     points = product(*(axis.cells for axis in slowest_first))
@@ -130,13 +130,13 @@ def effects(model: Model, model_id: str, request: EffectsRequest, limits: Limits
     )
 
 
-def preview(model: Model, request: EffectsRequest) -> Model:
+def preview(model: Model, request: EffectsRequest, limits: Limits) -> Model:
     """The model with the window that the request asks for, if it asks for one."""
     if request.bandwidth is None and request.span is None:
         return model
     if request.bandwidth is not None and request.span is not None:
         raise Refusal("invalid_request", "Give `bandwidth` or `span`, not both.")
-    return model.with_window(request.bandwidth, request.span)
+    return model.with_window(request.bandwidth, request.span, limits)
 
 
 def input_named(encoding: Encoding, name: str) -> Input:

@@ -44,7 +44,7 @@ def plot(subject: Subject) -> Drawing:
     smoothed: set[str] = set()
     for index, window in enumerate(asked):
         with progress.part(index, len(asked)):
-            previewed = preview(model, window.request)
+            previewed = preview(model, window.request, subject.limits)
             curves.append(grid.predict(previewed, window.request))
             smoothed |= smoothed_columns(previewed)
 

@@ -48,7 +48,7 @@ def plot(subject: Subject) -> Drawing:
     surfaces = []
     for index, window in enumerate(asked):
         with progress.part(index, len(asked)):
-            previewed = preview(model, window.request)
+            previewed = preview(model, window.request, subject.limits)
             surfaces += [_surface(previewed, grid, curve, nearby[curve]) for curve in range(grid.curves)]
 
     supported = [np.where(_on_grid(grid, n) >= LEAST_SUPPORT, z, np.nan) for z, n in zip(surfaces, cycle(nearby))]
