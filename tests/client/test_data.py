@@ -96,6 +96,12 @@ def test_a_frame_comes_back_in_kind_and_aligned(service, model, patients):
     assert service.predict_frame(model, patients.head(0)).columns.equals(answers.columns)
 
 
+def test_a_row_of_gaps_keeps_its_place(service):
+    frame = pd.DataFrame({"age": [np.nan, 45.5] * 60, "bmi": [np.nan, 27.5] * 60})
+    for data in (frame, frame.to_csv(index=False).encode()):
+        assert service.predict_arrow("pima-global", data)["status"].to_pylist() == ["missing_input", "ok"] * 60
+
+
 def test_awkward_pandas_columns(service):
     frame = pd.DataFrame({0: [1.5, 2.5, 9], "mixed": ["low", 2, "high"], "id": [7, 8, 9]}, index=[5, 3, 1])
     frame = frame.assign(band=pd.cut(frame[0], [0, 2, 10]), month=pd.period_range("2020-01", periods=3, freq="M"))

@@ -153,3 +153,18 @@ def test_a_cover_sheet_is_passed_over():
     table = read(data)
     assert (list(table.columns), codes(table)) == (["age", "sex"], ["sheet_chosen"])
     assert "'cover', 'data'" in refusal(data, sheet="other").hint
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "age,sex\n,\n45,male\n,\n52,female\n,\n",
+        "age,sex\r\n\r\n,\r\n45,male\r\n\r\n,\r\n52,female\r\n,",
+        'age,sex\n,\n45, "male"\n\n,\n52,female\n,\n',
+        workbook(one=[["age", "sex"], [None, None], [45, "male"], [None, None], [52, "female"]]),
+    ],
+)
+def test_a_file_for_prediction_keeps_its_empty_rows_so_that_the_answers_line_up(data):
+    table = read(data, expected={"age": "number", "sex": "category"})
+    assert cells(table)["age"][:4] == [None, 45, None, 52]
+    assert cells(read(data))["age"] == [45, 52]

@@ -44,7 +44,7 @@ def read_delimited(
         )
     text = _Text(data, _named_delimiter(options.delimiter) or _detect_delimiter(data))
     layout = find_layout(text.head(limits), options.header, options.missing, known)
-    body = _Body(text, layout)
+    body = _Body(text, layout, keeps_empty_rows=bool(known))
     if len(data) * BYTES_A_CELL > limits.max_decompressed_bytes:
         check_shape(max(data.count(b"\n"), data.count(b"\r")) - body.first_line + 1, body.width, limits)
 
@@ -131,10 +131,10 @@ class _Text:
 class _Body:
     """The lines below the header."""
 
-    def __init__(self, text: _Text, layout: Layout) -> None:
-        self.text, self.layout = text, layout
+    def __init__(self, text: _Text, layout: Layout, keeps_empty_rows: bool) -> None:
+        self.text, self.layout, self.keeps_empty_rows = text, layout, keeps_empty_rows
         self.width = len(layout.names) + layout.header_is_short
-        self.first_line = layout.first_line if self.width == 1 else layout.body[0].line
+        self.first_line = layout.first_line if self.width == 1 or keeps_empty_rows else layout.body[0].line
         breaks = islice(_LINE_BREAK.finditer(text.data), self.first_line - 1)
         self.offset = max((match.end() for match in breaks), default=0)
         self.rows = 0
@@ -177,7 +177,7 @@ class _Body:
             return None
         self.rows = len(columns[0])
         empty = empty_rows(columns)
-        if not empty.any():
+        if self.keeps_empty_rows or not empty.any():
             return columns
         if decimals:  # in these, NA and an empty cell look alike
             return None
@@ -214,12 +214,16 @@ class _Body:
         data = self.text.data
         if data.count(b"\n", self.offset, len(data) - 1) + 1 == self.rows and b"\n" in data[: self.offset + MAX_LINE]:
             return range(self.first_line, self.first_line + self.rows)
-        return array("q", (line for line, cells in self.text.records(self.offset, self.first_line) if _has_text(cells)))
+        records = self.text.records(self.offset, self.first_line)
+        return array("q", (line for line, cells in records if self._is_row(cells)))
+
+    def _is_row(self, cells: list[str]) -> bool:
+        return any(map(str.strip, cells)) or (len(cells) == self.width and (self.width == 1 or self.keeps_empty_rows))
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         skipped, gap_start, spanning = 0, None, None
         for line, cells in self.text.records(self.offset, self.first_line):
-            if not _has_text(cells) and not (self.width == 1 == len(cells)):
+            if not self._is_row(cells):
                 gap_start = gap_start or line
                 skipped += len(cells) > 1
                 continue
@@ -244,10 +248,6 @@ class _Body:
             f"Correct or remove the line, and quote cells that hold a {name}. If the file is not split at each {name}, "
             "set `delimiter`; for a file of one column, say delimiter=tab.",
         )
-
-
-def _has_text(cells: list[str]) -> bool:
-    return any(map(str.strip, cells))
 
 
 def _has_odd_quoting(column: pa.ChunkedArray) -> bool:

@@ -64,7 +64,10 @@ def read_table(
     content_type: str | None = None,
     expected: Mapping[str, ColumnType] | None = None,
 ) -> Table:
-    """`expected` are a model's inputs. They settle the header and the types of a file too short to show them."""
+    """`expected` are a model's inputs. They settle the header and the types of a file too short to show them.
+
+    Such a file gets an answer for each row, by position, so none of its rows is left out.
+    """
     if len(data) > limits.max_upload_bytes:
         raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
     if data.startswith(b"\x1f\x8b"):
@@ -80,7 +83,8 @@ def read_table(
     if not sheet.columns or len(sheet.columns[0]) == 0:
         raise unreadable("The file has no rows of data.")
     _settle_names(sheet)
-    _drop_total(sheet)
+    if not expected:
+        _drop_total(sheet)
     for name in declared:
         if name not in sheet.names:
             hint = f"The columns are {', '.join(map(quoted, sheet.names[:50]))}."

@@ -48,9 +48,9 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits, known: Collecti
     head = [Row(line, cells, i > 0 and line > filled[i - 1][0] + 1) for i, (line, cells) in enumerate(filled)]
     layout = find_layout(head, options.header, options.missing, known)
 
-    first = layout.body[0].line
+    first = layout.first_line if known else layout.body[0].line
     columns = [join_chunks([column_of(cells)]) for cells in zip(*grid[first - top :], strict=True)]
-    kept = ~empty_rows(columns) | (len(columns) == 1)
+    kept = ~empty_rows(columns) | (len(columns) == 1 or bool(known))
     lines = kept.nonzero()[0] + first
     return Sheet(
         layout.names,
