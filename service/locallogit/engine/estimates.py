@@ -1,11 +1,11 @@
 """What either kind of model says about a batch of queries, on the log-odds scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from numpy.typing import NDArray
 
-from locallogit.arrays import Floats
+from locallogit.arrays import Floats, Integers
 
 # Positions in the wire's list of statuses, and bits in the order of its list of flags.
 OK, MISSING_INPUT, INSUFFICIENT_DATA = range(3)
@@ -26,3 +26,8 @@ class Estimates:
     effective_n: Floats | None = None
     slopes: Floats | None = None  # when explaining: (queries, design columns, [estimate, low, high])
     half_widths: Floats | None = None  # when explaining: (queries, smoothed terms)
+
+    def put(self, queries: Integers, other: "Estimates") -> None:
+        for field in fields(self):
+            if (values := getattr(self, field.name)) is not None:
+                values[queries] = getattr(other, field.name)

@@ -44,7 +44,7 @@ class Model(ABC):
 
     @abstractmethod
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        """Whether `estimate` would take well under a millisecond, and so may run on an event loop."""
+        """Whether `estimate` should take well under a millisecond. If it then needs longer, it passes a checkpoint."""
 
     @abstractmethod
     def state(self) -> ModelState: ...
@@ -53,6 +53,6 @@ class Model(ABC):
     @abstractmethod
     def nbytes(self) -> int: ...
 
-    def with_window(self, bandwidth: Bandwidth | None, span: float | None) -> "Model":
+    def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> "Model":
         """The same model with another window, for a preview."""
         raise Refusal("invalid_request", "Only a local model has a bandwidth or a span.")

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from locallogit.arrays import Floats
-from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.estimates import Estimates
-from locallogit.engine.local import intervals
 from locallogit.engine.local.neighbours import MIN_ROWS, typical_radius
-from locallogit.engine.local.sample import Sample
+from locallogit.engine.local.predictor import Predictor
+from locallogit.engine.local.surface import Surface
 from locallogit.engine.local.selection import Choice, global_smoother
 from locallogit.engine.local.smoother import Smoother
 from locallogit.errors import Refusal
@@ -20,9 +19,11 @@ from locallogit.models.encoding import Encoding, Queries
 from locallogit.models.local_window import Axes, describe_choice, resolve_window, template_of, within_limits
 from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
-from locallogit.schemas.models import Bandwidth, Fit, FitOptions
+from locallogit.schemas.models import Bandwidth, Fit, FitOptions, SurfaceSummary
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
+
+QUICK_ROWS = 16
 
 
 @dataclass
@@ -31,9 +32,7 @@ class LocalModel(Model):
     encoding: Encoding
     fit: Fit
     axes: Axes
-    sample: Sample
-    smoother: Smoother
-    runner_up: Smoother | None = None  # the best window, if the global model beat it
+    predictor: Predictor
 
     intervals = ("bias_corrected", "sandwich", "information", "quasibinomial")
 
@@ -44,7 +43,7 @@ class LocalModel(Model):
         if sample.size < MIN_ROWS:
             raise Refusal("invalid_request", f"A local model needs {MIN_ROWS} rows, and there are {sample.size:g}.")
         window = resolve_window(axes, sample, options, limits)
-        smoother, runner_up = window.best_local if isinstance(window, Choice) else window, None
+        smoother, rival = (window.best_local, window.rival) if isinstance(window, Choice) else (window, None)
         fit = Fit(
             **encoding.fit_fields(options, observations),
             penalty=options.penalty,
@@ -55,7 +54,7 @@ class LocalModel(Model):
             selection=describe_choice(window, axes, options) if isinstance(window, Choice) else None,
         )
         if isinstance(window, Choice) and window.global_wins:
-            smoother, runner_up = global_smoother(smoother), smoother
+            smoother = global_smoother(smoother)
             detail = (
                 "No window predicted clearly better than the global model, so the estimates are the global model's."
             )
@@ -63,51 +62,53 @@ class LocalModel(Model):
         elif not smoother.terms:
             detail = "There is no numeric term to smooth, so the estimates are the global model's."
             fit.warnings.append(Notice(code="nothing_to_smooth", detail=detail))
-        return cls(options, encoding, fit, axes, sample, smoother, runner_up)._described()
+        predictor = Predictor(sample, smoother, None if rival == smoother else rival)
+        if options.tolerance is not None:
+            predictor, verdicts = predictor.with_surfaces(options.tolerance)
+            fit.tolerance = options.tolerance
+            fit.surface = SurfaceSummary(
+                vertices=sum(surface.vertices for surface in predictor.surfaces.values()),
+                checked_points=sum(verdict.checked_points for verdict in verdicts),
+                max_error=max(verdict.max_error for verdict in verdicts),
+                share_covered=min(verdict.covered_points / max(verdict.checked_points, 1) for verdict in verdicts),
+            )
+        return cls(options, encoding, fit, axes, predictor)._with_window_described()
 
-    def _described(self) -> Self:
-        window: dict[str, Any] = {"bandwidth": None, "span": None, "scale": None, **self.axes.describe(self.smoother)}
-        window["smooth"] = self.axes.names(self.smoother)
-        window["typical_window"] = self.axes.in_own_units(self.smoother, typical_radius(self.sample, self.smoother))
+    def _with_window_described(self) -> Self:
+        sample, smoother = self.predictor.sample, self.predictor.smoother
+        window: dict[str, Any] = {"bandwidth": None, "span": None, "scale": None, **self.axes.describe(smoother)}
+        window["smooth"] = self.axes.names(smoother)
+        window["typical_window"] = self.axes.in_own_units(smoother, typical_radius(sample, smoother))
         return replace(self, fit=self.fit.model_copy(update=window))
 
-    def with_window(self, bandwidth: Bandwidth | None, span: float | None) -> Self:
-        smoother = self.smoother
-        if not smoother.terms or (isinstance(bandwidth, dict) and self.options.smooth is None):
-            smoother = template_of(self.axes, self.sample, self.options) if self.runner_up is None else self.runner_up
-        if bandwidth is not None and span is not None:
-            raise Refusal("invalid_request", "Give bandwidth or span, not both.")
+    def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> Self:
+        sample, smoother = self.predictor.sample, self.predictor.smoother
+        if not smoother.terms:
+            smoother = template_of(self.axes, sample, self.options)
         if bandwidth is not None:
             smoother = self.axes.with_bandwidth(smoother, bandwidth, terms_are_fixed=False)
         elif span is not None:
             smoother = replace(smoother, span=span) if smoother.span else self.axes.with_span(smoother, span)
-        return replace(self, smoother=within_limits(smoother, self.axes, Limits()), runner_up=None)._described()
+        predictor = Predictor(sample, within_limits(smoother, self.axes, limits))
+        return replace(self, predictor=predictor)._with_window_described()
 
     def log_odds(self, queries: Queries) -> Floats:
-        points = self.axes.points(queries.matrix, queries.offset, queries.groups)
-        return intervals.estimate(self.sample, self.smoother, points, "information", 0.0).log_odds
+        return self.predictor.log_odds(self.axes.points(queries.matrix, queries.offset, queries.groups))
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         points = self.axes.points(queries.matrix, queries.offset, queries.groups)
         interval = options.interval or self.intervals[0]
-        runner_up = self.runner_up if interval == "bias_corrected" else None
-        critical = pointwise_critical_value(options.conf_level)
-        if simultaneous and len(points):
-            roughest = runner_up or self.smoother
-            critical = intervals.band_critical_value(self.sample, roughest, points, interval, options.conf_level)
-        estimates = intervals.estimate(self.sample, self.smoother, points, interval, critical, explain=options.explain)
-        if runner_up:
-            # A curve too weak to win can still be there.
-            other = intervals.estimate(self.sample, runner_up, points, interval, critical, explain=options.explain)
-            intervals.widen(estimates, other)
+        estimates = self.predictor.estimate(
+            points, interval, options.conf_level, explain=options.explain, simultaneous=simultaneous
+        )
         if estimates.slopes is not None and estimates.half_widths is not None:
-            intercept = np.full((len(points), self.encoding.design.has_intercept, 3), np.nan)
+            intercept = np.full((len(points), int(self.encoding.design.has_intercept), 3), np.nan)
             estimates.slopes = np.hstack([intercept, estimates.slopes / self.axes.spread[:, None]])
-            estimates.half_widths *= self.axes.spread[list(self.smoother.terms)]
+            estimates.half_widths *= self.axes.spread[list(self.predictor.smoother.terms)]
         return estimates
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        return False
+        return bool(self.predictor.surfaces) and len(queries.matrix) <= QUICK_ROWS
 
     def state(self) -> ModelState:
         document = {
@@ -115,30 +116,33 @@ class LocalModel(Model):
             "options": self.options.model_dump(mode="json"),
             "encoding": self.encoding.to_document(),
             "fit": self.fit.model_dump(mode="json"),
-            "smoother": asdict(self.smoother),
-            "runner_up": self.runner_up and asdict(self.runner_up),
+            "smoothers": [asdict(smoother) for smoother in self.predictor.smoothers],
         }
-        return ModelState(document, {"centre": self.axes.centre, "spread": self.axes.spread})
+        arrays: dict[str, Any] = {"centre": self.axes.centre, "spread": self.axes.spread}
+        for index, surface in enumerate(self.predictor.surfaces.values()):
+            arrays |= surface.to_arrays(f"surface{index}")
+        return ModelState(document, arrays)
 
     @classmethod
     def restore(cls, state: ModelState, table: Table) -> Self:
-        def smoother_from(fields: dict[str, Any]) -> Smoother:
-            return Smoother(**{**fields, "terms": tuple(fields["terms"]), "scale": tuple(fields["scale"])})
-
-        document = state.document
-        encoding = Encoding.from_document(document["encoding"])
-        axes = Axes(encoding.design, state.arrays["centre"], state.arrays["spread"])
-        return cls(
-            FitOptions.model_validate(document["options"]),
-            encoding,
-            Fit.model_validate(document["fit"]),
-            axes,
-            axes.sample(encoding.observe(table)).with_ties_counted(),
-            smoother_from(document["smoother"]),
-            document["runner_up"] and smoother_from(document["runner_up"]),
+        document, arrays = state.document, state.arrays
+        options, encoding = FitOptions.model_validate(document["options"]), Encoding.from_document(document["encoding"])
+        axes = Axes(encoding.design, arrays["centre"], arrays["spread"])
+        smoother, *rivals = (
+            Smoother(**{**fields, "terms": tuple(fields["terms"]), "scale": tuple(fields["scale"])})
+            for fields in document["smoothers"]
         )
+        surfaces = {
+            one: Surface.from_arrays(one, arrays, f"surface{index}")
+            for index, one in enumerate([smoother, *rivals] if options.tolerance else [])
+        }
+        sample = axes.sample(encoding.observe(table)).with_ties_counted()
+        predictor = Predictor(sample, smoother, rivals[0] if rivals else None, surfaces)
+        return cls(options, encoding, Fit.model_validate(document["fit"]), axes, predictor)
 
     @property
     def nbytes(self) -> int:
-        copies = 1 if self.sample.points.groups is None else 2
-        return 50_000 + copies * 8 * len(self.sample) * (len(self.axes.centre) + 2)
+        sample = self.predictor.sample
+        copies = 1 if sample.points.groups is None else 2
+        stored = sum(array.nbytes for array in self.state().arrays.values())
+        return 50_000 + 2 * stored + copies * 8 * len(sample) * (len(self.axes.centre) + 2)

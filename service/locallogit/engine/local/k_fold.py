@@ -60,4 +60,4 @@ def cross_validate_windows(
     # Repeats reuse the same rows, so they do not add to the number of independent folds.
     errors = (by_fold - by_fold[:, [best]]).std(axis=0, ddof=1) / np.sqrt(len(by_fold) / repeats)
     scored = [Scored(*entry) for entry in zip(entrants, means.tolist(), errors.tolist(), strict=True)]
-    return Choice(scored[1:], scored[0].score, entrants[best], global_wins=bool(losses[0] <= losses[best]))
+    return Choice(scored[1:], scored[0].score, entrants[best], bool(losses[0] <= losses[best]), rival=entrants[best])

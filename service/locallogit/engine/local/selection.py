@@ -1,4 +1,4 @@
-"""Choose the window, the smoothed terms and their scales by leave-one-out log loss, with the global model as a rival."""
+"""Choose the span, the smoothed terms and their scales by leave-one-out log loss. The global model competes too."""
 
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ STRETCH = 2.5
 MAX_SCREENED_TERMS = 8
 MAX_CHOSEN_TERMS = 4
 CLUSTER_FOLDS = 5
+PLAUSIBLE = 2.0  # units of log-likelihood, as in a 95% likelihood interval
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Choice:
     global_score: float
     best_local: Smoother
     global_wins: bool
+    rival: Smoother | None = None  # the roughest window that the data do not rule out
 
 
 def global_smoother(template: Smoother) -> Smoother:
@@ -112,10 +114,16 @@ class _Contest:
         return sorted(terms, key=pattern, reverse=True)[:MAX_SCREENED_TERMS]
 
     def winner(self, among: list[Smoother]) -> Smoother:
-        """The simplest candidate within one standard error of the best: the least loss alone chases noise."""
+        """The simplest candidate within half a standard error of the best: the least loss alone chases noise."""
         best = min(among, key=self.score)
-        near = [one for one in among if self.score(one) <= self.score(best) + self.std_error(one, best)]
+        near = [one for one in among if self.score(one) <= self.score(best) + self.std_error(one, best) / 2]
         return min(near, key=self.freedom.__getitem__)
+
+    def roughest_plausible(self, among: list[Smoother]) -> Smoother:
+        """The most flexible candidate that the data do not rule out. Smoothing one more term gets a head start."""
+        evidence = {one: self.score(one) * self.sample.size - PLAUSIBLE * len(one.terms) for one in among}
+        least = min(evidence.values())
+        return max((one for one in among if evidence[one] <= least + PLAUSIBLE), key=self.freedom.__getitem__)
 
 
 def _around(span: float | None) -> tuple[float, ...]:
@@ -167,4 +175,5 @@ def choose_window(sample: Sample, template: Smoother, *, most_terms: int | None,
         for one in everyone[1:]
     ]
     best_local = min(everyone[1:], key=contest.score) if global_wins else winner
-    return Choice(candidates, contest.score(contest.baseline), for_all_rows(best_local), global_wins)
+    rival = for_all_rows(contest.roughest_plausible(everyone[1:]))
+    return Choice(candidates, contest.score(contest.baseline), for_all_rows(best_local), global_wins, rival)

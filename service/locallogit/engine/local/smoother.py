@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from locallogit.arrays import Floats
+from locallogit.arrays import Floats, Integers
 
 GAUSSIAN_REACH = 12.0  # bandwidths; a row further off would weigh under 1e-31
 
@@ -48,6 +49,11 @@ class Smoother:
         return GAUSSIAN_REACH if self.kernel == "gaussian" else 1.0
 
     def positions(self, columns: Floats) -> Floats:
-        positions = columns[list(self.terms)]
-        positions /= np.array(self.scale)[:, None]
+        terms, scale = self._as_arrays
+        positions = columns.take(terms, axis=0)
+        positions /= scale
         return positions
+
+    @cached_property
+    def _as_arrays(self) -> tuple[Integers, Floats]:
+        return np.array(self.terms, dtype=np.intp), np.array(self.scale)[:, None]

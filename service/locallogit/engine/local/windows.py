@@ -29,6 +29,7 @@ class WindowFits:
     flags: Integers
     neighbors: Floats
     effective_n: Floats
+    events: Floats  # the effective number, of the rarer outcome
     coefficients: Floats
     covariance: Floats
     check_coefficients: Floats  # of the higher-degree fit
@@ -43,6 +44,7 @@ class WindowFits:
             np.ones(windows),
             np.zeros(windows, dtype=bool),
             np.zeros(windows, dtype=np.uint8),
+            np.zeros(windows),
             np.zeros(windows),
             np.zeros(windows),
             np.zeros((windows, model)),
@@ -79,7 +81,8 @@ def fit_group(
     total = np.maximum(gram[:, 0, 0], 1e-100)
     rarer = (total - np.abs(signed_sums[:, 0])) / 2  # the weight of the rarer outcome
     fits.effective_n = total**2 / (np.vecdot(weights, unit_weights) + 1e-199) * (fits.neighbors > 0)
-    few_events = fits.effective_n * rarer / total < FEW - 1e-9
+    fits.events = fits.effective_n * rarer / total
+    few_events = fits.events < FEW - 1e-9
 
     free, checked, reduced = supported_columns(gram, basis)
     gram = gram[:, : basis.model_size, : basis.model_size]

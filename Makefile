@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: run test lint acceptance bench coverage accuracy soak openapi constraints
+
+run: $(VENV)/.service  ## Serve on 127.0.0.1:8000, with the example loaded
+	$(BIN)/locallogit serve --demo
+
+test: $(VENV)/.test
+	$(BIN)/pytest
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+acceptance: $(VENV)/.test  ## Black-box cases with answers from R; needs ../shared
+	$(BIN)/python -m tests.acceptance
+
+# Both sides run on the BLAS kernels that suit the processor.
+bench: $(VENV)/.test $(VENV)/.bench  ## Timings beside the peers; needs R and wrk. ONLY=name picks some
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m tests.benchmarks.speed $(ONLY)
+
+coverage accuracy soak: $(VENV)/.test  ## Interval coverage and log loss beside mgcv; memory under steady load
+	$(BIN)/python -m tests.benchmarks.$@
+
+openapi: $(VENV)/.service
+	$(BIN)/python -m locallogit.api.reference > openapi.md
+
+constraints: $(VENV)/.lint  ## Pin the newest versions that suit every supported Python
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("locallogit needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@

@@ -1,0 +1,23 @@
+"""Large files in and out."""
+
+from tests.benchmarks.peers import markdown_table
+from tests.benchmarks.speed.timing import PARQUET, as_parquet, compared, generated, post, python_peer, seconds, store
+from tests.support.server import fit, upload
+
+
+def uploads_and_bulk_predictions(server):
+    """1,000,000 rows of 10 terms, through HTTP."""
+    client, frame = server.client, generated(1_000_000, 10, curved=False)
+    text, queries = frame.to_csv(index=False).encode(), as_parquet(frame.drop(columns="y"))
+    path = f"/v1/models/{fit(client, store(client, frame), 'y ~ .')}/predict?format=parquet"
+    stored = seconds(lambda: upload(client, text))
+    predicted = seconds(lambda: post(client, path, queries, accept=PARQUET))
+    rows = [
+        ["CSV upload, stored durably", "`pandas.read_csv`", *compared(stored, python_peer("read_csv", frame))],
+        [
+            "Global predictions, Parquet in and out",
+            "statsmodels' `summary_frame`",
+            *compared(predicted, python_peer("statsmodels_predictions", frame)),
+        ],
+    ]
+    return markdown_table(["Work", "Peer", "locallogit", "Peer's time", "Speed"], rows)

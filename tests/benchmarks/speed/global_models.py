@@ -1,0 +1,41 @@
+"""Global models beside scikit-learn, glum, statsmodels and R."""
+
+from tests.benchmarks.peers import markdown_table, run_r
+from tests.benchmarks.speed.timing import compared, generated, nhanes, pima, python_peer, seconds, size_of, store
+from tests.support.server import answer, fit
+
+
+def fits(server):
+    """A global fit with standard errors, beside the fastest of scikit-learn, glum and statsmodels."""
+    client = server.client
+
+    def measure(frame):
+        dataset = store(client, frame)
+        ours = seconds(lambda: fit(client, dataset, "y ~ ."))
+        theirs = {peer: python_peer(peer, frame) for peer in ("scikit_learn", "glum", "statsmodels")}
+        fastest = min(theirs, key=theirs.get)
+        return [size_of(frame), *compared(ours, theirs[fastest]), fastest.replace("_", "-")]
+
+    frames = [generated(1_000_000, 10, curved=False), generated(200_000, 50, curved=False), nhanes(), pima()]
+    return markdown_table(["Rows × terms", "locallogit", "Peer", "Speed", "Fastest peer"], map(measure, frames))
+
+
+def profiles_and_folds(server):
+    """Profile intervals beside R's `confint`, and 10-fold evaluation beside scikit-learn's `cross_val_predict`."""
+    client = server.client
+
+    def measure(frame):
+        dataset = store(client, frame)
+        models = [
+            fit(client, dataset, "y ~ .") for _ in range(5)
+        ]  # a model keeps its profile, so each run has a new one
+        evaluation = seconds(lambda: answer(client.post(f"/v1/models/{models[0]}/evaluate", json={})))
+        profile = seconds(lambda: answer(client.get(f"/v1/models/{models.pop()}/coefficients")))
+        return [
+            size_of(frame),
+            *compared(profile, run_r("speed/peers.R", {"data": frame}, work="confint")["seconds"]),
+            *compared(evaluation, python_peer("cross_validation", frame)),
+        ]
+
+    rows = map(measure, [pima(), nhanes(), generated(100_000, 10, curved=False)])
+    return markdown_table(["Rows × terms", "Profile", "confint", "Speed", "Evaluation", "scikit-learn", "Speed"], rows)

@@ -1,0 +1,66 @@
+"""Each function takes a frame and gives the work to time. `timing.python_peer` runs them."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from tests.benchmarks.speed.timing import seconds
+
+
+def arrays(frame):
+    return frame.drop(columns="y").to_numpy(), frame.y.to_numpy()
+
+
+def scikit_learn(frame):
+    from sklearn.linear_model import LogisticRegression
+
+    x, y = arrays(frame)
+    return [
+        lambda solver=solver: LogisticRegression(C=float("inf"), solver=solver, tol=1e-8).fit(x, y)
+        for solver in ("lbfgs", "newton-cholesky")
+    ]
+
+
+def glum(frame):
+    from glum import GeneralizedLinearRegressor
+
+    x, y = arrays(frame)
+    return [lambda: GeneralizedLinearRegressor(family="binomial", alpha=0).fit(x, y)]
+
+
+def statsmodels(frame):
+    import statsmodels.api as sm
+
+    x, y = arrays(frame)
+    x = sm.add_constant(x)
+    return [lambda: sm.Logit(y, x).fit(disp=0).bse]
+
+
+def statsmodels_predictions(frame):
+    import statsmodels.api as sm
+
+    x, y = arrays(frame)
+    x = sm.add_constant(x)
+    model = sm.GLM(y[:50_000], x[:50_000], family=sm.families.Binomial()).fit()
+    return [lambda: model.get_prediction(x).summary_frame()]
+
+
+def cross_validation(frame):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+
+    x, y = arrays(frame)
+    models = [LogisticRegression(C=float("inf"), solver=solver) for solver in ("lbfgs", "newton-cholesky")]
+    return [lambda model=model: cross_val_predict(model, x, y, cv=10, method="predict_proba") for model in models]
+
+
+def read_csv(frame):
+    frame.to_csv(path := Path(sys.argv[2]).with_suffix(".csv"), index=False)
+    return [lambda: pd.read_csv(path)]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(min(seconds(work, 3) for work in globals()[sys.argv[1]](pd.read_parquet(sys.argv[2]))))
