@@ -20,6 +20,7 @@ export function urlOf({ path, query = {} }) {
   return url;
 }
 
+/** Rejects as soon as the signal aborts. */
 export function pause(milliseconds, signal) {
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
@@ -94,7 +95,7 @@ async function checkKey(key, signal) {
   await accepted(await exchange({ path: "/v1/aliases", query: { limit: 1 } }, key, signal));
 }
 
-export const methodOf = ({ method, body, file }) => method ?? (body || file ? "POST" : "GET");
+const methodOf = ({ method, body, file }) => method ?? (body || file ? "POST" : "GET");
 
 async function exchange(request, key, signal) {
   const headers = { ...request.headers };

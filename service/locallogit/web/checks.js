@@ -70,7 +70,12 @@ export function checksPanel(api) {
 }
 
 function scoreTable(models, { null_model, rows, folds }) {
-  const row = ([name, { log_loss, brier, auc }]) => [name, format.fixed(log_loss, 4), format.fixed(brier, 4), format.fixed(auc, 3)];
+  const row = ([name, { log_loss, brier, auc }]) => [
+    name,
+    format.fixed(log_loss, 4),
+    format.fixed(brier, 4),
+    format.fixed(auc, 3),
+  ];
   const body = [...models, ["No predictors", null_model]].map(row);
   const basis = `${format.counted(rows, "row")} in ${folds} folds.`;
   return [
@@ -80,7 +85,8 @@ function scoreTable(models, { null_model, rows, folds }) {
 }
 
 function describeScores({ kind }, evaluation) {
-  const advice = kind === "global" && paragraph("help", "Fit a local model to see whether a bending curve does better.");
+  const advice =
+    kind === "global" && paragraph("help", "Fit a local model to see whether a bending curve does better.");
   return [...scoreTable([[kind === "local" ? "Local" : "Global", evaluation]], evaluation), advice];
 }
 
@@ -89,14 +95,22 @@ function describeComparison(model, comparison) {
   const { difference, conf_low, conf_high } = comparison.differences[0].log_loss;
   const [estimate, low, high] = [difference, conf_low, conf_high].map((value) => format.significant(value, 2));
   const evidence = `Log loss, local minus global: ${estimate} (${format.level(comparison.conf_level)} interval ${low} to ${high}).`;
-  const caveat = "The window was set by hand. If you picked it by looking at these data, this flatters the local model.";
+  const caveat =
+    "The window was set by hand. If you picked it by looking at these data, this flatters the local model.";
   const unscored = local.rows_unscored - global.rows_unscored;
   return [
     paragraph("verdict", verdict(comparison.differences[0].log_loss)),
     paragraph("", evidence),
-    unscored > 0 && paragraph("note", `This leaves out ${format.counted(unscored, "row")} that only the global model could score.`),
+    unscored > 0 &&
+      paragraph("note", `This leaves out ${format.counted(unscored, "row")} that only the global model could score.`),
     !model.selection && model.smooth.length && paragraph("note", caveat),
-    ...scoreTable([["Local", local], ["Global", global]], comparison),
+    ...scoreTable(
+      [
+        ["Local", local],
+        ["Global", global],
+      ],
+      comparison,
+    ),
   ];
 }
 
@@ -108,7 +122,9 @@ function verdict({ conf_low, conf_high, p_value }) {
 }
 
 function describeCalibration({ ici, slope, observed_to_expected }) {
-  const gap = ici !== null && `On average, a predicted risk is ${format.significant(100 * ici, 2)} percentage points from the observed rate.`;
+  const gap =
+    ici !== null &&
+    `On average, a predicted risk is ${format.significant(100 * ici, 2)} percentage points from the observed rate.`;
   const figures =
     `Calibration slope ${format.fixed(slope, 2)} (1 is ideal; lower means that the risks are too extreme). ` +
     `Observed over expected events ${format.fixed(observed_to_expected, 2)} (1 is ideal).`;

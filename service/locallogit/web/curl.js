@@ -20,7 +20,11 @@ function command(request, needsKey) {
 export function curlBox(container, api, subject) {
   const code = element("pre");
   const status = element("span", { role: "status", className: "help" });
-  const button = element("button", { type: "button", ariaLabel: `Copy curl for ${subject}`, onclick: copy }, "Copy curl");
+  const button = element(
+    "button",
+    { type: "button", ariaLabel: `Copy curl for ${subject}`, onclick: copy },
+    "Copy curl",
+  );
   const details = element("details", {}, element("summary", {}, "Show the request"), code);
   fill(container, details, element("div", { className: "copy" }, status, button));
   container.className = "curl";

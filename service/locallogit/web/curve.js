@@ -28,7 +28,10 @@ export function curvePanel(api, typedCase) {
   new ResizeObserver(() => inputs.length && frame.clientWidth !== drawnWidth && draw()).observe(frame);
 
   function listGroups() {
-    offer(by, [option("", "No groups"), ...inputs.filter(({ name }) => name !== vary.value).map(({ name }) => option(name))]);
+    offer(by, [
+      option("", "No groups"),
+      ...inputs.filter(({ name }) => name !== vary.value).map(({ name }) => option(name)),
+    ]);
   }
 
   async function draw() {
@@ -37,7 +40,11 @@ export function curvePanel(api, typedCase) {
       vary: vary.value,
       by: by.value,
       at: held.map(([name, value]) => `${name}:${value}`),
-      bandwidth: bandwidth && Object.entries(bandwidth).map(([term, width]) => `${term}:${width}`).join(","),
+      bandwidth:
+        bandwidth &&
+        Object.entries(bandwidth)
+          .map(([term, width]) => `${term}:${width}`)
+          .join(","),
     });
     const alt =
       `The probability that ${model.outcome} is ${model.event}, along ${vary.value}, with its interval` +
@@ -59,7 +66,11 @@ export function curvePanel(api, typedCase) {
     byId("curve").hidden = !inputs.length;
     byId("hold-field").hidden = by.parentElement.hidden = inputs.length < 2;
     const smoothed = inputs.find(({ name }) => model.smooth?.some((term) => isColumn(term, name)));
-    offer(vary, inputs.map(({ name }) => option(name)), (smoothed ?? inputs.find(({ levels }) => !levels))?.name);
+    offer(
+      vary,
+      inputs.map(({ name }) => option(name)),
+      (smoothed ?? inputs.find(({ levels }) => !levels))?.name,
+    );
     listGroups();
     if (inputs.length) draw();
   }

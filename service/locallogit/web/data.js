@@ -63,21 +63,29 @@ export function dataPanel(api, onDataset) {
     if (problem?.code === "unreadable_file") reading.open = true;
   }
 
-  function open(id) {
-    return activity.run(async (signal) => {
+  /** Resolves to whether the dataset is now the one on screen. */
+  async function open(id) {
+    let isOpen = false;
+    await activity.run(async (signal) => {
       const request = { path: `/v1/datasets/${id}` };
       useFile(null);
       show(null);
       show(await api.json(request, signal), request);
       stored.value = id;
+      isOpen = true;
     });
+    return isOpen;
   }
 
   async function listStored(signal, selected = "") {
     const { items } = await api.json({ path: "/v1/datasets" }, signal);
     const label = ({ id, name, rows, created_at }) =>
       `${name ?? id} · ${format.counted(rows, "row")} · ${format.moment(created_at)}`;
-    fill(stored, option("", "Choose…"), items.map((dataset) => option(dataset.id, label(dataset))));
+    fill(
+      stored,
+      option("", "Choose…"),
+      items.map((dataset) => option(dataset.id, label(dataset))),
+    );
     stored.value = selected;
     byId("stored-datasets-field").hidden = !items.length;
   }

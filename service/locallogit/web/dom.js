@@ -25,8 +25,17 @@ export const warningList = (notices) => element("ul", { className: "warnings" },
 /** The first cell of each row names it. */
 export function table(className, headings, rows) {
   const row = ([name, ...cells]) =>
-    element("tr", {}, element("th", { scope: "row" }, name), cells.map((cell) => element("td", {}, cell)));
-  const head = element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)));
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, name),
+      cells.map((cell) => element("td", {}, cell)),
+    );
+  const head = element(
+    "tr",
+    {},
+    headings.map((heading) => element("th", { scope: "col" }, heading)),
+  );
   return element("table", { className }, element("thead", {}, head), element("tbody", {}, rows.map(row)));
 }
 

@@ -50,7 +50,11 @@ export function fitForm(onChange) {
   const valuesOf = (column) => column.levels ?? [column.min, column.max].map(String);
 
   function listEvents(values) {
-    fill(event, option("", "Automatic"), values.map((value) => option(value)));
+    fill(
+      event,
+      option("", "Automatic"),
+      values.map((value) => option(value)),
+    );
     byId("event-field").hidden = !values.length;
   }
 
@@ -81,7 +85,8 @@ export function fitForm(onChange) {
       const chosen = select.value;
       fill(select, option("", "None"), options(dataset.columns)).value = chosen;
     }
-    const checkbox = (name) => element("input", { type: "checkbox", oninput: ({ target }) => tick(name, target.checked) });
+    const checkbox = (name) =>
+      element("input", { type: "checkbox", oninput: ({ target }) => tick(name, target.checked) });
     ticks = new Map(dataset.columns.map(({ name }) => [name, checkbox(name)]));
     const labels = [...ticks].map(([name, box]) => element("label", { className: "choice" }, box, isolated(name)));
     fill(byId("predictors"), labels);
@@ -91,8 +96,10 @@ export function fitForm(onChange) {
   function useModel(model) {
     formula.value = model.formula;
     followFormula();
-    const values = [...event.options].map(({ value }) => value);
-    event.value = values.includes(String(model.event)) ? String(model.event) : "";
+    const column = dataset.columns.find(({ name }) => name === model.outcome);
+    const value = typeof model.event === "boolean" ? String(model.event).toUpperCase() : String(model.event);
+    listEvents(column && valuesOf(column).includes(value) ? valuesOf(column) : [value]);
+    event.value = value;
     form.elements.kind.value = model.kind;
     const chosen = { ...model, weights: model.weights?.column };
     for (const name of COLUMN_CHOICES) byId(name).value = chosen[name] ?? "";

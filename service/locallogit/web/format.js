@@ -12,9 +12,8 @@ export const fixed = (value, decimals) => (value === null ? UNDEFINED : value.to
 export function significant(value, digits = 3) {
   if (value === null) return UNDEFINED;
   const size = Math.abs(value);
-  const isExtreme = size !== 0 && (size < 1e-5 || size >= 1e6);
-  const text = isExtreme ? value.toExponential(digits - 1) : size >= 10 ** (digits - 1) ? value.toFixed() : value.toPrecision(digits);
-  return text.replace(/^-/, "−");
+  if (size >= 10 ** (digits - 1) && size < 1e6) return fixed(value, 0);
+  return value.toPrecision(digits).replace(/^-/, "−");
 }
 
 /** A ratio such as 1.0004 keeps the digits that tell it from 1. */
@@ -26,9 +25,10 @@ export function ratio(value) {
 /** Never 0% or 100%, which would claim certainty. */
 export function percent(probability) {
   if (probability === null) return UNDEFINED;
-  if (probability < 0.0001) return "<0.01%";
+  if (probability < 1e-6) return "<0.0001%";
   if (probability > 0.9999) return ">99.99%";
-  return `${(100 * probability).toFixed(probability < 0.01 || probability > 0.99 ? 2 : 1)}%`;
+  const share = 100 * probability;
+  return `${share < 1 ? share.toPrecision(2) : share.toFixed(share > 99 ? 2 : 1)}%`;
 }
 
 export const level = (confidence) => `${Number((100 * confidence).toPrecision(6))}%`;

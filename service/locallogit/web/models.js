@@ -20,6 +20,7 @@ export function modelPanel(api, onModel) {
       form.refuseIfIncomplete();
       const request = fitRequest(form.read());
       await show(await api.job(request, signal, stage("Fitting…")), request, signal, request.body);
+      if (!document.activeElement.matches("body, #setup *")) return; // the user has moved on
       byId("summary-heading").focus({ preventScroll: true });
       byId("summary").scrollIntoView();
     });
@@ -53,7 +54,11 @@ export function modelPanel(api, onModel) {
       [model.name ?? model.kind, model.formula, model.kind === "local" && format.storedWindow(model)]
         .filter(Boolean)
         .join(" · ");
-    fill(stored, option("", "Choose…"), items.map((model) => option(model.id, label(model))));
+    fill(
+      stored,
+      option("", "Choose…"),
+      items.map((model) => option(model.id, label(model))),
+    );
     byId("stored-models-field").hidden = !items.length;
   }
 
@@ -78,7 +83,7 @@ export function modelPanel(api, onModel) {
   function follow(name, openDataset) {
     return activity.run(async (signal) => {
       const model = await api.json({ path: `/v1/models/${encodeURIComponent(name)}` }, signal);
-      if (!(await openDataset(model.dataset_id))) await open(model.id);
+      if (await openDataset(model.dataset_id)) await open(model.id);
     });
   }
 

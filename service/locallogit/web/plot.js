@@ -17,7 +17,10 @@ export function showPlot(frame, blob, alt) {
 
 export function clearPlot(frame) {
   const old = frame.querySelector("img");
-  old?.decode().catch(() => {}).then(() => URL.revokeObjectURL(old.src)); // not before it has finished loading
+  old
+    ?.decode()
+    .catch(() => {})
+    .then(() => URL.revokeObjectURL(old.src)); // not before it has finished loading
   frame.ariaBusy = null;
   fill(frame);
 }

@@ -64,7 +64,10 @@ export function riskPanel(api, onCaseChange) {
     const earlier = new Map(fields.map(({ column, control }) => [column.name, control.value]));
     model = next;
     fields = inputs.map((column, index) => field(column, `input-${index}`, earlier.get(column.name) ?? ""));
-    fill(form, fields.map(({ box }) => box));
+    fill(
+      form,
+      fields.map(({ box }) => box),
+    );
     usePreview(null);
     if (model) predict();
     else activity.stop();
@@ -90,7 +93,13 @@ function field(column, id, value) {
 }
 
 function controlFor({ type, levels, min, max }) {
-  if (levels) return element("select", {}, option("", "Choose…"), levels.map((level) => option(level)));
+  if (levels)
+    return element(
+      "select",
+      {},
+      option("", "Choose…"),
+      levels.map((level) => option(level)),
+    );
   if (type === "date") return element("input", { type: `${min}${max}`.includes(":") ? "datetime-local" : "date" });
   // Not type="number", which drops the comma from 27,5 and leaves 275. A phone's decimal keypad has no minus.
   return element("input", { inputMode: min < 0 ? "text" : "decimal" });
@@ -105,7 +114,9 @@ function describe({ outcome, trials }, { event, conf_level, predictions: [predic
   const { status, probability, conf_low, conf_high, flags, neighbors } = prediction;
   if (status !== "ok") return [paragraph("no-risk", "No risk can be given"), paragraph("", NO_ANSWER[status])];
   const isCounted = trials || outcome.startsWith("cbind(");
-  const subject = isCounted ? ["of one success in ", isolated(outcome)] : ["that ", isolated(outcome), " is ", isolated(event)];
+  const subject = isCounted
+    ? ["of one success in ", isolated(outcome)]
+    : ["that ", isolated(outcome), " is ", isolated(event)];
   const limits = `${format.percent(conf_low)} to ${format.percent(conf_high)}`;
   return [
     paragraph("subject", "Probability ", ...subject),

@@ -36,10 +36,11 @@ export function windowPanel(api, onPreview, onAdopted) {
 
   function preview() {
     activity.stop(); // the window being adopted is no longer the one on screen
-    const smoothed = sliders.filter(({ width }) => width !== null);
-    // A bandwidth must name a term, and a window this wide smooths nothing.
-    const flat = [sliders[0].term, widthAt(stepOf(FLAT * sliders[0].spread))];
-    const entries = smoothed.length ? smoothed.map(({ term, width }) => [term, width]) : model.smooth.length ? [flat] : [];
+    const entries = sliders.filter(({ width }) => width !== null).map(({ term, width }) => [term, width]);
+    if (!entries.length && model.smooth.length) {
+      // A bandwidth must name a term, and a window this wide smooths nothing.
+      entries.push([sliders[0].term, widthAt(stepOf(FLAT * sliders[0].spread))]);
+    }
     describe(entries.length ? Object.fromEntries(entries) : null);
     onPreview(previewed);
   }
@@ -57,10 +58,13 @@ export function windowPanel(api, onPreview, onAdopted) {
   function reset() {
     activity.stop();
     const typical = new Map(Object.entries(model.typical_window));
-    sliders = Object.entries(spreads).map(([term, spread], index) =>
+    sliders = Object.entries({ ...model.typical_window, ...spreads }).map(([term, spread], index) =>
       slider(`bandwidth-${index}`, term, spread, typical.get(term) ?? null, model.span !== null, preview),
     );
-    fill(byId("sliders"), sliders.map(({ box }) => box));
+    fill(
+      byId("sliders"),
+      sliders.map(({ box }) => box),
+    );
     describe(null);
   }
 
@@ -87,13 +91,15 @@ export function windowPanel(api, onPreview, onAdopted) {
  * smooth, which are none if the global model won, so this asks a throwaway model that smooths them all.
  */
 async function spreadsOf(api, model, signal) {
-  const isTooMany = (problem) => problem.code === "limit_exceeded" || Promise.reject(problem);
   const fit = (smooth) => api.json(withWindow(model, { span: 0.5, smooth }));
-  const ownTerms = model.smooth.length ? model.smooth : Object.keys(model.selection.candidates[0].scale ?? {});
-  const probe = await fit().catch(async (problem) => (await isTooMany(problem)) && fit(ownTerms));
+  const probe = await fit().catch((problem) => {
+    if (problem.code !== "limit_exceeded") throw problem;
+    // Too many terms to smooth at once: offer those that the model smooths, or tried to.
+    return fit(model.smooth.length ? model.smooth : Object.keys(model.selection.candidates[0].scale));
+  });
   await api.discard(`/v1/models/${probe.id}`);
   signal.throwIfAborted();
-  return { ...model.typical_window, ...probe.typical_window };
+  return probe.typical_window;
 }
 
 /** The last position leaves the term unsmoothed, and its `width` null. A span's width `varies` from place to place. */
