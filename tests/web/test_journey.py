@@ -50,6 +50,11 @@ def test_the_demo_opens_from_the_lists_and_survives_a_reload(visit, site):
     )
     expect(visit.page.get_by_role("slider")).to_have_count(0)
 
+    visit.expected_statuses = {404}
+    visit.page.goto(f"{site.url}/#model=misspelt")
+    expect(visit.problem("setup")).to_contain_text("misspelt")
+    expect(visit.page.locator("#results")).to_be_hidden()
+
 
 def test_reading_options_settle_a_mixed_column_and_stay_with_their_file(visit, site):
     visit.expected_statuses = {422}

@@ -81,6 +81,8 @@ export function modelPanel(api, onModel) {
 
   /** Opens a model by its id or alias, after `openDataset` has opened its dataset. */
   function follow(name, openDataset) {
+    stored.value = "";
+    onModel(null); // if the link is broken, the model before must not pass for it
     return activity.run(async (signal) => {
       const model = await api.json({ path: `/v1/models/${encodeURIComponent(name)}` }, signal);
       if (await openDataset(model.dataset_id)) await open(model.id);
