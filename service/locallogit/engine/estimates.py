@@ -1,11 +1,11 @@
 """What either kind of model says about a batch of queries, on the log-odds scale."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import ArrayRecord, Floats
 
 # Positions in the wire's list of statuses, and bits in the order of its list of flags.
 OK, MISSING_INPUT, INSUFFICIENT_DATA = range(3)
@@ -13,7 +13,7 @@ EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS = 1, 2, 4, 8
 
 
 @dataclass(slots=True)
-class Estimates:
+class Estimates(ArrayRecord):
     """The first axis of every array runs over the queries. Numbers are NaN unless the status is OK."""
 
     log_odds: Floats
@@ -26,8 +26,3 @@ class Estimates:
     effective_n: Floats | None = None
     slopes: Floats | None = None  # when explaining: (queries, design columns, [estimate, low, high])
     half_widths: Floats | None = None  # when explaining: (queries, smoothed terms)
-
-    def put(self, queries: Integers, other: "Estimates") -> None:
-        for field in fields(self):
-            if (values := getattr(self, field.name)) is not None:
-                values[queries] = getattr(other, field.name)

@@ -4,7 +4,6 @@ Each row is one outcome, and its design column is *signed*: multiplied by +1 for
 β·z is the log-odds of what was observed, and the outcome appears in no formula below.
 """
 
-from collections.abc import Iterator
 from functools import cache, cached_property
 
 import numpy as np
@@ -13,7 +12,8 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 
 CHUNK_BYTES = 2**18  # three working arrays of this size stay in a core's own cache
-MAX_PRODUCTS = 2**22
+MAX_SHARED_COLUMNS = 40
+MAX_KEPT_PRODUCTS = 2**20
 
 
 def signs(outcome: Booleans) -> Floats:
@@ -21,12 +21,12 @@ def signs(outcome: Booleans) -> Floats:
 
 
 @cache
-def _pairs(size: int) -> tuple[Integers, Integers, Integers]:
-    """The upper triangle's rows and columns, and where each cell of the full matrix lies in that list."""
+def _pairs(size: int) -> Integers:
+    """Where each cell of a symmetric matrix lies in the list of its upper triangle."""
     first, second = np.triu_indices(size)
     position = np.empty((size, size), dtype=np.intp)
     position[first, second] = position[second, first] = np.arange(len(first))
-    return first, second, position
+    return position
 
 
 class Likelihoods:
@@ -35,37 +35,44 @@ class Likelihoods:
     def __init__(self, design: Floats, weights: Floats) -> None:
         self.design = design
         self.weights = weights
-        size, rows = design.shape
-        # With the products of the columns at hand, one matrix product gives every fit's information matrix.
-        self._products: Floats | None = None
-        if 3 * len(weights) > max(size, 3) and rows * size * (size + 1) <= 2 * MAX_PRODUCTS:
-            self._products = np.empty((size * (size + 1) // 2, rows), design.dtype)
-            start = 0
-            for column in range(size):
-                np.multiply(design[column], design[column:], out=self._products[start : start + size - column])
-                start += size - column
+        self._products: dict[int, Floats] = {}  # by a chunk's first row
 
     @cached_property
     def reach(self) -> Floats:
         """The largest absolute value in each column."""
         return np.maximum(self.design.max(axis=1), -self.design.min(axis=1)).astype(float)
 
-    def chunks(self, fits: int) -> Iterator[slice]:
-        size, rows = self.design.shape
-        width = fits if self._products is not None else max(fits, size // 2)
-        length = max(CHUNK_BYTES // (self.design.itemsize * width), 512)
-        length = -(-rows // max(round(rows / length), 1))
-        for start in range(0, rows, max(length, 1)):
-            yield slice(start, start + length)
+    def chunks(self) -> list[slice]:
+        fits, (size, rows) = len(self.weights), self.design.shape
+        width = max(fits, size * (size + 1) // 6) if self._shares_products else max(fits, size // 2)
+        length = max(CHUNK_BYTES // (self.design.itemsize * width), 256)
+        length = -(-rows // max(round(rows / length), 1)) or 1
+        return [slice(start, start + length) for start in range(0, rows, length)]
 
-    def cross_products(self, weights: Floats, rows: slice = slice(None)) -> Floats:
-        """Σ weight·zzᵀ over `rows`, for each row of `weights`."""
-        if self._products is not None:
-            return (weights @ self._products[:, rows].T)[:, _pairs(len(self.design))[2]]
+    @cached_property
+    def _shares_products(self) -> bool:
+        """With the products of the columns at hand, one matrix product gives every fit's information matrix."""
+        return 3 * len(self.weights) > len(self.design) + 3 and len(self.design) <= MAX_SHARED_COLUMNS
+
+    def _column_products(self, rows: slice) -> Floats:
+        if (products := self._products.get(rows.start)) is None:
+            design, size = self.design[:, rows], len(self.design)
+            products = np.empty((size * (size + 1) // 2, design.shape[1]), design.dtype)
+            for column, start in enumerate(_pairs(size).diagonal()):
+                np.multiply(design[column], design[column:], out=products[start : start + size - column])
+            if len(products) * self.design.shape[1] > MAX_KEPT_PRODUCTS:
+                self._products.clear()
+            self._products[rows.start] = products
+        return products
+
+    def cross_products(self, weights: Floats, rows: slice) -> Floats:
+        """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
+        if self._shares_products:
+            return (weights @ self._column_products(rows).T).take(_pairs(len(self.design)), axis=1)
         design = self.design[:, rows]
         if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
             return np.array([(scaled := design * root) @ scaled.T for root in np.sqrt(np.maximum(weights, 0))])
-        return np.array([(design * row_weights) @ design.T for row_weights in weights])
+        return (design * weights[:, None]) @ design.T
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
@@ -81,7 +88,7 @@ class Likelihoods:
         progress.checkpoint()
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        for rows in self.chunks(count):
+        for rows in self.chunks():
             residual, variance = self.row_terms(coefficients, fits, rows)
             score += residual @ self.design[:, rows].T
             information += self.cross_products(variance, rows)
@@ -93,7 +100,7 @@ class Likelihoods:
         """What Firth's penalty adds: each row gains half its leverage as an event, and half as a non-event."""
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        for rows in self.chunks(count * size):
+        for rows in self.chunks():
             design = self.design[:, rows]
             miss = 1 / (1 + np.exp(coefficients @ design))
             variance = miss * (1 - miss)
@@ -104,7 +111,7 @@ class Likelihoods:
 
     def log_likelihood(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> Floats:
         total = np.zeros(len(coefficients))
-        for rows in self.chunks(len(coefficients)):
+        for rows in self.chunks():
             log_odds = coefficients @ self.design[:, rows]
             # log p, written so that nothing overflows
             log_probability = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))

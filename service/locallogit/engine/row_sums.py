@@ -25,7 +25,7 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
 
 class ThreadedLikelihoods(Likelihoods):
     def __init__(self, design: Floats, weights: Floats) -> None:
-        self.design, self.weights, self._products = design, weights, None
+        super().__init__(design, weights)
         blocks = row_blocks(design.shape[1], len(design))
         self._blocks = [Likelihoods(design[:, rows], weights[:, rows]) for rows in blocks]
         self._passes = 0

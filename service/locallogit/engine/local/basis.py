@@ -1,5 +1,6 @@
 """The columns of a local regression, and which of them a window can support."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement
@@ -73,8 +74,11 @@ def local_basis(terms: tuple[int, ...], columns: int, has_offset: bool, degree: 
 
 def independent_columns(gram: Floats, wanted: Booleans) -> Booleans:
     """For each matrix of cross products, the wanted columns that are not combinations of wanted ones before them."""
-    keep = np.broadcast_to(wanted, gram.shape[:2]).copy()
+    keep = wanted & np.ones(gram.shape[:2], dtype=bool)
     threshold = ALIASED * gram.diagonal(axis1=1, axis2=2)
+    with suppress(np.linalg.LinAlgError):  # the same pivots, sooner, if no column is to be dropped
+        if (np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2) ** 2 > threshold).all():
+            return keep
     left = gram.copy()
     for column in range(gram.shape[1]):
         pivot, later = left[:, column, column], slice(column + 1, None)

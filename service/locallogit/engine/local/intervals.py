@@ -9,7 +9,7 @@ from locallogit.arrays import Floats
 from locallogit.engine.bands import simultaneous_critical_value
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, Estimates
 from locallogit.engine.local.fitting import Reading, basis_for, exact_readings
-from locallogit.engine.local.neighbours import kernel_weights
+from locallogit.engine.local.neighbours import Kernel
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
 
@@ -108,9 +108,8 @@ def band_critical_value(sample: Sample, smoother: Smoother, queries: Points, int
         fits, centres = reading.fits, smoother.positions(reading.points.columns)
         for query in np.flatnonzero(reading.answerable()):
             window = reading.windows[query]
-            kernel = kernel_weights(
-                positions, centres[:, [query]], fits.radius[[window]] * smoother.reach, smoother.kernel
-            )
+            reach = fits.radius[[window]] * smoother.reach
+            kernel = Kernel(smoother.kernel, positions, centres[:, [query]], reach).weights()
             if reading.points.groups is not None:
                 kernel *= sample.points.groups == reading.points.groups[query]
             design = basis.design(sample.points, fits.origin[window])

@@ -12,6 +12,7 @@ from locallogit.engine.threads import map_in_threads
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded
 GROUP_SIZE = 32
+LOOSEST = 30.0  # radii from a group's middle, within which expanded distances keep 12 digits
 MAX_PAIRS = 2**21  # of a window and a row, held at once
 FEW_PAIRS = 2**16  # so few that Python's overhead costs more than the arithmetic
 
@@ -27,9 +28,27 @@ def squared_distances(positions: Floats, centres: Floats) -> Floats:
     return total
 
 
+def expand(positions: Floats) -> Floats:
+    """Rows 1, x and |x|². Times `distance_factors`, they give every squared distance in one matrix product.
+
+    That loses digits to cancellation unless the origin is near the centres.
+    """
+    expanded = np.empty((len(positions) + 2, positions.shape[1]))
+    expanded[0], expanded[1:-1] = 1, positions
+    np.add.reduce(positions * positions, out=expanded[-1])
+    return expanded
+
+
+def distance_factors(centres: Floats) -> Floats:
+    factors = expand(centres).T
+    factors[:, 0], factors[:, -1] = factors[:, -1], 1
+    factors[:, 1:-1] *= -2
+    return factors
+
+
 def middle_and_spread(centres: Floats) -> tuple[Floats, Floats]:
     """The middle of a group, and each centre's distance from it."""
-    middle = centres.mean(axis=1, keepdims=True)
+    middle = centres.sum(axis=1, keepdims=True) / centres.shape[1]
     return middle, np.sqrt(np.square(centres - middle).sum(axis=0))
 
 
@@ -49,47 +68,53 @@ def group_nearby(centres: Floats, is_small: Callable[[Integers], bool]) -> list[
 
 
 def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
+    """For each row of `values`, which is reordered if there are no counts."""
     if counts is None:
-        return np.partition(values, int(nth) - 1, axis=1)[:, int(nth) - 1]
+        values.partition(int(nth) - 1, axis=1)
+        return values[:, int(nth) - 1].copy()
     order = np.argsort(values, axis=1)
     place = np.minimum((np.cumsum(counts[order], axis=1) < nth).sum(axis=1), values.shape[1] - 1)
     each = np.arange(len(values))
     return values[each, order[each, place]]
 
 
-def _radius_past_ties(positions: Floats, counts: Floats | None, centre: Floats) -> float:
-    """The least distance to a row that leaves MIN_ROWS strictly inside."""
+def _one_radius(positions: Floats, counts: Floats | None, centre: Floats, nth: float) -> float:
+    """The distance to the nth nearest row, or if ties leave too few inside that, to the first that holds enough."""
     distances = squared_distances(positions, centre)
-    needed = _nth_least(distances, counts, min(MIN_ROWS, distances.size) if counts is None else MIN_ROWS)[0]
-    beyond = distances[distances * INSIDE**2 > needed]
-    return float(np.sqrt(beyond.min() if beyond.size else 4 * needed or 1.0))
+    squared_radius = _nth_least(distances, counts, nth)[0]
+    if count_true(distances < squared_radius * INSIDE**2, counts)[0] < MIN_ROWS:
+        needed = _nth_least(distances, counts, min(MIN_ROWS, distances.size) if counts is None else MIN_ROWS)[0]
+        beyond = distances[distances * INSIDE**2 > needed]
+        squared_radius = beyond.min() if beyond.size else 4 * needed or 1.0
+    return float(np.sqrt(squared_radius))
 
 
 def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: float) -> Floats:
-    """Each centre's distance to its nth nearest row."""
+    """`_one_radius` for a group of centres."""
+    if centres.shape[1] == 1:
+        return np.array([_one_radius(positions, counts, centres, nth)])
     ring, ring_counts, inner = positions, counts, 0.0
-    if centres.shape[1] > 2 and positions.shape[1] * centres.shape[1] > FEW_PAIRS:
+    middle, spread = middle_and_spread(centres)
+    if centres.shape[1] > 4 and positions.shape[1] * centres.shape[1] > FEW_PAIRS:
         # By the triangle inequality, only rows in a ring about the group's middle can be any centre's nth.
-        middle, spread = middle_and_spread(centres)
         distances = squared_distances(positions, middle)
-        radius, margin = np.sqrt(_nth_least(distances, counts, nth)[0]), 2 * spread.max()
+        radius, margin = np.sqrt(_nth_least(distances.copy(), counts, nth)[0]), 2 * spread.max()
         is_inner = distances[0] < max(radius * (1 - 1e-6) - margin, 0) ** 2
         rows = np.flatnonzero(~is_inner & (distances[0] <= (radius * (1 + 1e-6) + margin) ** 2))
         ring, ring_counts = positions.take(rows, axis=1), None if counts is None else counts[rows]
         inner = float(np.count_nonzero(is_inner) if counts is None else counts @ is_inner)
-    squared_radii = np.empty(centres.shape[1])
-    inside = np.full(centres.shape[1], inner)
-    batch = max(FEW_PAIRS // ring.shape[1], 1)
-    for start in range(0, centres.shape[1], batch):
+    factors, expanded = distance_factors(centres - middle), expand(ring - middle)
+    squared_radii, inside = np.empty(len(spread)), np.full(len(spread), inner)
+    batch = max(FEW_PAIRS // ring.shape[1], 2)
+    for start in range(0, len(spread), batch):
         some = slice(start, start + batch)
-        distances = squared_distances(ring, centres[:, some])
+        distances = factors[some] @ expanded
         squared_radii[some] = _nth_least(distances, ring_counts, nth - inner)
         if inner < MIN_ROWS:
-            is_inside = distances < squared_radii[some, None] * INSIDE**2
-            inside[some] += count_true(is_inside, ring_counts)
-    radii = np.sqrt(squared_radii)
-    for tied in np.flatnonzero(inside < MIN_ROWS):
-        radii[tied] = _radius_past_ties(positions, counts, centres[:, [tied]])
+            inside[some] += count_true(distances < squared_radii[some, None] * INSIDE**2, ring_counts)
+    radii = np.sqrt(np.abs(squared_radii))
+    for doubtful in np.flatnonzero((inside < MIN_ROWS) | (radii < spread / LOOSEST)):
+        radii[doubtful] = _one_radius(positions, counts, centres[:, [doubtful]], nth)
     return radii
 
 
@@ -129,17 +154,17 @@ def typical_radius(sample: Sample, smoother: Smoother) -> float:
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
     """Groups that waste little work on each other's rows, and in which one polynomial basis suits every window."""
     rows_in_window = max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
-    loosest = {0: 30.0, 1: 30.0, 2: 4.0}.get(degree, 0.6)
+    loosest = {0: LOOSEST, 1: LOOSEST, 2: 4.0}.get(degree, 0.6)
 
     def is_small(group: Integers) -> bool:
         if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // rows_in_window), 2 * FEW_PAIRS // rows):
             return False
-        spread = float((middle_and_spread(centres[:, group])[1] / radii[group]).max())
-        shared_rows = min(rows_in_window * (1 + spread / smoother.reach) ** len(centres), rows)
+        spread, own = middle_and_spread(centres[:, group])[1], radii[group] * smoother.reach
+        shared_rows = min(rows_in_window * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
         wasted_pairs = len(group) * (shared_rows - rows_in_window)
         # Halving a group saves about a third of its waste, and costs one more scan of the rows and its overhead.
-        affordable = wasted_pairs < 3 * (2 * FEW_PAIRS + rows / 4 + 2 * shared_rows)
-        return spread <= loosest and affordable and len(group) * shared_rows <= 2 * MAX_PAIRS
+        affordable = wasted_pairs < 3 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
+        return affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and (spread <= loosest * radii[group]).all()
 
     return group_nearby(centres, is_small)
 
@@ -151,14 +176,17 @@ def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[In
     return np.flatnonzero(distances <= (spread + reaches).max() ** 2), int(distances.argmin())
 
 
-def kernel_weights(positions: Floats, centres: Floats, reaches: Floats, kernel: str) -> Floats:
-    """Shape (centres, rows). Expanding the square makes it one matrix product; a near origin keeps that accurate."""
-    middle = centres.mean(axis=1, keepdims=True)
-    centres = centres - middle
-    rows = np.ones((len(positions) + 2, positions.shape[1]))
-    np.subtract(positions, middle, out=rows[2:])
-    np.einsum("tr,tr->r", rows[2:], rows[2:], out=rows[1])
-    squared_reaches = reaches**2 * INSIDE
-    factors = np.vstack([squared_reaches - np.square(centres).sum(axis=0), -np.ones(len(reaches)), 2 * centres])
-    slack = (factors / squared_reaches).T @ rows
-    return KERNELS[kernel](np.maximum(slack, 0, out=slack))
+class Kernel:
+    """The weight of each row in each of a group's windows."""
+
+    def __init__(self, name: str, positions: Floats, centres: Floats, reaches: Floats) -> None:
+        self._of_slack, self._rows = KERNELS[name], expand(positions - centres[:, :1])
+        self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
+        self._factors[:, 0] += 1
+
+    def __len__(self) -> int:
+        return len(self._factors)
+
+    def weights(self, rows: slice = slice(None)) -> Floats:
+        slack = self._factors @ self._rows[:, rows]
+        return self._of_slack(slack.clip(0.0, 1.0, out=slack))

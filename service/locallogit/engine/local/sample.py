@@ -68,13 +68,15 @@ class Sample:
         return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata)
 
     def merged(self, labels: Iterable[Integers]) -> "Sample":
-        """One counted row, at their mean, for the rows that share every label, their group and their outcome."""
-        exact = [self.outcome, self.points.groups, self.clusters]
-        cells = combine([*labels, *(values.astype(np.intp) for values in exact if values is not None)])
-        merged = self.take(representatives(cells))
-        counts = np.bincount(cells, self.counts).astype(float)
-        points = replace(centroids(self.points, cells, self.counts), groups=merged.points.groups)
-        return replace(merged, points=points, counts=counts)
+        """Move the rows that share every label to their mean, and count the events and the non-events there.
+
+        Both outcomes must land on one spot: a mean for each would let a row's place give its outcome away.
+        """
+        places = combine([*labels, *(exact for exact in (self.points.groups, self.clusters) if exact is not None)])
+        cells = ranks(2 * places + self.outcome)
+        rows = representatives(cells)
+        points = centroids(self.points, places, self.counts).take(places[rows])
+        return replace(self.take(rows), points=points, counts=np.bincount(cells, self.counts).astype(float))
 
     def thinned(self, most: int) -> "Sample":
         """A random part of the rows, the same whatever their order."""

@@ -13,7 +13,7 @@ GAUSSIAN_REACH = 12.0  # bandwidths; a row further off would weigh under 1e-31
 
 
 def _distance(slack: Floats) -> Floats:
-    return np.sqrt(np.abs(1 - slack))
+    return np.sqrt(1 - slack)
 
 
 # Each kernel as a function of slack = max(1 − r², 0), which one matrix product gives for a whole group of windows.
@@ -21,7 +21,7 @@ KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "epanechnikov": lambda slack: slack,
     "biweight": lambda slack: slack * slack,
     "triangular": lambda slack: 1 - _distance(slack),
-    "tricube": lambda slack: (inner := 1 - np.abs(1 - slack) * _distance(slack)) * inner * inner,
+    "tricube": lambda slack: (inner := 1 - (1 - slack) * _distance(slack)) * inner * inner,
     "uniform": np.sign,
     "gaussian": lambda slack: np.exp((slack - 1) * (GAUSSIAN_REACH**2 / 2)) * (slack > 0),
 }

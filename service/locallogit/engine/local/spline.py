@@ -6,14 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-
-
-def _expanded(points: Floats) -> Floats:
-    """Rows 1, x and |x|²: enough for both the spline's plane and the squared distance to any vertex."""
-    expanded = np.empty((len(points) + 2, points.shape[1]))
-    expanded[0], expanded[1:-1] = 1, points
-    np.add.reduce(points * points, out=expanded[-1])
-    return expanded
+from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances
 
 
 @dataclass(frozen=True)
@@ -25,9 +18,9 @@ class Spline:
     @staticmethod
     def through(vertices: Floats, values: Floats, known: Booleans) -> tuple["Spline", Floats]:
         """The spline through the `known` columns of `values`, and what it would say at each had it not been told."""
-        count, plane = np.count_nonzero(known), _expanded(vertices[:, known])[:-1]
+        count, plane = np.count_nonzero(known), expand(vertices[:, known])[:-1]
         system = np.zeros((count + len(plane),) * 2)
-        system[:count, :count] = sum(np.square(axis - axis[:, None]) for axis in plane) ** 1.5
+        system[:count, :count] = squared_distances(plane[1:], plane[1:]) ** 1.5
         system[count:, :count], system[:count, count:] = plane, plane.T
         system[count:, count:] = -1e-12 * np.eye(len(plane))  # vertices on a line do not determine a plane
         inverse = np.linalg.inv(system)
@@ -40,11 +33,11 @@ class Spline:
 
     @cached_property
     def _distance_factors(self) -> Floats:
-        return np.vstack([np.square(self.vertices).sum(axis=0), -2 * self.vertices, np.ones(self.vertices.shape[1])])
+        return distance_factors(self.vertices).T
 
     def __call__(self, points: Floats) -> tuple[Floats, Integers, Floats]:
         """The outputs at each point, its nearest vertex, and the distance to that."""
-        expanded = _expanded(points)
+        expanded = expand(points)
         cubes = expanded.T @ self._distance_factors
         distances = np.sqrt(np.abs(cubes, out=cubes))
         nearest = distances.argmin(axis=1)

@@ -25,17 +25,19 @@ def condensed(sample: Sample) -> Sample:
     if sample.sampling is not None or sample.clusters is not None or sample.size <= 1_000:
         return sample.thinned(MAX_ROWS)
     values = [*points.columns, *([] if points.offset is None else [points.offset])]
-    fine = [len(np.unique(column[:: len(column) // 5_000 + 1])) > 32 for column in values]
-    if sum(fine) > 2 or (sum(fine) == 2 and sample.size <= 10_000):
+    fine = sum(len(np.unique(column[:: len(column) // 5_000 + 1])) > 32 for column in values)
+    if fine > 2 or (fine == 2 and sample.size <= 5_000):
         return sample.thinned(MAX_ROWS)
-    bins = 300 if sum(fine) < 2 else int(np.clip(np.sqrt(sample.size / 30), 40, 120))
+    bins = 300 if fine < 2 else int(np.clip(np.sqrt(sample.size / 30), 40, 120))
 
     def binned(column: Floats) -> Integers:
-        edges = quantiles(column, sample.counts, np.arange(1, bins) / bins)
+        edges = np.unique(quantiles(column, sample.counts, np.arange(1, bins + 1) / bins))
+        if len(edges) < bins / 2:  # with ties, equal shares would lump the rare values with the common ones
+            distinct = np.unique(column)
+            edges = np.union1d(edges, distinct[:: -(-len(distinct) // bins)])
         return np.searchsorted(edges, column)
 
-    labels = (binned(column) if is_fine else ranks(column) for column, is_fine in zip(values, fine, strict=True))
-    return sample.merged(labels).thinned(MAX_ROWS)
+    return sample.merged(map(binned, values)).thinned(MAX_ROWS)
 
 
 @dataclass(frozen=True)
