@@ -1,6 +1,7 @@
 """Bytes to UTF-8."""
 
 import codecs
+import math
 
 from charset_normalizer import from_bytes
 
@@ -9,8 +10,7 @@ from locallogit.schemas.common import Notice
 from locallogit.tables.sheet import unreadable
 from locallogit.tables.spellings import quoted
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
-_SAMPLE_BYTES = 2**12
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HINT = "Save it as CSV, JSON, Parquet or xlsx. If it is text, name its encoding, as in encoding=utf-16-le."
 
 
@@ -19,15 +19,15 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[Notice]]:
     if encoding:
         data = _transcode(data, encoding)
     else:
-        # One stretch of a file that is all ASCII tells as much as the whole. Any mess is allowed: tables are not prose.
-        sample = data[:_SAMPLE_BYTES] if data.isascii() else data
-        fits = from_bytes(sample, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index, default=None)
-        if encoding is None:
+        # A table is not prose, so its text is not scored: what counts is that all of the bytes decode.
+        match = from_bytes(
+            data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if match is None:
             raise unreadable("The file is not text in UTF-8, UTF-16 or Windows-1252.", _HINT)
-        if encoding != "utf_8":
-            data = _transcode(data, encoding)
-        if encoding == "cp1252":
+        if match.encoding != "utf_8":
+            data = _transcode(data, match.encoding)
+        if match.encoding == "cp1252":
             detail = "The file is not UTF-8, and was read as Windows-1252. If letters look wrong, set `encoding`."
             warnings.append(Notice(code="encoding", detail=detail))
     if (position := data.find(b"\0")) >= 0:
