@@ -38,6 +38,7 @@ FORMS = {
     "trailing delimiter in header": (PLAIN.replace("\n", ",\n", 1), []),
     "write.csv": ('"",sex,bmi,âge\n"1",male,27.5,45\n"2",female,31.25,52\n"7",male,NA,38\n', ["row_names_skipped"]),
     "write.table": ('sex bmi âge\n"a" "male" 27.5 45\n"b" female 31.25 52\n"c" male NA 38\n', ["row_names_skipped"]),
+    "spss's missing number": (PLAIN.replace(",,", ",#NULL!,"), []),
     "total": (PLAIN + "Total,58.75,135\n", ["total_skipped"]),
 }
 
@@ -129,6 +130,37 @@ def test_a_senseless_option_is_refused(options):
 
 def test_types_must_name_a_column():
     assert refusal(PLAIN, types=["BMI:number"]).code == "unknown_column"
+
+
+@pytest.mark.parametrize("word", ["âge", "°C", "µg/m³", "€", "«a»", "½§¶"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_few_odd_letters_are_decoded_rightly(word, encoding):
+    assert cells(read(f"{word},b\n1,{word}\n".encode(encoding), header=True)) == {word: [1], "b": [word]}
+
+
+def test_a_long_preamble_in_prose_does_not_choose_the_delimiter():
+    table = read("This is a note about the data set that we made\n" * 25 + "y,x\n" + "0,1\n1,7\n" * 30)
+    assert cells(table) == {"y": [0, 1] * 30, "x": [1, 7] * 30}
+
+
+def test_a_repeated_header_is_still_the_header_and_its_copy_is_named():
+    fault = read("y,x\n0,1\n1,7\n0,3\n" * 2).columns["x"].fault
+    assert (fault.code, fault.row) == ("mixed_column", 4)
+
+
+def test_a_total_may_be_labelled_in_any_column():
+    assert cells(read("n,ward\n1,a\n2,b\n3,Total\n")) == {"n": [1, 2], "ward": ["a", "b"]}
+
+
+@pytest.mark.parametrize("mark", "/:")
+def test_pressures_and_times_do_not_become_a_level_each(mark):
+    table = read("y,x\n" + "".join(f"1,{100 + row}{mark}{30 + row}\n" for row in range(25)))
+    assert table.columns["x"].fault.code == "ambiguous_type"
+
+
+def test_aligned_lines_keep_their_numbers_past_a_blank_line():
+    assert "line 5" in read("a  b\r\n 1  2\r\n\r\n3\t4 \r\n5  x\r\n").columns["b"].fault.detail
+    assert "Line 4" in refusal("a  b\n1  2\n3  4\n5  6  7\n8  9\n1  1\n").detail
 
 
 def long_file(last_line):

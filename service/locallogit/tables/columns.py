@@ -19,7 +19,7 @@ from locallogit.tables.spellings import MISSING, quoted, truth
 from locallogit.tables.table import BOOLEAN_LEVELS, Column, Fault
 
 FEW_LEVELS = 20  # up to here, a category does no harm even if its levels were meant as numbers
-_MEASUREMENT = r"^[<>≤≥~(]?=? ?[-+]?[$€£¥₹]? ?[0-9][0-9.,]* ?(?:[\pL°%/²]{1,8}|\))?$"
+_MEASUREMENT = r"^[<>≤≥~(]?=? ?[-+]?[$€£¥₹]? ?[0-9][0-9.,]* ?(?:[\pL°%/²]{1,8}|\)|(?:[:/][0-9]+)+)?$"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 # A column that awaits the decimal marks of the whole file, and whether a dot there may separate thousands.

@@ -28,7 +28,6 @@ from locallogit.tables.spellings import MISSING, quoted, tidy
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 MAX_LINE = 2**22
 _SAMPLE_BYTES = 2**14
-_SAMPLE_LINES = 40
 _BATCH_CELLS = 2**16
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+(?:"|$)')
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
@@ -69,7 +68,7 @@ def _detect_delimiter(data: bytes) -> str:
     # What is inside quotes, and how wide a gap is, says nothing about the delimiter.
     text = _QUOTED_CELL.sub('"x"', data[:_SAMPLE_BYTES].decode(errors="ignore"))
     lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines()]
-    sample = "\n".join(islice(filter(None, lines), _SAMPLE_LINES))
+    sample = "\n".join(islice(filter(None, lines), HEAD_ROWS))
     dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()), method="consistency")
     if dialect is None:
         raise unreadable("The file could be split into columns in several ways.", "Name one, as in delimiter=comma.")
@@ -144,7 +143,7 @@ class _Body:
         """Those that start as plain numbers and show their decimal mark, so that no later cell makes them codes."""
         names = [""] * self.layout.header_is_short + self.layout.names
         sample = [row.cells for row in self.layout.body if len(row.cells) == self.width]
-        if len(self.layout.body) < HEAD_ROWS // 2 or len(set(names)) < len(names):
+        if self.text.delimiter == " " or len(self.layout.body) < HEAD_ROWS // 2 or len(set(names)) < len(names):
             return []
         plain = re.compile(rf"[-+0-9eE{mark}]*")
         return [
@@ -158,22 +157,14 @@ class _Body:
 
     def read_regular(self, decimals: list[int], mark: str, missing: list[str]) -> list[pa.ChunkedArray] | None:
         """None unless every line is one whole record, and every cell of the `decimals` is a number or missing."""
-        if self.text.delimiter == " " or self.width == 1:
+        if self.width == 1:
             return None
-        types = {str(n): pa.string() for n in range(self.width)} | {str(n): pa.float64() for n in decimals}
         try:
-            columns: list[pa.ChunkedArray] = arrow_csv.read_csv(
-                pa.py_buffer(self.text.data)[self.offset :],
-                arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**20, 2**12 * self.width)),
-                arrow_csv.ParseOptions(delimiter=self.text.delimiter),
-                arrow_csv.ConvertOptions(
-                    column_types=types, null_values=[*MISSING, *missing], decimal_point=mark, check_utf8=False
-                ),
-            ).columns
+            columns = self._split_aligned() if self.text.delimiter == " " else self._split(decimals, mark, missing)
         except pa.ArrowInvalid:
             return None
         progress.checkpoint()
-        if any(map(_has_odd_quoting, columns)):
+        if not columns or any(map(_has_odd_quoting, columns)):
             return None
         self.rows = len(columns[0])
         empty = empty_rows(columns)
@@ -184,6 +175,29 @@ class _Body:
         self.rows -= int(empty.sum())
         self.warnings = skipped_empty_rows(int(empty.sum()))
         return [column.filter(~empty) for column in columns]
+
+    def _split(self, decimals: list[int], mark: str, missing: list[str]) -> list[pa.ChunkedArray]:
+        types = {str(n): pa.string() for n in range(self.width)} | {str(n): pa.float64() for n in decimals}
+        return self._read(self.text.delimiter, types, null_values=[*MISSING, *missing], decimal_point=mark)
+
+    def _split_aligned(self) -> list[pa.ChunkedArray] | None:
+        """Arrow knows no delimiter of varying width, so it reads whole lines, and these are split at their gaps."""
+        if self.text.data.find(b'"', self.offset) >= 0:
+            return None
+        (lines,) = self._read("\x1f", {"line": pa.string()})
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        if pc.unique(pc.list_value_length(rows)).to_pylist() != [self.width]:
+            return None
+        return [pc.list_element(rows, index) for index in range(self.width)]
+
+    def _read(self, delimiter: str, types: dict[str, pa.DataType], **conversion: object) -> list[pa.ChunkedArray]:
+        columns: list[pa.ChunkedArray] = arrow_csv.read_csv(
+            pa.py_buffer(self.text.data)[self.offset :],
+            arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**20, 2**12 * self.width)),
+            arrow_csv.ParseOptions(delimiter=delimiter),
+            arrow_csv.ConvertOptions(column_types=types, check_utf8=False, **conversion),
+        ).columns
+        return columns
 
     def read_line_by_line(self) -> list[pa.ChunkedArray]:
         chunks: list[list[pa.Array]] = [[] for _ in range(self.width)]

@@ -135,11 +135,14 @@ class _Grid:
 
     def _votes(self, index: int) -> tuple[int, int]:
         """How many of the row's cells are values, and how many are other text, above columns of values."""
+        own = self.head[index].cells
+        # Files that were joined end to end repeat their header, which says nothing against its being one.
         below = [row.cells for row in self.head[index + 1 :] if len(row.cells) == self.width]
+        below = [cells for cells in below if cells != own] or below
         below = below[:: max(1, len(below) // 8)]
         values = names = 0
         # From the right, for a header that has no cell above the row names.
-        for cell, *column in zip(*(cells[::-1][:200] for cells in [self.head[index].cells, *below]), strict=False):
+        for cell, *column in zip(*(cells[::-1][:200] for cells in [own, *below]), strict=False):
             present = [_is_value(other) for other in column if other not in self.missing]
             if cell not in self.missing and present and 2 * sum(present) >= len(present):
                 values += _is_value(cell)

@@ -189,10 +189,11 @@ def _settle_names(sheet: Sheet) -> None:
 def _drop_total(sheet: Sheet) -> None:
     """A last row that is labelled as a total, and does add up, is no observation."""
     last = len(sheet.columns[0]) - 1
-    labels = next((column for column in sheet.columns if pa.types.is_string(column.type)), None)
-    label = labels[last].as_py() if labels else None
-    if last < 2 or not labels or not label or not _TOTAL.fullmatch(label.strip()):
+    texts = (column for column in sheet.columns if pa.types.is_string(column.type))
+    labels = next((column for column in texts if _TOTAL.fullmatch((column[last].as_py() or "").strip())), None)
+    if last < 2 or labels is None:
         return
+    label = labels[last].as_py()
     if pc.any(pc.equal(labels[:last], label)).as_py():
         return
     for column in sheet.columns:

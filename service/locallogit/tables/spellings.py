@@ -4,8 +4,9 @@ import re
 import unicodedata
 
 # Not every letter case: `Na` is sodium and `Nan` a name. `None` is a level, as in "smoker: None".
+# SPSS writes `#NULL!` into a workbook for a missing number.
 MISSING = frozenset(
-    {"", ".", "NA", "na", "N/A", "N/a", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL"}
+    {"", ".", "NA", "na", "N/A", "N/a", "n/a", "#N/A", "#NULL!", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL"}
 )
 YES_NO = {"yes": True, "y": True, "no": False, "n": False}
 TRUE_FALSE = {"true": True, "t": True, "false": False, "f": False}
