@@ -21,6 +21,7 @@ formulas <- paste("y ~", c(
   "factor(k) * x", "as.factor(k)", "factor(ok)", "factor(k * 10000)", "factor(k / 3)", "factor(a, levels = c('top', 'low', 'Mid'))", "relevel(a, ref = 'top')",
   "relevel(a, 2)", "relevel(factor(k), ref = '10')", "a + gappy", "relevel(a, ref = 'low') + gappy",
   "cut(x, c(0, 3, 6.125, Inf))", "cut(k, c(0, 2, 10), include.lowest = TRUE)", "cut(k, c(-Inf, 2, 11), right = FALSE)",
+  "factor(k, c(0, 2, 10), labels = c('none', 'low', 'high'))", "factor(b, c('m', 'f'), c('man', 'woman')) * x", "cut(x, c(0, 3, Inf), labels = c('young', 'old'))",
   "scale(x)", "scale(x) + gappy", "scale(gappy)", "scale(x, scale = FALSE)", "scale(x, center = FALSE)", "scale(x, center = 5, scale = 2)",
   "poly(x, 1)", "poly(x, 3) * b", "poly(x, degree = 8)", "poly(x, 2, raw = T)", "poly(log(x), 2) + gappy", "poly(x, 2):poly(z, 2)",
   "ns(x)", "ns(x, df = 4)", "ns(x, 2):b", "ns(x, df = 3) + gappy", "ns(gappy, df = 3)", "ns(x, knots = c(5, 3))", "0 + ns(x, df = 4, intercept = TRUE)",

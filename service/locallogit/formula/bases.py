@@ -26,6 +26,12 @@ def quantiles(values: Floats, counts: Floats | None, shares: Floats) -> Floats:
     return result
 
 
+def spread(values: Floats, counts: Floats | None, centre: float) -> float:
+    """About the mean, this is R's sd."""
+    rows = len(values) if counts is None else counts.sum()
+    return float(np.sqrt(np.average((values - centre) ** 2, weights=counts) * rows / max(rows - 1, 1)))
+
+
 def learn_polynomial(values: Floats, counts: Floats | None, degree: int) -> dict[str, list[float]]:
     """The three-term recurrence of the polynomials that are orthonormal over `values`."""
     current = np.ones_like(values) if counts is None else np.sqrt(counts)

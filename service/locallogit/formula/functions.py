@@ -12,6 +12,7 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.formula import bases, expressions
+from locallogit.formula.cells import listing
 from locallogit.formula.expressions import Data, Expression, Scope, derive, invalid, numeric, value_of, with_levels
 from locallogit.formula.syntax import Node, format_number
 from locallogit.formula.terms import refuse_if_wide
@@ -63,7 +64,9 @@ def _compile(node: Node, scope: Scope) -> Expression:
 
 
 def _vector(node: Node, scope: Scope) -> list[Expression]:
-    """The members of c(…), or a lone value."""
+    """The members of c(…) or of quantile(…), or a lone value."""
+    if node.kind == "call" and node.value == "quantile":
+        return _quantiles(_Call(node.label, _bind(node, FUNCTIONS["quantile"][0]), scope))
     is_list = node.kind == "call" and node.value == "c" and node.children
     return [_compile(member, scope) for member in (node.children if is_list else [node])]
 
@@ -114,18 +117,17 @@ class _Call:
         return bool(self.whole(name, default, 0, 1))
 
     def learn(self, x: Expression, learn: Callable[[Floats, Floats | None], Any]) -> Any:
-        """As in R, from every row where `x` has a value, even one that is dropped for another column's sake."""
+        return self.scope.remember(self.label, lambda data: learn(*self.present(x, data)))
 
-        def from_training(data: Data) -> Any:
-            values, counts = x.compute(data), self.scope.counts
-            if not x.columns:
-                raise invalid(f"{self.label} uses no column.")
-            usable = np.isfinite(values) if counts is None else np.isfinite(values) & (counts > 0)
-            if not usable.any():
-                raise invalid(f"{self.label} has no value in any row.")
-            return learn(values[usable], None if counts is None else counts[usable])
-
-        return self.scope.remember(self.label, from_training)
+    def present(self, x: Expression, data: Data) -> tuple[Floats, Floats | None]:
+        """The values of `x` and their counts. As in R, even in a row that is dropped for another column's sake."""
+        values, counts = x.compute(data), self.scope.counts
+        if not x.columns:
+            raise invalid(f"{self.label} uses no column.")
+        usable = np.isfinite(values) if counts is None else np.isfinite(values) & (counts > 0)
+        if not usable.any():
+            raise invalid(f"{self.label} has no value in any row.")
+        return values[usable], None if counts is None else counts[usable]
 
     def basis(self, x: Expression, width: int, basis: bases.Basis) -> Expression:
         if not x.columns:
@@ -193,10 +195,26 @@ def _level_of(x: Expression, literal: Expression, call: _Call) -> str:
 
 def _factor(call: _Call) -> Expression:
     x = _as_category(call)
-    if "levels" not in call.arguments:
+    if "levels" in call.arguments:
+        levels = (_level_of(x, level, call) for level in _vector(call.arguments["levels"], call.scope))
+        x = with_levels(x, tuple(dict.fromkeys(levels)))
+    return _labelled(x, call)
+
+
+def _labelled(x: Expression, call: _Call) -> Expression:
+    """Labels go by position, so they are paired in training: a stored model may know fewer levels."""
+    if "labels" not in call.arguments:
         return x
-    levels = (_level_of(x, level, call) for level in _vector(call.arguments["levels"], call.scope))
-    return with_levels(x, tuple(dict.fromkeys(levels)))
+
+    def pair(_: Data) -> dict[str, str]:
+        given = _vector(call.arguments["labels"], call.scope)
+        labels = [cell if isinstance(cell, str) else format_number(cell) for cell in map(value_of, given)]
+        if not len(set(labels)) == len(labels) == len(x.levels):
+            raise invalid(f"{call.label} needs {len(x.levels)} different labels, for {listing(x.levels)}.")
+        return dict(zip(x.levels, labels, strict=True))
+
+    label_of = call.scope.remember(f"labels of {call.label}", pair)
+    return replace(x, levels=tuple(label_of[level] for level in x.levels))
 
 
 def _relevel(call: _Call) -> Expression:
@@ -233,7 +251,37 @@ def _cut(call: _Call) -> Expression:
     def compute(data: Data) -> Any:
         return codes[np.searchsorted(breaks, x.compute(data), side="left" if right else "right")]
 
-    return derive(call.label, "category", compute, x, levels=tuple(levels))
+    return _labelled(derive(call.label, "category", compute, x, levels=tuple(levels)), call)
+
+
+def _statistics(call: _Call, measure: Callable[[Floats, Floats | None], Any]) -> list[Expression]:
+    """Constants from the training rows. A query needs no column for them, so `x` is compiled only in training."""
+
+    def learn(data: Data) -> list[float]:
+        numbers = np.atleast_1d(measure(*call.present(call.number(), data)))
+        if not np.isfinite(numbers).all():
+            raise invalid(f"The values in {call.label} are too large.", "Rescale the column.")
+        return [float(number) for number in numbers]
+
+    return [expressions.constant(call.label, number) for number in call.scope.remember(call.label, learn)]
+
+
+def _statistic(measure: Callable[[Floats, Floats | None], Any], call: _Call) -> Expression:
+    return _statistics(call, measure)[0]
+
+
+def _quantiles(call: _Call) -> list[Expression]:
+    shares = np.array(call.constants("probs")) if "probs" in call.arguments else np.linspace(0, 1, 5)
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise invalid(f"In {call.label}, probs must be from 0 to 1.")
+    return _statistics(call, partial(bases.quantiles, shares=shares))
+
+
+def _quantile(call: _Call) -> Expression:
+    first, *others = _quantiles(call)
+    if others:
+        raise invalid(f"{call.label} gives several numbers, so it can only list knots or breaks.")
+    return first
 
 
 def _scale(call: _Call) -> Expression:
@@ -243,9 +291,8 @@ def _scale(call: _Call) -> Expression:
         return value_of(call.number(name)) if name in call.arguments else True
 
     def learn(values: Floats, counts: Floats | None) -> list[float]:
-        rows = len(values) if counts is None else counts.sum()
         centre = float(np.average(values, weights=counts) if setting("center") is True else setting("center"))
-        spread = math.sqrt(np.average((values - centre) ** 2, weights=counts) * rows / max(rows - 1, 1))
+        spread = bases.spread(values, counts, centre)
         divisor = spread if setting("scale") is True else 1.0 if setting("scale") is False else float(setting("scale"))
         if not (math.isfinite(centre) and 0 < divisor < math.inf):
             raise invalid(f"{call.label} would divide by {format_number(divisor)}.")
@@ -307,19 +354,26 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "sin": np.sin, "cos": np.cos, "floor": np.floor, "ceiling": np.ceil, "round": np.rint,
     "as.numeric": np.positive, "as.integer": np.trunc, "offset": np.positive,
 }  # fmt: skip
+STATISTICS: dict[str, Callable[[Floats, Floats | None], Any]] = {
+    "mean": lambda values, counts: np.average(values, weights=counts),
+    "median": partial(bases.quantiles, shares=np.array([0.5])),
+    "sd": lambda values, counts: bases.spread(values, counts, np.average(values, weights=counts)),
+}
 FUNCTIONS: dict[str, tuple[str, Callable[[_Call], Expression]]] = {
     "I": ("x", _Call.operand),
     "log": ("x base?", partial(_elementwise, _log)),
     **{name: ("x", partial(_elementwise, function)) for name, function in ELEMENTWISE.items()},
     "pmin": ("x y", partial(_elementwise, np.minimum)),
     "pmax": ("x y", partial(_elementwise, np.maximum)),
+    **{name: ("x na.rm?", partial(_statistic, measure)) for name, measure in STATISTICS.items()},
+    "quantile": ("x probs? na.rm?", _quantile),
     "is.na": ("x", _is_missing),
     "ifelse": ("test yes no", _ifelse),
     "as.Date": ("x", _as_date),
-    "factor": ("x levels?", _factor),
+    "factor": ("x levels? labels?", _factor),
     "as.factor": ("x", _factor),
     "relevel": ("x ref", _relevel),
-    "cut": ("x breaks include.lowest? right?", _cut),
+    "cut": ("x breaks labels? include.lowest? right?", _cut),
     "scale": ("x center? scale?", _scale),
     "poly": ("x degree? raw?", _poly),
     "ns": ("x df? knots? intercept? Boundary.knots?", partial(_spline, True)),
@@ -331,5 +385,4 @@ HINTS = {
     "cbind": "cbind(successes, failures) can only be the whole outcome.",
     "s": 'For a smooth curve, write ns(x, df = 4), or fit plain x with "kind": "local".',
     "lp": 'Write the plain terms, and fit with "kind": "local".',
-    "mean": "To centre a column, write scale(x, scale = FALSE).",
 }
