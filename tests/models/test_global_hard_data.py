@@ -108,7 +108,8 @@ def test_a_level_without_events_is_named_alone_and_gets_a_wide_interval(rows):
 
 def test_separation_names_one_term_if_that_is_enough_and_both_if_it_takes_both():
     assert warnings_of(train(table_of(y=X > 0, x=X, z=Z), "y ~ x + z"))["separation"].startswith("x can")
-    assert warnings_of(train(table_of(y=X > Z, x=X, z=Z), "y ~ x + z"))["separation"].startswith("x, z can")
+    together = warnings_of(train(table_of(y=X > Z, x=X, z=Z), "y ~ x + z"))["separation"]
+    assert together.startswith("A combination of x, z can")
 
 
 def test_separation_is_found_in_rows_whose_probability_rounds_to_one():

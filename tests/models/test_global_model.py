@@ -119,3 +119,13 @@ coefficient_table(train(table, "y ~ x"), table, 0.95, None)
 assert "scipy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=__file__.rpartition("tests")[0])
+
+
+def test_refits_past_the_work_limit_are_refused_and_wald_intervals_are_not(monkeypatch):
+    monkeypatch.setattr("locallogit.models.inference.MAX_REFIT_WORK", TABLE.rows)
+    model = train(TABLE, "y ~ x + g")
+    with pytest.raises(Refusal, match="Profile intervals would take too long"):
+        coefficient_table(model, TABLE, 0.95, None)
+    with pytest.raises(Refusal, match="tests would take too long"):
+        term_tests(model, TABLE)
+    assert coefficient_table(model, TABLE, 0.95, "wald").coefficients[1].conf_low is not None

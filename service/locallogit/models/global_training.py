@@ -134,10 +134,11 @@ def _describe(separation: Separation, design: Design, basis: Basis, observations
     outcome, is_complete = observations.outcome, separation.rows.all()
     if outcome.all() or not outcome.any():
         return "Only one of the two outcomes occurs"
+    needs_several = False
     if is_complete and design.has_intercept:  # any term could be blamed, so prefer those that need no help
         ranges = ((column[outcome], column[~outcome]) for column in observations.matrix.T)
         alone = np.array([yes.min() > no.max() or yes.max() < no.min() for yes, no in ranges])
-        guilty = alone if alone.any() else guilty
+        guilty, needs_several = (alone, False) if alone.any() else (guilty, True)
     names = []
     for term in design.terms:
         columns = np.array(design.column_names[term.columns])[guilty[term.columns]].tolist()
@@ -146,4 +147,5 @@ def _describe(separation: Separation, design: Design, basis: Basis, observations
             names.append(f"{term.label} ({', '.join(columns)})" if is_telling else term.label)
     rows = len(np.unique(observations.source_rows[separation.rows]))
     extent = "every row (complete separation)" if is_complete else f"{rows:,} of the rows (quasi-complete separation)"
-    return f"{list_names(names)} can predict the outcome without error in {extent}"
+    subject = f"A combination of {list_names(names)}" if needs_several and len(names) > 1 else list_names(names)
+    return f"{subject} can predict the outcome without error in {extent}"

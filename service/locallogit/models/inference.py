@@ -18,6 +18,7 @@ from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, 
 from locallogit.tables.table import Table
 
 CACHED_LEVELS = 4
+MAX_REFIT_WORK = 10**12  # refitted terms or coefficients × rows × coefficients²: minutes of a core's time
 
 
 def coefficient_table(model: Model, table: Table, conf_level: float, method: IntervalMethod | None) -> CoefficientTable:
@@ -41,6 +42,7 @@ def coefficient_table(model: Model, table: Table, conf_level: float, method: Int
         return cached
     fitted, kept = model.fitted, model.fitted.basis.kept
     contrasts = fitted.basis.to_design[kept]
+    _refuse_if_too_long(model, len(contrasts), "Profile intervals", "Use method=wald, which needs no refits.")
     limits[kept] = profile_limits(_objective(model, table), fitted.coefficients, fitted.root, contrasts, critical)
     answer = _tabulate(model, limits, conf_level, "profile")
     model.profiles = dict([*model.profiles.items(), (conf_level, answer)][-CACHED_LEVELS:])  # threads see old or new
@@ -82,7 +84,10 @@ def _test_terms(model: GlobalModel, table: Table) -> TermTests:
     fitted, design_df = model.fitted, _design_df(model)
     factors = [set(term.factors) for term in model.encoding.design.terms]
     terms = [term for term in model.encoding.design.terms if not any(set(term.factors) < other for other in factors)]
-    objective = _objective(model, table) if design_df is None else None
+    objective = None
+    if design_df is None:
+        _refuse_if_too_long(model, len(terms), "Likelihood-ratio tests", "Read the Wald tests of the coefficients.")
+        objective = _objective(model, table)
     dfs, statistics = [], []
     length = max(2**22 // fitted.root.size, 2)  # terms whose spans are held at a time
     for start in range(0, len(terms), length):
@@ -133,6 +138,13 @@ def _global(model: Model, wanted: str) -> GlobalModel:
         return model
     hint = 'Predict with "explain": true for the odds ratios at a row, or fit a global model.'
     raise Refusal("invalid_request", f"A local model has no {wanted}.", hint=hint)
+
+
+def _refuse_if_too_long(model: GlobalModel, refits: int, wanted: str, hint: str) -> None:
+    rows, size = model.fit.rows_used, len(model.fitted.coefficients)
+    if refits * max(rows, size) * size**2 > MAX_REFIT_WORK:
+        detail = f"{wanted} would take too long on {rows:,} rows and {size:,} coefficients."
+        raise Refusal("limit_exceeded", detail, hint=hint)
 
 
 def _design_df(model: GlobalModel) -> float | None:
