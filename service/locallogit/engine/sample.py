@@ -8,7 +8,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.metrics import totals_by
+from locallogit.engine.survey import SurveyDesign
 
 
 @dataclass(frozen=True)
@@ -69,21 +69,22 @@ class Sample:
         Clusters are totalled and compared within their strata, as in R's survey package. `within_outcomes` takes
         the numbers of events and non-events as given, which is DeLong's variance when the statistic is an AUC.
         """
-        if self.clusters is not None and self.cluster_strata is not None:
+        if self._design:
             if self.degrees_of_freedom < 1:
                 return nan
-            totals = totals_by(self.clusters, self.weights * influence, len(self.cluster_strata))
-            return _spread_of_total(totals, np.ones(len(totals)), self.cluster_strata)
+            return sqrt(max(self._design.meat(influence[None], self.weights[None]).item(), 0))
         values = influence if self.sampling is None else influence * self.sampling
         return _spread_of_total(values, self.counts, (self.outcome & within_outcomes).astype(np.intp))
 
     @cached_property
-    def degrees_of_freedom(self) -> float:
-        """The clusters with rows here, less their strata."""
+    def _design(self) -> SurveyDesign | None:
         if self.clusters is None or self.cluster_strata is None:
-            return np.inf
-        present = np.flatnonzero(np.bincount(self.clusters))
-        return len(present) - int(np.count_nonzero(np.bincount(self.cluster_strata[present])))
+            return None
+        return SurveyDesign(self.clusters, self.cluster_strata)
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        return self._design.degrees_of_freedom() if self._design else np.inf
 
     def critical_value(self, level: float) -> float:
         if self.clusters is None:
