@@ -124,3 +124,8 @@ def test_levels_are_alphabetical_ignoring_case():
 def test_the_warning_says_what_was_merged():
     (warning,) = read("sex\nmale\nMALE\nmale\n", header=True).warnings
     assert "'MALE' as 'male'" in warning.detail
+
+
+def test_levels_are_in_the_order_of_r():
+    in_r = ("<18", "≥65", "10", "18-20", "18–64", "9", "a_b", "a.c", "ab", "eau", "Eau", "ete", "été", "zinc")
+    assert read("y,g\n" + "".join(f"1,{level}\n" for level in in_r[::-1]), case="keep").columns["g"].levels == in_r

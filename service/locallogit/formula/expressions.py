@@ -15,6 +15,7 @@ from locallogit.formula.cells import CellReader, Unreadable, listing
 from locallogit.formula.syntax import LITERALS, Node
 from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
+from locallogit.tables.spellings import alphabetical
 from locallogit.tables.summary import iso_date
 from locallogit.tables.table import BOOLEAN_LEVELS
 
@@ -153,7 +154,7 @@ def with_levels(operand: Expression, levels: tuple[str, ...]) -> Expression:
 
 
 def on_shared_levels(left: Expression, right: Expression) -> tuple[Expression, Expression]:
-    levels = tuple(sorted({*left.levels, *right.levels}, key=lambda level: (level.casefold(), level.swapcase())))
+    levels = tuple(alphabetical({*left.levels, *right.levels}))
     return with_levels(left, levels), with_levels(right, levels)
 
 

@@ -357,7 +357,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 STATISTICS: dict[str, Callable[[Floats, Floats | None], Any]] = {
     "mean": lambda values, counts: np.average(values, weights=counts),
     "median": partial(bases.quantiles, shares=np.array([0.5])),
-    "sd": lambda values, counts: bases.spread(values, counts, np.average(values, weights=counts)),
+    "sd": lambda values, counts: bases.spread(values, counts, float(np.average(values, weights=counts))),
 }
 FUNCTIONS: dict[str, tuple[str, Callable[[_Call], Expression]]] = {
     "I": ("x", _Call.operand),

@@ -1,7 +1,7 @@
 """Which spellings in a column are one level."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Integers
-from locallogit.tables.spellings import TRUE_FALSE, YES_NO, level_key, plain_form, tidy, truth
+from locallogit.tables.spellings import TRUE_FALSE, YES_NO, alphabetical, level_key, plain_form, tidy, truth
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,14 @@ def merge(spellings: list[str], counts: Integers, case: Literal["merge", "keep"]
     for kept, *others in merged:
         for index in others:
             name_of[index] = name_of[kept]
-    names = _alphabetical(dict.fromkeys(name_of))
+    names = alphabetical(dict.fromkeys(name_of))
     code_of = {name: code for code, name in enumerate(names)}
     return Levels(
         tuple(names),
         np.array([code_of[name] for name in name_of], np.int32),
         [[spellings[index] for index in group] for group in merged],
-        _alphabetical(name_of[index] for index in ambiguous),
+        alphabetical(name_of[index] for index in ambiguous),
     )
-
-
-def _alphabetical(names: Iterable[str]) -> list[str]:
-    """Ignoring case, and then with lower case first, as in R."""
-    return sorted(sorted(names, key=str.swapcase), key=str.lower)
 
 
 def _key(spellings: list[str], case: Literal["merge", "keep"] | None) -> Callable[[str], Hashable]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # Not every letter case: `Na` is sodium and `Nan` a name. `None` is a level, as in "smoker: None".
 # SPSS writes `#NULL!` into a workbook for a missing number.
@@ -15,6 +16,10 @@ TRUE_FALSE = {"true": True, "t": True, "false": False, "f": False}
 _WORD = re.compile(r"\b(?!(?:(\w)\1)+\b)[^\W\d_]{3,}\b|^no$", re.IGNORECASE)
 _FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
 _TYPOGRAPHY = _FULL_WIDTH | {ord(fancy): plain for fancy, plain in zip("‘’“”–—−", "''\"\"---", strict=True)}
+
+# Unicode's collation, which R uses, has these signs in this order before the digits, and looks past accents.
+_SIGNS = " _-–,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~≤≥$€"
+_COLLATION = {ord(sign): rank for rank, sign in enumerate(_SIGNS)} | dict.fromkeys(range(0x300, 0x370))
 
 
 def truth(text: str) -> bool | None:
@@ -39,6 +44,12 @@ def plain_form(text: str) -> str:
         text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
     text = " ".join(text.split())
     return text[:-1] if text[-1:] == "." and text[-4:-1].isalpha() else text
+
+
+def alphabetical(names: Iterable[str]) -> list[str]:
+    """As R sorts levels: `<30` before `30-50`, `é` beside `e`, and lower case first where nothing else differs."""
+    by_case = sorted(names, key=str.swapcase)
+    return sorted(by_case, key=lambda name: unicodedata.normalize("NFD", name.lower()).translate(_COLLATION))
 
 
 def quoted(text: str) -> str:
