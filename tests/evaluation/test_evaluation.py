@@ -227,3 +227,9 @@ def test_progress_and_cancelling():
         watcher.cancelled = True
         with pytest.raises(progress.Cancelled):
             evaluated(pair)
+
+
+def test_an_auc_that_had_to_pool_its_folds_says_so():
+    pair = trained(read(simulated(60)), "y ~ z")
+    assert [warning.code for warning in evaluated(pair, folds=60).warnings] == ["auc_pooled"]
+    assert evaluated(pair, folds=5).warnings == []

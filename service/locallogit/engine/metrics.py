@@ -67,10 +67,9 @@ def concordance(
     if not outcome.any() or outcome.all():
         return Score(nan, np.full(len(outcome), nan))
     parts = [order]
-    if folds is not None:
-        sizes, events = np.bincount(folds), np.bincount(folds, outcome)
-        if ((events > 0) & (events < sizes))[sizes > 0].all():
-            parts = np.split(order[np.argsort(folds[order], kind="stable")], np.cumsum(sizes[sizes > 0])[:-1])
+    if folds is not None and each_holds_both(outcome, folds):
+        sizes = np.bincount(folds)
+        parts = np.split(order[np.argsort(folds[order], kind="stable")], np.cumsum(sizes[sizes > 0])[:-1])
 
     wins, rivals = np.empty(len(outcome)), np.empty(len(outcome))  # of each row: its pairs in order, and all its pairs
     for rows in parts:
@@ -83,6 +82,11 @@ def concordance(
     pairs = float(weights @ rivals) / 2
     area = min(float(weights @ wins) / 2 / pairs, 1.0)
     return Score(area, (wins - area * rivals) / pairs)
+
+
+def each_holds_both(outcome: Booleans, folds: Integers) -> bool:
+    sizes, events = np.bincount(folds), np.bincount(folds, outcome)
+    return bool(((events > 0) & (events < sizes))[sizes > 0].all())
 
 
 def roc_curve(outcome: Booleans, log_odds: Floats, weights: Floats, order: Integers) -> tuple[Floats, Floats, Floats]:

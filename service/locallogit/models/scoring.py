@@ -10,7 +10,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.metrics import Score, concordance, expit, log_losses, mean_score
+from locallogit.engine.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
 from locallogit.engine.sample import Sample
 from locallogit.limits import Limits
 from locallogit.models.base import Model
@@ -129,6 +129,10 @@ def score(
     if sample.sampling is not None and len(kept):
         sample = replace(sample, sampling=sample.sampling * (sample.counts.sum() / sample.total_weight))
     folds = None if answers.folds is None else answers.folds.take(kept, axis=-1)
+    if folds is not None and not all(each_holds_both(sample.outcome, fold) for fold in folds):
+        detail = "Some folds lack one of the outcomes, so the AUC ranks the risks of different fits together."
+        advice = "That makes it too low, for a weak model by far. Ask for fewer `folds`, or go by the log loss."
+        header.warnings.append(Notice(code="auc_pooled", detail=f"{detail} {advice}"))
     null_forecast, *forecasts = (
         Forecast(sample, log_odds.take(kept, axis=-1).round(DECIMALS), folds)
         for log_odds in (answers.null_log_odds, *answers.log_odds)
