@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from locallogit.engine.basis import Basis
+from locallogit.engine.global_basis import GlobalBasis
 from locallogit.engine.global_fit import Objective, maximise_or_separate
 from locallogit.engine.separation import Separation
 
@@ -38,7 +38,7 @@ def random_problem(seed):
 
 
 def search(matrix, offset, outcome, weights):
-    objective = Objective.build(Basis.learn(matrix, True), matrix, offset, outcome, weights)
+    objective = Objective.build(GlobalBasis.learn(matrix, True), matrix, offset, outcome, weights)
     return maximise_or_separate(objective, objective.likelihoods(), np.zeros(objective.size), outcome)
 
 

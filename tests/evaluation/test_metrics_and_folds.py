@@ -3,7 +3,7 @@ import pytest
 
 from locallogit.engine import metrics
 from locallogit.engine.folds import MAX_PORTIONS, assign_folds, split_counts
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 
 
 def pair_counts(outcome, risk, weights):
@@ -68,8 +68,8 @@ def test_the_auc_interval_covers_under_clusters_where_ignoring_them_does_not():
         outcome, risk, sampling = draw(clusters)
         auc = metrics.concordance(outcome, risk, sampling, np.argsort(risk))
         designs = (
-            Sample(outcome, np.ones(600), sampling, clusters, np.zeros(40, int)),
-            Sample(outcome, np.ones(600), sampling),
+            OutcomeSample(outcome, np.ones(600), sampling, clusters, np.zeros(40, int)),
+            OutcomeSample(outcome, np.ones(600), sampling),
         )
         reaches = [
             own.critical_value(0.95) * own.standard_error(auc.influence, within_outcomes=True) for own in designs

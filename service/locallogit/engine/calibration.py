@@ -11,7 +11,7 @@ from locallogit.engine.irls import maximise
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local import smooth_curve
 from locallogit.engine.metrics import expit, mean_score, totals_by
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 
 CURVE_POINTS = 60
 CURVE_BINS = 300
@@ -29,7 +29,9 @@ class Bin:
     conf_high: float
 
 
-def calibration_bins(sample: Sample, probability: Floats, order: Integers, edges: Floats, level: float) -> list[Bin]:
+def calibration_bins(
+    sample: OutcomeSample, probability: Floats, order: Integers, edges: Floats, level: float
+) -> list[Bin]:
     """The bins that hold rows. They are closed on the right, and the first holds 0 too. `order` sorts the rows."""
     ends = np.searchsorted(probability[order], edges[1:-1], side="right")
     bins = []
@@ -48,7 +50,7 @@ def wilson_interval(share: float, size: float, level: float) -> tuple[float, flo
     return min(max((centre - reach) / (1 + pull), 0), share), max(min((centre + reach) / (1 + pull), 1), share)
 
 
-def _information_size(sample: Sample, share: float) -> float:
+def _information_size(sample: OutcomeSample, share: float) -> float:
     """How many independent, unweighted rows would give the share of events as precisely."""
     if sample.clusters is not None and sample.has_both_outcomes:
         error = sample.standard_error(mean_score(sample.outcome * 1.0, sample.weights).influence)
@@ -57,21 +59,23 @@ def _information_size(sample: Sample, share: float) -> float:
     return sample.effective_size
 
 
-def calibration_intercept(sample: Sample, log_odds: Floats) -> tuple[float, float]:
+def calibration_intercept(sample: OutcomeSample, log_odds: Floats) -> tuple[float, float]:
     """The intercept of y ~ offset(log_odds), and its standard error."""
     if not sample.has_both_outcomes:
         return nan, nan
     return _first_coefficient(sample, np.ones(len(log_odds)), log_odds, second_is_offset=True)
 
 
-def calibration_slope(sample: Sample, log_odds: Floats) -> tuple[float, float]:
+def calibration_slope(sample: OutcomeSample, log_odds: Floats) -> tuple[float, float]:
     """The slope of y ~ log_odds, and its standard error. There is none if the log-odds separate the outcomes."""
     if not sample.has_both_outcomes or np.ptp(log_odds) < LEAST_SPREAD:
         return nan, nan
     return _first_coefficient(sample, log_odds - sample.mean(log_odds), np.ones(len(log_odds)), second_is_offset=False)
 
 
-def _first_coefficient(sample: Sample, first: Floats, second: Floats, *, second_is_offset: bool) -> tuple[float, float]:
+def _first_coefficient(
+    sample: OutcomeSample, first: Floats, second: Floats, *, second_is_offset: bool
+) -> tuple[float, float]:
     design = np.array([first, second]) * signs(sample.outcome)
     start, free = np.array([[0.0, second_is_offset]]), np.array([[True, not second_is_offset]])
     solution = maximise(Likelihoods(design, sample.weights[None]), start, free=free)
@@ -83,7 +87,7 @@ def _first_coefficient(sample: Sample, first: Floats, second: Floats, *, second_
     return coefficients[0], sample.standard_error((covariance[0] @ design) * expit(-coefficients @ design))
 
 
-def calibration_curve(sample: Sample, log_odds: Floats, order: Integers) -> tuple[Floats, Floats]:
+def calibration_curve(sample: OutcomeSample, log_odds: Floats, order: Integers) -> tuple[Floats, Floats]:
     """Log-odds across the range of those predicted, and the observed risk at each, by a local fit."""
     nothing = np.empty(0), np.empty(0)
     if not sample.has_both_outcomes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.basis import Basis, rein_in
+from locallogit.engine.global_basis import GlobalBasis, rein_in
 from locallogit.engine.irls import Solution, maximise
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.row_sums import ThreadedLikelihoods, row_blocks
@@ -30,7 +30,7 @@ class Objective:
 
     @classmethod
     def build(
-        cls, basis: Basis, matrix: Floats, offset: Floats | None, outcome: Booleans, weights: Floats | None
+        cls, basis: GlobalBasis, matrix: Floats, offset: Floats | None, outcome: Booleans, weights: Floats | None
     ) -> "Objective":
         rows, size = len(matrix), basis.mixing.shape[1]
         design = np.empty((size + (offset is not None), rows))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.basis import FAR, orthogonalise, rein_in, triangular_factor
+from locallogit.engine.global_basis import FAR, orthogonalise, rein_in, triangular_factor
 from locallogit.engine.irls import maximise
 from locallogit.engine.likelihood import Likelihoods
 from locallogit.engine.row_sums import ThreadedLikelihoods

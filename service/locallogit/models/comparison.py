@@ -5,7 +5,7 @@ from itertools import combinations
 from math import nan
 
 from locallogit.engine.metrics import Score
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
@@ -45,7 +45,7 @@ def compare(entries: Sequence[Entry], held_out: Table | None, request: Compariso
     )
 
 
-def _test(difference: Score, sample: Sample, level: float, *, within_outcomes: bool = False) -> Difference:
+def _test(difference: Score, sample: OutcomeSample, level: float, *, within_outcomes: bool = False) -> Difference:
     error = sample.standard_error(difference.influence, within_outcomes=within_outcomes)
     reach = error * sample.critical_value(level)
     return Difference(

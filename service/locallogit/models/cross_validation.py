@@ -15,7 +15,7 @@ from locallogit import progress
 from locallogit.arrays import Floats, Integers
 from locallogit.engine.folds import assign_folds, split_counts
 from locallogit.engine.metrics import totals_by
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
@@ -74,13 +74,15 @@ class Answers:
     """The last axis of every array runs over portions, which are the cases unless counts were shared among folds."""
 
     cases: Integers  # that each portion comes from
-    sample: Sample
+    sample: OutcomeSample
     folds: Integers | None  # (repeats, portions)
     log_odds: Floats  # (models, repeats, portions)
     null_log_odds: Floats  # (repeats, portions)
 
 
-def cross_validate(contenders: Sequence[Contender], cases: Sample, options: BasisOptions, limits: Limits) -> Answers:
+def cross_validate(
+    contenders: Sequence[Contender], cases: OutcomeSample, options: BasisOptions, limits: Limits
+) -> Answers:
     origin: Integers = np.arange(len(cases.outcome))
     sample = cases
     if cases.clusters is None and cases.counts.max() > 1:
@@ -143,7 +145,7 @@ class _Run:
             raise Refusal(refusal.code, detail, hint=refusal.hint, column=refusal.column) from refusal
 
 
-def _null_log_odds(sample: Sample, fold: Integers) -> Floats:
+def _null_log_odds(sample: OutcomeSample, fold: Integers) -> Floats:
     """For each row, the odds of the event in all the other folds."""
     events, others = (np.bincount(fold, sample.weights * side) for side in (sample.outcome, ~sample.outcome))
     if min(np.count_nonzero(events), np.count_nonzero(others)) < 2:

@@ -8,8 +8,8 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
-from locallogit.engine.basis import Basis
 from locallogit.engine.estimates import FEW_EVENTS, INSUFFICIENT_DATA, PENALIZED, Estimates
+from locallogit.engine.global_basis import GlobalBasis
 from locallogit.engine.threads import hold_blas_to_one_thread
 from locallogit.limits import Limits
 from locallogit.models import global_report, global_training
@@ -119,14 +119,14 @@ class GlobalModel(Model):
             "flags": self._flags,
         }
         fitted = self.fitted
-        arrays = {field.name: getattr(fitted.basis, field.name) for field in fields(Basis)}
+        arrays = {field.name: getattr(fitted.basis, field.name) for field in fields(GlobalBasis)}
         arrays |= {"coefficients": fitted.coefficients, "root": fitted.root, "model_root": fitted.model_root}
         return ModelState(document, arrays)
 
     @classmethod
     def restore(cls, state: ModelState) -> Self:
         document, arrays = state.document, state.arrays
-        basis = Basis(**{field.name: arrays[field.name] for field in fields(Basis)})
+        basis = GlobalBasis(**{field.name: arrays[field.name] for field in fields(GlobalBasis)})
         return cls(
             FitOptions.model_validate(document["options"]),
             Encoding.from_document(document["encoding"]),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locallogit.arrays import Floats
-from locallogit.engine.basis import Basis
+from locallogit.engine.global_basis import GlobalBasis
 from locallogit.engine.global_fit import (
     Objective,
     covariance_root,
@@ -28,7 +28,7 @@ MAX_REACH = 1e140  # squares of anything further from its column's bulk overflow
 class Estimate:
     """Coefficients in a basis. Each root L stands for the covariance LLᵀ."""
 
-    basis: Basis
+    basis: GlobalBasis
     coefficients: Floats
     root: Floats
     model_root: Floats  # as the likelihood alone gives it, before any survey design
@@ -48,7 +48,7 @@ class Training:
     least_design_effect: float = 1.0
 
 
-def build_objective(basis: Basis, observations: Observations, penalty: str | Ridge) -> Objective:
+def build_objective(basis: GlobalBasis, observations: Observations, penalty: str | Ridge) -> Objective:
     objective = Objective.build(
         basis, observations.matrix, observations.offset, observations.outcome, observations.weights
     )
@@ -68,7 +68,7 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
     non_events = len(outcome) - events if weights is None else float(weights @ ~outcome)
     is_ridge = isinstance(options.penalty, Ridge)
     with np.errstate(over="ignore", invalid="ignore"):
-        basis = Basis.learn(observations.matrix, design.has_intercept, keep_aliased=is_ridge)
+        basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=is_ridge)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
         objective = build_objective(basis, observations, options.penalty if is_ridge else "none")
@@ -116,7 +116,7 @@ def list_names(names: list[str], most: int = 30) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _not_converged(design: Design, basis: Basis, likelihoods: Likelihoods) -> Refusal:
+def _not_converged(design: Design, basis: GlobalBasis, likelihoods: Likelihoods) -> Refusal:
     if likelihoods.reach.max() < 1e6:
         cause = "the data leave some combination of the coefficients all but undetermined"
         hint = "Check the offsets and weights, drop near-duplicate terms, or give a (larger) ridge."
@@ -127,7 +127,7 @@ def _not_converged(design: Design, basis: Basis, likelihoods: Likelihoods) -> Re
     return Refusal("not_converged", f"The fit did not converge: {cause}.", hint=hint)
 
 
-def _describe(separation: Separation, design: Design, basis: Basis, observations: Observations) -> str:
+def _describe(separation: Separation, design: Design, basis: GlobalBasis, observations: Observations) -> str:
     """Name the terms whose estimates would be infinite."""
     involved = np.abs(basis.mixing @ separation.directions).max(axis=1)
     guilty = involved > 1e-7 * involved.max()

@@ -4,7 +4,7 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.basis import orthogonalise
+from locallogit.engine.global_basis import orthogonalise
 from locallogit.engine.global_fit import Objective
 from locallogit.engine.profile import likelihood_ratios, profile_limits
 from locallogit.errors import Refusal

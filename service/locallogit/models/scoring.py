@@ -11,7 +11,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.cross_validation import Answers, Contender, cross_validate
@@ -30,7 +30,7 @@ class Forecast:
     Each score is a mean over the repeats, never the score of averaged predictions, which would be a better model.
     """
 
-    sample: Sample
+    sample: OutcomeSample
     log_odds: Floats
     folds: Integers | None = None
 
@@ -43,7 +43,7 @@ class Forecast:
         return expit(self.log_odds)
 
     @cached_property
-    def stacked(self) -> Sample:
+    def stacked(self) -> OutcomeSample:
         """The sample that lines up with the flattened log-odds."""
         return self.sample.stacked(len(self.log_odds))
 
@@ -141,7 +141,7 @@ def score(
     return Scoring(header, source_rows[kept], forecasts, null_forecast, scored_by_all, unscored)
 
 
-def _as_they_stand(contenders: list[Contender], cases: Sample, training: Sample) -> Answers:
+def _as_they_stand(contenders: list[Contender], cases: OutcomeSample, training: OutcomeSample) -> Answers:
     size = len(cases.outcome)
     log_odds = np.full((len(contenders), 1, size), np.nan)
     for index, contender in enumerate(contenders):
@@ -167,7 +167,7 @@ def same_data(first: Table, second: Table) -> bool:
     )
 
 
-def tally(sample: Sample, scored_rows: Booleans) -> Tally:
+def tally(sample: OutcomeSample, scored_rows: Booleans) -> Tally:
     rows = int(np.count_nonzero(scored_rows))
     n, events = as_count(sample.counts.sum()), as_count(sample.counts[sample.outcome].sum())
     return Tally(rows=rows, rows_unscored=len(scored_rows) - rows, n=n, events=events)
@@ -181,9 +181,9 @@ def as_count(number: float) -> Count:
     return round(number) if abs(number - round(number)) <= 1e-11 * number < 1e4 else float(number)
 
 
-def sample_of(observations: Observations) -> Sample:
+def sample_of(observations: Observations) -> OutcomeSample:
     counts = np.ones(len(observations.outcome)) if observations.counts is None else observations.counts
-    return Sample(
+    return OutcomeSample(
         observations.outcome, counts, observations.sampling, observations.clusters, observations.cluster_strata
     )
 
@@ -194,7 +194,7 @@ def _observe(model: Model, table: Table) -> Observations:
     return observations if len(observations.outcome) else model.encoding.observe(table)
 
 
-def _pool(models: list[Model], table: Table) -> tuple[list[Contender], Sample, Integers]:
+def _pool(models: list[Model], table: Table) -> tuple[list[Contender], OutcomeSample, Integers]:
     """The models with the cases that each can read, all those cases together, and the table's row of each."""
     observed = [_observe(model, table) for model in models]
     keys = [2 * observations.source_rows.astype(np.int64) + observations.outcome for observations in observed]

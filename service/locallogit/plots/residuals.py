@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.sample import Sample
+from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.errors import Refusal
 from locallogit.models.effects import input_named
 from locallogit.models.inputs import Input
@@ -79,7 +79,7 @@ def _distinct_dots(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _binned(sample: Sample, x: Floats, fitted: Floats) -> Floats:
+def _binned(sample: OutcomeSample, x: Floats, fitted: Floats) -> Floats:
     """For bins of about equal count: the mean x, the mean residual, and how far from 0 chance could put it."""
     count = int(np.clip(np.sqrt(sample.counts.sum()), 1, MOST_BINS))
     edges = np.quantile(x, np.arange(1, count) / count, weights=sample.counts, method="inverted_cdf")

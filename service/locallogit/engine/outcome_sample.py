@@ -12,7 +12,7 @@ from locallogit.engine.survey import SurveyDesign
 
 
 @dataclass(frozen=True)
-class Sample:
+class OutcomeSample:
     """A count stands for that many independent rows. A sampling weight stands for one row that matters more."""
 
     outcome: Booleans
@@ -44,8 +44,8 @@ class Sample:
             return self.total_weight
         return self.total_weight**2 / float(self.weights @ self.sampling)
 
-    def take(self, rows: Integers | Booleans) -> "Sample":
-        return Sample(
+    def take(self, rows: Integers | Booleans) -> "OutcomeSample":
+        return OutcomeSample(
             self.outcome[rows],
             self.counts[rows],
             None if self.sampling is None else self.sampling[rows],
@@ -53,12 +53,12 @@ class Sample:
             self.cluster_strata,
         )
 
-    def stacked(self, repeats: int) -> "Sample":
+    def stacked(self, repeats: int) -> "OutcomeSample":
         """The rows `repeats` times over, sharing their counts, so that a total is a mean over the repeats."""
         if repeats == 1:
             return self
         tiled = self.take(np.tile(np.arange(len(self.outcome)), repeats))
-        return Sample(tiled.outcome, tiled.counts / repeats, tiled.sampling, tiled.clusters, self.cluster_strata)
+        return OutcomeSample(tiled.outcome, tiled.counts / repeats, tiled.sampling, tiled.clusters, self.cluster_strata)
 
     def mean(self, values: Floats | Booleans) -> float:
         return float(self.weights @ values) / self.total_weight if self.total_weight else nan

@@ -17,7 +17,7 @@ ROUNDING = 1e-14  # relative error of a number written with 15 digits
 
 
 @dataclass(frozen=True)
-class Basis:
+class GlobalBasis:
     """A design row x becomes z = (x − centre) / scale @ mixing, and is estimable where the `relations` give zero."""
 
     centre: Floats
@@ -27,7 +27,7 @@ class Basis:
     relations: Floats  # (columns, aliased): combinations of the scaled columns that are zero in every training row
 
     @classmethod
-    def learn(cls, matrix: Floats, has_intercept: bool, *, keep_aliased: bool = False) -> "Basis":
+    def learn(cls, matrix: Floats, has_intercept: bool, *, keep_aliased: bool = False) -> "GlobalBasis":
         rows, size = matrix.shape
         centre, scale = _centres_and_scales(matrix, has_intercept)
         identity = np.eye(size)
