@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from locallogit.api.app import create_app
 from locallogit.api.logs import configure_logging
 from locallogit.api.metrics import SHARED_FOLDER_VARIABLE
+from locallogit.api.protocol import Http
 from locallogit.settings import Settings, load_settings
 from locallogit.store.store import Store
 
@@ -38,6 +39,7 @@ def serve(settings: Settings) -> None:
             port=settings.port,
             workers=settings.workers,
             lifespan="on",
+            http=Http,
             ws="none",
             log_config=None,
             access_log=False,
