@@ -1,8 +1,11 @@
 """One request, as a route sees it."""
 
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
@@ -98,13 +101,17 @@ class Call:
             self._hold(buffer.tell())
         self._body = buffer.getvalue()
         if gzipped:
-            limit = self.limits.max_json_bytes if self.is_json else self.limits.max_decompressed_bytes
-            self._body = await self.run_long(lambda: gunzip(self._body, limit, code="invalid_request"))
-            if callable(is_json) and is_json(self._body):
-                self.is_json = True
-                self._check_size(len(self._body))
+            self._body = await self.run_long(lambda: self._decompressed(is_json))
             self._hold(len(self._body))
         self.body_size = len(self._body)
+
+    def _decompressed(self, is_json: Callable[[bytes], bool] | bool) -> bytes:
+        """Compressing a body does not raise its limit, so its kind must be known before it is unpacked."""
+        if callable(is_json):
+            with suppress(OSError, EOFError, zlib.error), gzip.open(io.BytesIO(self._body)) as stream:
+                self.is_json = is_json(stream.read(SMALL_BODY_BYTES))
+        limit = self.limits.max_json_bytes if self.is_json else self.limits.max_upload_bytes
+        return gunzip(self._body, min(limit, self.limits.max_decompressed_bytes), code="invalid_request")
 
     def _is_gzipped(self) -> bool:
         encoding = self.header(b"content-encoding").lower()

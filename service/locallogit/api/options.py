@@ -25,8 +25,8 @@ def parse_object(body: bytes, limits: Limits) -> dict[str, object]:
     if body.count(b"{") + body.count(b"[") > CONTAINERS_A_ROW * limits.max_json_rows + MAX_OPTION_VALUES:
         raise too_many_rows(limits)
     text = body.removeprefix(BYTE_ORDER_MARK) or b"{}"
-    try:
-        document = jiter.from_json(text, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="none")
+    try:  # the parser's cache outlives the request, so it may hold names but never values
+        document = jiter.from_json(text, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError as error:
         hint = "JSON has no NaN or Infinity: send null." if b"NaN" in text or b"Infinity" in text else None
         raise Refusal("invalid_request", f"The body is not valid JSON: {error}.", hint=hint) from error

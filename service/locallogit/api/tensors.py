@@ -10,6 +10,7 @@ from locallogit.api.options import from_json, parse_object, too_many_rows
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.open_inference import Datatype, InferenceRequest, InputTensor
+from locallogit.tables.bounded import BYTES_A_CELL
 
 Rows = list[dict[str, Any]]
 
@@ -30,6 +31,8 @@ def read_request(body: bytes, header_length: str, limits: Limits) -> tuple[Infer
     rows = request.inputs[0].shape[0]
     if rows > limits.max_json_rows:
         raise too_many_rows(limits)
+    if rows * len(request.inputs) > (most := limits.max_json_bytes // BYTES_A_CELL):  # a BOOL travels as one byte
+        raise Refusal("limit_exceeded", f"The inputs may hold at most {most:,} values.", hint="Send fewer at a time.")
     for tensor in request.inputs:
         if tensor.name in columns:
             raise _faulty(tensor, "is given twice")
