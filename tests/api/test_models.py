@@ -102,6 +102,7 @@ def test_a_fit_as_a_job(client, pima_id, reference):
     job = finished(client, job_id)
     assert (job["status"], job["progress"]) == ("succeeded", 1)
     assert np.isclose(answer(client.get(job["result_url"]))["summary"]["aic"], reference.aic)
+    assert answer(client.get(f"/v1/jobs/{job['id']}/result")) == answer(client.get(job["result_url"]))
     assert job in answer(client.get("/v1/jobs"))["items"]
 
 

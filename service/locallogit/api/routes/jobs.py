@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from locallogit.api.call import PlainCall, QueryCall, result_response
+from locallogit.api.call import PlainCall, QueryCall, json_response, result_response
 from locallogit.api.openapi import gives, takes
 from locallogit.api.routes.predictions import CSV_TYPE, PARQUET_TYPE
 from locallogit.schemas.common import Page, Paging
@@ -35,7 +35,14 @@ async def get_job(call: PlainCall, job_id: str) -> Response:
 )
 async def get_job_result(call: PlainCall, job_id: str) -> Response:
     """What the request would have answered. Until the job has succeeded, this is `no_result`."""
-    return result_response(await call.run_in_store(lambda: call.store.jobs.result(job_id)))
+
+    def read() -> Response:
+        job = call.store.jobs.get(job_id)
+        if job.kind == "fit" and job.result_url:  # its result is the model, which is stored as any other
+            return json_response(call.store.models.describe(job.result_url.rpartition("/")[2]))
+        return result_response(call.store.jobs.result(job_id))
+
+    return await call.run_in_store(read)
 
 
 @router.delete("/{job_id}", status_code=204)
