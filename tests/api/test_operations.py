@@ -87,6 +87,18 @@ def test_in_memory_a_large_form_touches_no_disk(faulty):
     assert [path.name for path in faulty.folder.iterdir()] == ["log"]
 
 
+@pytest.mark.parametrize("home", ["", "log/unwritable"])
+def test_in_memory_a_plot_touches_no_disk(home, monkeypatch):
+    server = Server(demo=True)
+    monkeypatch.setenv("HOME", str(server.folder / home))
+    for name in ("MPLCONFIGDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    with server:
+        assert server.client.get("/v1/models/pima-global/plots/effect.png?vary=age").content.startswith(b"\x89PNG")
+        assert [path.name for path in server.folder.iterdir()] == ["log"]
+        assert "matplotlib" not in server.log()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory gauge reads /proc")
 def test_a_refused_file_is_freed_without_waiting_for_the_garbage_collector():
     file, sizes = bytes(40_000_000), []

@@ -1,5 +1,9 @@
 """Results as SVG or PNG. Importing this package does not import matplotlib; the first plot does."""
 
+import logging
+import os
+from functools import cache
+
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
@@ -39,6 +43,7 @@ def render(
             hint=f"Its options are {', '.join(sorted(known))}.",
         )
 
+    _keep_matplotlib_off_the_disk()
     from locallogit.plots import canvas, coefficients, effect, performance, residuals, selection, surface
 
     plot = {
@@ -51,3 +56,13 @@ def render(
         "selection": selection.plot,
     }[name]
     return canvas.paint(plot(canvas.Subject(model, training, held_out, options, limits)), options, format)
+
+
+@cache
+def _keep_matplotlib_off_the_disk() -> None:
+    """It would make folders and a font cache in the home, and has no setting against that. Its own fonts need none."""
+    os.environ.update(MATPLOTLIBRC=os.devnull, MPL_IGNORE_SYSTEM_FONTS="1")
+    import matplotlib
+
+    matplotlib.get_configdir = matplotlib.get_cachedir = lambda: os.devnull
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # or it reports the cache as unsaved
