@@ -20,7 +20,7 @@ READERS = {
 
 @pytest.fixture
 def place():
-    return {"in_memory": True, "max_json_rows": 5}
+    return {"in_memory": True}
 
 
 @pytest.mark.parametrize("slice_rows", [50, 64])
@@ -50,10 +50,8 @@ def test_a_file_is_read_with_the_types_that_the_model_knows(store):
     assert from_file == predict_task(model, rows=[{"x": 1, "group": "01"}]).run(store)
 
 
-def test_rows_come_from_one_source_and_are_limited(store):
+def test_rows_come_from_one_source(store):
     dataset = add_dataset(store)
     model = add_model(store, dataset)
     with refused("invalid_request", "exactly one"):
         predict_task(model, rows=QUERIES, dataset_id=dataset).run(store)
-    with refused("limit_exceeded", "6 rows"):
-        predict_task(model, rows=QUERIES * 3).run(store)

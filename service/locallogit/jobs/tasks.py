@@ -23,7 +23,7 @@ from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
 from locallogit.schemas.jobs import JobKind
 from locallogit.schemas.models import FitOptions, FitRequest, FittedModel
-from locallogit.schemas.predictions import PredictOptions, PredictRequest
+from locallogit.schemas.predictions import Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
 from locallogit.store.database import Alongside
 from locallogit.store.jobs import Claim, Result
@@ -151,7 +151,7 @@ class PredictTask(_ModelTask):
     counts: bool = True
 
     def run(self, store: Store, key: str | None = None) -> Result:
-        self._check(store.limits)
+        self._require_one_source()
         stored = store.models.get(self.model_id)
         if self.file:
             table = self.file.read(stored.model.encoding, store.limits)
@@ -163,17 +163,13 @@ class PredictTask(_ModelTask):
         body = answer_predictions(stored, queries, self.request, self.format, counts=self.counts)
         return Result(body, MEDIA_TYPES[self.format])
 
-    def _check(self, limits: Limits) -> None:
-        rows = self.request.rows
-        if sum(source is not None for source in (rows, self.request.dataset_id, self.file)) != 1:
+    def _require_one_source(self) -> None:
+        if sum(source is not None for source in (self.request.rows, self.request.dataset_id, self.file)) != 1:
             hint = 'For example: {"rows": [{"age": 45, "bmi": 27}]}'
             raise Refusal("invalid_request", "Give exactly one of `rows`, `dataset_id` and a file.", hint=hint)
-        if rows and len(rows) > limits.max_json_rows:
-            detail = f"The request has {len(rows):,} rows, and the limit for JSON is {limits.max_json_rows:,}."
-            raise Refusal("limit_exceeded", detail, hint="Send a CSV or Parquet file, or a dataset_id.")
 
     def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
-        self._check(store.limits)
+        self._require_one_source()
         return super().pinned(store)
 
     def fingerprint(self) -> str:
@@ -191,6 +187,11 @@ def _held_out(store: Store, dataset_id: str | None) -> Table | None:
     return None if dataset_id is None else store.datasets.table(dataset_id)
 
 
+def prediction_header(stored: StoredModel, options: PredictOptions, interval: Interval) -> dict[str, object]:
+    event = stored.description.event
+    return {"model_id": stored.id, "event": event, "conf_level": options.conf_level, "interval": interval}
+
+
 def answer_predictions(
     stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json", counts: bool = True
 ) -> bytes:
@@ -198,12 +199,7 @@ def answer_predictions(
     predictions = predict(stored.model, queries, options)
     if format != "json":
         return (write_csv if format == "csv" else write_parquet)(predictions.to_arrow(details=counts))
-    header = {
-        "model_id": stored.id,
-        "event": stored.description.event,
-        "conf_level": options.conf_level,
-        "interval": predictions.interval,
-    }
+    header = prediction_header(stored, options, predictions.interval)
     rows = len(predictions)
     if rows <= JSON_SLICE_ROWS:
         return orjson.dumps({**header, "predictions": predictions.records(details=counts)})

@@ -12,6 +12,7 @@ from locallogit.api.routes.health import refuse_unless_ready
 from locallogit.api.routes.predictions import answer_rows
 from locallogit.api.tensors import output_tensor, read_request
 from locallogit.errors import Refusal
+from locallogit.jobs.tasks import prediction_header
 from locallogit.models.encoding import Queries
 from locallogit.models.prediction import predict
 from locallogit.schemas.common import Options
@@ -109,12 +110,7 @@ async def infer(call: QueryCall, model_id: str) -> Response:
     def answer(queries: Queries) -> bytes:
         predictions = predict(stored.model, queries, options)
         records = predictions.records()
-        parameters = {
-            "model_id": stored.id,
-            "event": stored.description.event,
-            "conf_level": options.conf_level,
-            "interval": predictions.interval,
-        }
+        parameters = prediction_header(stored, options, predictions.interval)
         outputs = [output_tensor(name, offered[name], records) for name in dict.fromkeys(names)]
         echoed = {} if request.id is None else {"id": request.id}
         return orjson.dumps({"model_name": model_id, **echoed, "parameters": parameters, "outputs": outputs})
