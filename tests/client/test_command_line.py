@@ -60,6 +60,22 @@ def test_from_a_file_to_a_risk_and_back_to_nothing(run, service):
     assert dataset not in run("list", "datasets", "-q").stdout.split()
 
 
+def test_the_alias_is_set_even_if_nobody_reads_the_output(server, client, pima_id):
+    unread, output = os.pipe()
+    os.close(unread)
+    words = ["fit", pima_id, "type ~ age", "--alias", "unread", "--url", server.url]
+    with os.fdopen(output, "wb") as stdout:
+        result = subprocess.run([sys.executable, "-m", "locallogit", *words], stdout=stdout, stderr=subprocess.PIPE)
+    assert result.stderr == b""
+    assert client.delete("/v1/models/unread?force=true").status_code == 204
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_reported(run, pima, tmp_path):
+    (tmp_path / "risks.csv").symlink_to("/dev/full")
+    assert "No space left" in run("predict", "pima-global", pima, "-o", "risks.csv", exit_code=1).stderr
+
+
 def test_json_is_the_services_answer(run, client):
     assert json.loads(run("show", "pima-local", "--json").stdout) == client.get("/v1/models/pima-local").json()
     assert json.loads(run("list", "aliases", "--json").stdout) == client.get("/v1/aliases").json()["items"]

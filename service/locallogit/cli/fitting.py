@@ -115,17 +115,19 @@ def fit(
     with connected(context) as client:
         with session.dataset_for(client, data, keep=True) as dataset_id, progress_bar("Fitting") as progress:
             model = client.fit(dataset_id, formula, progress=progress, **options)
-        if as_json:
-            write_json(model)
-        elif quiet:
-            say(model.id)
-        else:
-            show_model(model)
-        warn(model.warnings)
-        if alias is not None:  # last, so that the model's id is known even if the alias is refused
-            client.set_alias(alias, model)
-            if not (as_json or quiet):
-                note(f"{alias} now names this model.")
+        try:
+            if alias is not None:  # before printing, which `| head` may cut short
+                client.set_alias(alias, model)
+        finally:  # the model's id must be known even if the alias is refused
+            if as_json:
+                write_json(model)
+            elif quiet:
+                say(model.id)
+            else:
+                show_model(model)
+            warn(model.warnings)
+    if alias is not None and not (as_json or quiet):
+        note(f"{alias} now names this model.")
 
 
 def _number(text: str, option: str) -> float:

@@ -58,10 +58,11 @@ def connected(context: typer.Context) -> Iterator["Client"]:
         fail(
             error.code, error.detail, hint, as_json, exit_code, status=error.status, column=error.column, row=error.row
         )
+    except BrokenPipeError:  # whoever read the output has seen enough
+        raise
     except OSError as error:
-        if error.filename is None:
-            raise
-        fail("file_error", f"Cannot open {error.filename}: {error.strerror}.", None, as_json)
+        action = f"open {error.filename}" if error.filename else "read or write"
+        fail("file_error", f"Cannot {action}: {error.strerror}.", None, as_json)
 
 
 def given(context: typer.Context, keywords: type, **converted: object) -> Any:
