@@ -4,6 +4,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -26,6 +27,19 @@ if not os.path.ismount("disk"):
     os.mkdir("disk")
     script = 'mount -t tmpfs -o size=64m none disk && exec "$@"'
     os.execvp("unshare", ["unshare", "-rm", "sh", "-c", script, "sh", *sys.orig_argv])
+"""
+# Where mounting is not allowed: the folder counts as such a disk, and SQLite finds it full while `filler` is on it.
+ON_A_PRETEND_DISK = """
+import pathlib, shutil, types
+from locallogit.store.sqlite import SQLite
+disk = pathlib.Path("disk")
+shutil.disk_usage = lambda _: types.SimpleNamespace(free=2**26 - sum(file.stat().st_size for file in disk.iterdir()))
+
+def begin(self, connection, *, write, begin=SQLite.begin):
+    connection.exec_driver_sql(f"PRAGMA max_page_count = {1 if (disk / 'filler').exists() else 2**20}")
+    begin(self, connection, write=write)
+
+SQLite.begin = begin
 """
 
 
@@ -98,16 +112,16 @@ def can_mount():
 
 @pytest.mark.parametrize("foreseen", [True, False], ids=["filled-by-uploads", "filled-by-another-program"])
 def test_a_full_disk_gives_507_loses_nothing_and_recovers(foreseen):
-    if not can_mount():
-        pytest.skip("this user cannot mount a small disk in a private namespace")
+    disk = ON_A_SMALL_DISK if can_mount() else ON_A_PRETEND_DISK
     blind = "from locallogit.store.sqlite import SQLiteFolder; del SQLiteFolder.require_room"
-    with Server(data_dir="disk", cache_bytes=0, prelude=ON_A_SMALL_DISK + ("" if foreseen else blind)) as server:
+    with Server(data_dir="disk", cache_bytes=0, prelude=disk + ("" if foreseen else blind)) as server:
         client, content = server.client, sample_csv(rows=200_000)
         datasets = [upload(client, content)]
         model = fit(client, datasets[0], **GLOBAL)
-        filler = f"/proc/{server.pid}/cwd/disk/filler"
+        filler = Path(f"/proc/{server.pid}/cwd" if disk == ON_A_SMALL_DISK else server.folder, "disk/filler")
         if not foreseen:
-            subprocess.run(["dd", "if=/dev/zero", f"of={filler}", "bs=1M", "count=64"], capture_output=True)
+            with suppress(OSError):  # once the disk is full
+                filler.write_bytes(bytes(2**26))
         while (response := client.post("/v1/datasets", content=content)).is_success and len(datasets) < 20:
             datasets.append(response.json()["id"])
         refusal(response, 507, "storage_full")
@@ -117,5 +131,5 @@ def test_a_full_disk_gives_507_loses_nothing_and_recovers(foreseen):
         if foreseen:
             assert [client.delete(f"/v1/datasets/{id}").status_code for id in datasets[-2:]] == [204, 204]
         else:
-            subprocess.run(["rm", filler], check=True)
+            filler.unlink()
         upload(client, content)

@@ -14,6 +14,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from tests.docs.answers import check_json, check_text
+from tests.support.postgres import require_program
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "openapi.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,6 +68,8 @@ def blocks_of(page):
 
 def run_page(page, server, folder):
     """Run the examples in `folder`, and give all that they printed. The first that fails stops the page."""
+    for program in sorted(set(re.findall(r"\b(?:curl|jq)\b", " ".join(block.code for block in blocks_of(page))))):
+        require_program(program)
     records = folder.with_name(f"{folder.name}-blocks")
     records.mkdir()
     environment = {
