@@ -1,0 +1,67 @@
+"""A surface must stay within its tolerance of the exact fit, with the same statuses and flags."""
+
+import numpy as np
+import pytest
+
+from tests.benchmarks.coverage import hump
+from tests.local.support import SAMPLING, assert_same, draw, local, take, verdicts
+from tests.support.frames import ask
+
+DATA = draw(3_000, lambda data: hump(data["x"]) + 0.5 * data["s"])
+QUERIES = draw(500, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("formula", "tolerance", "options"),
+    [
+        ("y ~ x", 1e-3, {"span": 0.4}),
+        ("y ~ x", 1e-2, {}),
+        ("y ~ x + g + z", 1e-2, {"bandwidth": {"x": 0.25}}),
+        ("y ~ x + offset(o)", 1e-3, {"span": 0.6, "degree": 2, "kernel": "tricube"}),
+        ("y ~ x", 1e-2, {"span": 0.5, "match": ["g"], "weights": SAMPLING}),
+        ("y ~ x + z", 1e-2, {"span": 0.6}),
+    ],
+    ids=str,
+)
+def test_the_tolerance_is_held(formula, tolerance, options):
+    exact, quick = local(DATA, formula, **options), local(DATA, formula, tolerance=tolerance, **options)
+    assert quick.fit.surface.max_error <= tolerance
+    for asked in ({"interval": "sandwich"}, {"conf_level": 0.99}):
+        found, expected = ask(quick, QUERIES, **asked), ask(exact, QUERIES, **asked)
+        assert_same(found, expected, within=tolerance)
+    assert np.mean(np.abs(found.probability - expected.probability) > 1e-8) > 0.5, "the surface was hardly used"
+
+
+def test_flags_and_refusals_are_those_of_the_exact_fit():
+    data = draw(4_000, lambda data: np.where(data["x"] < 0.2, -50, 0))
+    data = take(data, np.abs(data["x"] - 0.7) > 0.1)
+    data["s"][data["x"] > 0.8] = 0
+    queries = {"x": np.linspace(-0.1, 1.1, 600), "s": np.arange(600) % 2}
+    found, expected = (
+        ask(local(data, "y ~ x + s", bandwidth=0.08, **extra), queries) for extra in ({"tolerance": 0.02}, {})
+    )
+    assert all(kind in verdicts(expected) for kind in (set(), {"penalized", "few_events"}, "insufficient_data"))
+    assert_same(found, expected, within=0.02)
+
+
+def test_the_tolerance_is_held_in_a_heavy_tail():
+    random = np.random.default_rng(15)
+    data = draw(1_500, x=random.integers(25, size=1_500) / 24, z=random.standard_cauchy(1_500))
+    queries = {"x": random.random(600), "z": random.uniform(*np.quantile(data["z"], [0, 1]), 600)}
+    found, expected = (ask(local(data, "y ~ x + z", span=0.3, **extra), queries) for extra in ({"tolerance": 0.02}, {}))
+    assert_same(found, expected, within=0.02)
+
+
+def test_an_absurd_training_value_is_no_trouble():
+    data = draw(1_000)
+    data["z"][0] = 1e100
+    options = {"formula": "y ~ x + z", "smooth": ["x"], "span": 0.5}
+    queries = take(QUERIES, slice(50))
+    assert_same(ask(local(data, tolerance=0.01, **options), queries), ask(local(data, **options), queries), within=0.01)
+
+
+@pytest.mark.parametrize("asked", [{"interval": "information"}, {"explain": True}, {"conf_level": 0.9999}], ids=str)
+def test_what_the_surface_does_not_hold_is_answered_exactly(asked):
+    exact, quick = (local(DATA, "y ~ x", span=0.4, **extra) for extra in ({}, {"tolerance": 0.05}))
+    queries = take(QUERIES, slice(50))
+    assert_same(ask(quick, queries, **asked), ask(exact, queries, **asked))
