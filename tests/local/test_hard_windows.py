@@ -75,6 +75,13 @@ def test_a_smoker_never_gets_a_non_smokers_risk(formula):
     assert refused is None
 
 
+def test_a_smoothed_term_is_not_dropped_for_a_query_that_differs_in_it():
+    data = draw(2_000, lambda data: 2 * data["k"] - 4)
+    data = take(data, (data["k"] == 1) | (data["x"] > 0.6))
+    answer = ask(local(data, "y ~ x + k", span=0.1, scale={"k": 5}), {"x": [0.1], "k": [3]})
+    assert verdicts(answer) == [NO_ANSWER] or answer.conf_high[0] > expit(2)
+
+
 @pytest.mark.parametrize("absent", ["a", "b", "c"])
 @pytest.mark.parametrize("options", [{"formula": "y ~ x + g"}, {"formula": "y ~ x", "match": ["g"]}])
 def test_a_level_absent_from_the_window_has_no_answer(absent, options):

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import ModelState
-from locallogit.models.fitting import restore_model
+from locallogit.models.fitting import fit_model, restore_model
+from locallogit.schemas.models import FitOptions
 from tests.benchmarks.coverage import straight
 from tests.local.support import FREQUENCY, SAMPLING, assert_same, draw, local, take
 from tests.support.frames import ask, fit, table_of
@@ -123,3 +124,10 @@ def test_auc_is_refused_when_the_folds_lack_events():
 def test_a_wald_interval_is_refused():
     with pytest.raises(Refusal, match="no wald interval"):
         ask(local(DATA, "y ~ x", span=0.5), QUERIES, interval="wald")
+
+
+def test_too_much_cross_validation_is_refused_before_the_work():
+    options = FitOptions(formula="y ~ x", kind="local", selection={"spans": [0.5, 1], "folds": 5, "repeats": 3})
+    with pytest.raises(Refusal) as refusal:
+        fit_model(table_of(DATA), options, Limits(max_refits=20))
+    assert refusal.value.code == "limit_exceeded"

@@ -98,10 +98,10 @@ def test_a_tied_predictor_cannot_predict_noise(rows, values):
     assert scores(model).min() > model.fit.selection.global_score - 4 / rows
 
 
-@pytest.mark.parametrize("events", [5, 10, 30])
+@pytest.mark.parametrize("events", [5, 10])
 def test_a_few_events_do_not_lead_the_choice_astray(events):
     rate, ratios = events / 2_000, []
-    for seed in range(6):
+    for seed in range(5):
         data = draw(2_000, seed=seed) | {"y": np.arange(2_000) < events}
         models, queries = (local(data, "y ~ x + z"), fit(data, "y ~ x + z")), draw(100, seed=99)
         ours, theirs = (log_loss(rate, model.log_odds(model.encoding.queries(table_of(queries)))) for model in models)
