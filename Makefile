@@ -32,7 +32,7 @@ openapi: $(VENV)/.service
 	$(BIN)/python -m locallogit.api.reference > openapi.md
 
 constraints: $(VENV)/.lint  ## Pin the newest versions that suit every supported Python
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest --upgrade \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:

@@ -40,7 +40,7 @@ class Likelihoods:
     @cached_property
     def reach(self) -> Floats:
         """The largest absolute value in each column."""
-        return np.maximum(self.design.max(axis=1), -self.design.min(axis=1)).astype(float)
+        return np.asarray(np.maximum(self.design.max(axis=1), -self.design.min(axis=1)), float)
 
     def chunks(self) -> list[slice]:
         fits, (size, rows) = len(self.weights), self.design.shape

@@ -7,11 +7,12 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.estimates import Estimates
+from locallogit.engine.local.contest import global_smoother
 from locallogit.engine.local.neighbours import MIN_ROWS, typical_radius
 from locallogit.engine.local.predictor import Predictor
-from locallogit.engine.local.surface import Surface
-from locallogit.engine.local.selection import Choice, global_smoother
+from locallogit.engine.local.selection import Choice
 from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.local.surface import Surface
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
@@ -38,11 +39,16 @@ class LocalModel(Model):
 
     @classmethod
     def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
+        if not encoding.design.has_intercept and all(term.is_numeric for term in encoding.design.terms):
+            detail = "A local model fits its own level at each query, so it cannot go without an intercept."
+            raise Refusal("invalid_formula", detail, hint="Remove `0 +` or `- 1`.")
         axes = Axes.of(encoding.design, observations)
         sample = axes.sample(observations).with_ties_counted()
         if sample.size < MIN_ROWS:
             raise Refusal("invalid_request", f"A local model needs {MIN_ROWS} rows, and there are {sample.size:g}.")
-        window = resolve_window(axes, sample, options, limits)
+        within_limits(Smoother((), ()), axes, limits)
+        template = template_of(axes, sample, options)
+        window = resolve_window(axes, sample, template, options, limits)
         smoother, rival = (window.best_local, window.rival) if isinstance(window, Choice) else (window, None)
         fit = Fit(
             **encoding.fit_fields(options, observations),
@@ -50,6 +56,8 @@ class LocalModel(Model):
             warnings=observations.warnings,
             kernel=smoother.kernel,
             degree=smoother.degree,
+            smoothable=axes.in_own_units(template)
+            | axes.in_own_units(replace(smoother, scale=(1.0,) * len(smoother.terms))),
             match=options.match,
             selection=describe_choice(window, axes, options) if isinstance(window, Choice) else None,
         )

@@ -45,8 +45,9 @@ class Axes:
         return Axes(design, centre, spread)
 
     def points(self, matrix: Floats, offset: Floats | None, groups: Integers | None) -> Points:
-        columns = np.subtract(matrix.T[self.design.has_intercept :], self.centre[:, None], order="C")
-        columns /= self.spread[:, None]
+        with np.errstate(over="ignore"):
+            columns = np.subtract(matrix.T[self.design.has_intercept :], self.centre[:, None], order="C")
+            columns /= self.spread[:, None]
         return Points(columns, offset, groups)
 
     def sample(self, rows: Observations) -> Sample:
@@ -156,11 +157,11 @@ def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
     return smoother
 
 
-def resolve_window(axes: Axes, sample: Sample, options: FitOptions, limits: Limits) -> Smoother | Choice:
+def resolve_window(
+    axes: Axes, sample: Sample, template: Smoother, options: FitOptions, limits: Limits
+) -> Smoother | Choice:
     """The window that was asked for, or the outcome of choosing one."""
-    within_limits(Smoother((), ()), axes, limits)
-    template, is_fixed = template_of(axes, sample, options), options.smooth is not None
-    by_cluster = options.cluster is not None
+    is_fixed, by_cluster = options.smooth is not None, options.cluster is not None
 
     def of_bandwidth(bandwidth: Bandwidth) -> Smoother:
         return within_limits(axes.with_bandwidth(template, bandwidth, terms_are_fixed=is_fixed), axes, limits)
@@ -174,10 +175,9 @@ def resolve_window(axes: Axes, sample: Sample, options: FitOptions, limits: Limi
         return of_span(options.span)
     if asked := options.selection:
         given = [*map(of_bandwidth, asked.bandwidths or []), *map(of_span, asked.spans or [])]
-        choice = cross_validate_windows(
-            sample, given or [*map(of_span, SPANS)], asked.criterion, asked.folds, asked.repeats, asked.seed, by_cluster
-        )
-        return replace(choice, global_wins=choice.global_wins and not given)
+        plan = asked.criterion, asked.folds, asked.repeats, asked.seed
+        candidates = given or [*map(of_span, SPANS)]
+        return cross_validate_windows(sample, candidates, *plan, by_cluster=by_cluster, may_be_global=not given)
     if not template.terms:
         return template
     if is_fixed:

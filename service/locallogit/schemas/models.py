@@ -155,8 +155,11 @@ class Fit(Answer):
     scale: dict[str, float] | None = None
     degree: int | None = None
     smooth: list[str] | None = None
+    smoothable: dict[str, float] | None = Field(
+        default=None, description="The terms that are or could be smoothed, with their standard deviations"
+    )
     match: list[str] | None = None
-    typical_window: dict[str, float] | None = Field(default=None, description="Median half-widths, in the terms' units")
+    typical_window: dict[str, float] | None = Field(default=None, description="Half-widths at the median, in own units")
     selection: Selection | None = None
     tolerance: float | None = None
     surface: SurfaceSummary | None = None

@@ -18,7 +18,6 @@ const stepOf = (width) => Math.round(STEPS.length * Math.log10(width));
 export function windowPanel(api, onPreview, onAdopted) {
   const activity = new Activity(byId("window-activity"));
   let model = null;
-  let spreads = {};
   let sliders = [];
   let previewed = null;
 
@@ -58,7 +57,7 @@ export function windowPanel(api, onPreview, onAdopted) {
   function reset() {
     activity.stop();
     const typical = new Map(Object.entries(model.typical_window));
-    sliders = Object.entries({ ...model.typical_window, ...spreads }).map(([term, spread], index) =>
+    sliders = Object.entries(model.smoothable).map(([term, spread], index) =>
       slider(`bandwidth-${index}`, term, spread, typical.get(term) ?? null, model.span !== null, preview),
     );
     fill(
@@ -69,37 +68,15 @@ export function windowPanel(api, onPreview, onAdopted) {
   }
 
   function useModel(next) {
-    const isSameDesign = next?.kind === "local" && next.formula === model?.formula && sliders.length > 0;
     model = next;
-    if (isSameDesign) return reset();
+    const hasSliders = model?.kind === "local" && Object.keys(model.smoothable).length > 0;
+    byId("window").hidden = !hasSliders;
+    if (hasSliders) return reset();
     activity.stop();
     sliders = [];
-    byId("window").hidden = true;
-    if (model?.kind !== "local" || !(model.smooth.length || model.selection)) return;
-    activity.run(async (signal) => {
-      spreads = await spreadsOf(api, model, signal);
-      byId("window").hidden = false;
-      reset();
-    });
   }
 
   return { useModel };
-}
-
-/**
- * Each term that can be smoothed, with a width that suits its units. A model reports only the terms that it does
- * smooth, which are none if the global model won, so this asks a throwaway model that smooths them all.
- */
-async function spreadsOf(api, model, signal) {
-  const fit = (smooth) => api.json(withWindow(model, { span: 0.5, smooth }));
-  const probe = await fit().catch((problem) => {
-    if (problem.code !== "limit_exceeded") throw problem;
-    // Too many terms to smooth at once: offer those that the model smooths, or tried to.
-    return fit(model.smooth.length ? model.smooth : Object.keys(model.selection.candidates[0].scale));
-  });
-  await api.discard(`/v1/models/${probe.id}`);
-  signal.throwIfAborted();
-  return probe.typical_window;
 }
 
 /** The last position leaves the term unsmoothed, and its `width` null. A span's width `varies` from place to place. */

@@ -92,7 +92,7 @@ def supported_columns(gram: Floats, basis: Basis) -> tuple[Booleans, Booleans, B
     """The columns of each window's estimate, those of its bias check, and whether its degree had to be lowered."""
     checked = independent_columns(gram, basis.is_fitted)
     polynomial, model = slice(basis.polynomial_size), slice(basis.model_size)
-    reduced = ~checked[:, polynomial].all(axis=1)
+    reduced = np.asarray(~checked[:, polynomial].all(axis=1))
     free = checked[:, model]
     if reduced.any():
         degrees = basis.degrees[polynomial]

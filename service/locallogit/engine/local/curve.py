@@ -3,7 +3,7 @@
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.local.intervals import estimate
+from locallogit.engine.local.intervals import Margins, estimate
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.metrics import expit
@@ -16,7 +16,7 @@ def smooth_curve(x: Floats, outcome: Booleans, weights: Floats | None, at: Float
     not chosen from the fit, because a calibration curve that falls back to a straight line would hide what it is for.
     """
     sample = Sample(Points(x[None]), outcome, weights)
-    events = sample.weights @ outcome
+    events = float(sample.weights @ outcome)
     span = min(0.75 * (max(min(events, sample.size - events), 1) / 100) ** -0.2, 1.0)
     smoother = Smoother(terms=(0,), scale=(1.0,), span=span)
-    return expit(estimate(sample, smoother, Points(np.asarray(at)[None]), "information", 0.0).log_odds)
+    return expit(estimate(sample, smoother, Points(np.asarray(at)[None]), Margins("information", 0.0)).log_odds)

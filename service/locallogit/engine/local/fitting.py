@@ -39,14 +39,17 @@ def _fit_in_groups(
 ) -> list[tuple[Integers, WindowFits]]:
     positions = smoother.positions(sample.points.columns)
     with progress.part(0, 8):
-        radii = window_radii(positions, sample.counts, centres, smoother.span)
+        radii = window_radii(smoother, positions, sample.counts, centres)
 
     def fit(group: Integers) -> tuple[Integers, WindowFits]:
         rows, nearest = shared_rows(positions, centres[:, group], radii[group] * smoother.reach)
         # Measuring from a row, not from the query, keeps the polynomial well conditioned for a query far from the data.
         origin = sample.points.columns[list(smoother.terms), nearest]
         shared = sample if len(rows) == len(sample) else sample.take(rows)
-        return group, fit_group(shared, origin, centres[:, group], radii[group], smoother, basis, variance)
+        fits, strangers = fit_group(shared, origin, centres[:, group], radii[group], smoother, basis, variance)
+        for alone in strangers[:, None]:
+            fits.put(alone, fit(group[alone])[1])
+        return group, fits
 
     groups = group_windows(centres, radii, len(sample), smoother, int(basis.degrees.max()))
     return map_in_threads(fit, groups, parallel=len(sample) * len(radii) > MAX_PAIRS)

@@ -1,5 +1,7 @@
 """A group of windows over shared rows, as a batch of weighted likelihoods."""
 
+from functools import partial
+
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
@@ -8,6 +10,17 @@ from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local.basis import Basis, supported_columns
 from locallogit.engine.local.neighbours import Kernel, count_true
 from locallogit.engine.local.sample import Sample
+
+FAR = 100
+
+
+def _far_rows(design: Floats) -> Booleans:
+    """Rows with a value far beyond those of most other rows in its column."""
+    far = np.zeros(design.shape[1], dtype=bool)
+    for sizes in np.abs(design[1:]):
+        if (nonzero := np.sort(sizes[sizes > 0])).size:
+            far |= sizes > FAR * nonzero[int(0.8 * (len(nonzero) - 1))]
+    return far
 
 
 class Group:
@@ -47,6 +60,19 @@ class Group:
         self.gram = gram[:, model, model]
         self.inverse_gram = invert(self.gram, self.movable)
 
+    def strangers(self) -> Booleans:
+        """The windows that see so small a part of some column's range in the group that its basis does not suit them."""
+        basis, size = self.basis, self.basis.model_size
+        reach, squares = (
+            self.likelihoods.reach[:size],
+            self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None],
+        )
+        far_rows = self.free & (squares * 1e6 < reach**2)
+        linear = slice(1, 1 + len(basis.terms) * (basis.polynomial_size > 1))
+        variances = squares[:, linear] - (self.gram[:, 0, linear] / self.total_weight[:, None]) ** 2
+        far_origin = variances < squares[:, linear] * 1e-6 ** (1 / max(basis.degrees.max(), 1))
+        return np.asarray(far_rows.any(axis=1) | far_origin.any(axis=1))
+
     def constraints(self) -> Floats:
         """For each unsmoothed column that was dropped, the linear relation that it obeys in the window."""
         others = slice(self.basis.polynomial_size, self.basis.model_size)
@@ -69,8 +95,21 @@ class Group:
         return np.where(solution.converged[:, None], solution.coefficients, start)
 
     def exact_fit(self, which: Integers, start: Floats) -> tuple[Floats, Booleans]:
-        free = None if self.movable is None else self.free[which]
-        solution = maximise(self._only(which), start, free=free, ridge=self.ridge, tolerance=1e-6, flat=1e-6)
+        """The maxima, and which of them exist."""
+        likelihoods, free = self._only(which), self.free[which]
+        climb = partial(maximise, ridge=self.ridge, tolerance=1e-6)
+        solution = climb(likelihoods, start, free=None if self.movable is None else free, flat=1e-6)
+        failed = np.flatnonzero(~solution.converged)
+        if len(failed) and (far := _far_rows(likelihoods.design)).any():
+            # Newton's method walks a far row out as slowly as separated ones. If the other rows overlap, all do.
+            weights, free = likelihoods.weights[failed], free[failed]
+            near_rows = Likelihoods(likelihoods.design[:, ~far], weights[:, ~far])
+            near = climb(near_rows, np.tile(self.fixed, (len(failed), 1)), free=free, flat=1e-6)
+            if (finite := near.converged).any():
+                every_row = Likelihoods(likelihoods.design, weights[finite])
+                again = climb(every_row, near.coefficients[finite], free=free[finite], flat=0)
+                solution.coefficients[failed[finite]] = again.coefficients
+                solution.converged[failed[finite]] = again.converged
         return solution.coefficients, solution.converged
 
     def firth_fit(self, which: Integers) -> tuple[Floats, Booleans]:

@@ -8,8 +8,9 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine import metrics
 from locallogit.engine.folds import assign_folds, split_counts
+from locallogit.engine.local.contest import global_smoother
 from locallogit.engine.local.sample import Sample
-from locallogit.engine.local.selection import Choice, Scored, global_smoother
+from locallogit.engine.local.selection import Choice, Scored
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.validation import Validator, condensed
 from locallogit.errors import Refusal
@@ -27,9 +28,18 @@ def _fill_unscored(log_odds: Floats, outcome: Booleans) -> Floats:
 
 
 def cross_validate_windows(
-    sample: Sample, candidates: list[Smoother], criterion: str, folds: int, repeats: int, seed: int, by_cluster: bool
+    sample: Sample,
+    candidates: list[Smoother],
+    criterion: str,
+    folds: int,
+    repeats: int,
+    seed: int,
+    *,
+    by_cluster: bool,
+    may_be_global: bool,
 ) -> Choice:
     """Scores are taken in each fold and then averaged: an AUC pooled over folds favours the widest window."""
+    sample = sample.take(sample.canonical_order())
     if sample.counts is not None:
         rows, portions = split_counts(sample.counts)
         sample = replace(sample.take(rows), counts=portions)
@@ -60,4 +70,6 @@ def cross_validate_windows(
     # Repeats reuse the same rows, so they do not add to the number of independent folds.
     errors = (by_fold - by_fold[:, [best]]).std(axis=0, ddof=1) / np.sqrt(len(by_fold) / repeats)
     scored = [Scored(*entry) for entry in zip(entrants, means.tolist(), errors.tolist(), strict=True)]
-    return Choice(scored[1:], scored[0].score, entrants[best], bool(losses[0] <= losses[best]), rival=entrants[best])
+    global_wins = may_be_global and bool(losses[0] <= losses[best])
+    rival = replace(entrants[best], degree=2, ridge=0.0) if global_wins else None
+    return Choice(scored[1:], scored[0].score, entrants[best], global_wins, rival)

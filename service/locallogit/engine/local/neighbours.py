@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.local.sample import Sample
+from locallogit.engine.local.sample import Sample, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
 from locallogit.engine.threads import map_in_threads
 
@@ -74,8 +74,7 @@ def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
         return values[:, int(nth) - 1].copy()
     order = np.argsort(values, axis=1)
     place = np.minimum((np.cumsum(counts[order], axis=1) < nth).sum(axis=1), values.shape[1] - 1)
-    each = np.arange(len(values))
-    return values[each, order[each, place]]
+    return np.take_along_axis(values, np.take_along_axis(order, place[:, None], 1), 1)[:, 0]
 
 
 def _one_radius(positions: Floats, counts: Floats | None, centre: Floats, nth: float) -> float:
@@ -115,7 +114,7 @@ def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: 
     radii = np.sqrt(np.abs(squared_radii))
     for doubtful in np.flatnonzero((inside < MIN_ROWS) | (radii < spread / LOOSEST)):
         radii[doubtful] = _one_radius(positions, counts, centres[:, [doubtful]], nth)
-    return radii
+    return np.asarray(radii)
 
 
 def count_true(mask: np.ndarray, counts: Floats | None) -> Floats:
@@ -124,31 +123,39 @@ def count_true(mask: np.ndarray, counts: Floats | None) -> Floats:
     return np.asarray(mask @ counts)
 
 
-def window_radii(positions: Floats, counts: Floats | None, centres: Floats, span: float | None) -> Floats:
+def _radii_holding(span: float, positions: Floats, counts: Floats | None, centres: Floats) -> Floats:
     dimensions, rows = positions.shape
-    if span is None or dimensions == 0:
-        return np.ones(centres.shape[1])
     size = rows if counts is None else counts.sum()
     nth = max(np.floor(min(span, 1) * size + 1e-9), 1)
     groups = group_nearby(centres, lambda group: len(group) <= max(GROUP_SIZE, FEW_PAIRS // rows))
     radii = np.empty(centres.shape[1])
-    radii[np.concatenate(groups)] = np.concatenate(
-        map_in_threads(
-            lambda group: _span_radii(positions, counts, centres[:, group], nth),
-            groups,
-            parallel=rows * centres.shape[1] > MAX_PAIRS,
-        )
-    )
+
+    def fill(group: Integers) -> None:
+        radii[group] = _span_radii(positions, counts, centres[:, group], nth)
+
+    map_in_threads(fill, groups, parallel=rows * centres.shape[1] > MAX_PAIRS)
     return radii * float(max(span, 1) ** (1 / dimensions))
 
 
+def window_radii(smoother: Smoother, positions: Floats, counts: Floats | None, centres: Floats) -> Floats:
+    if smoother.span is None:
+        return np.ones(centres.shape[1])
+    radii = _radii_holding(smoother.span, positions, counts, centres)
+    if smoother.widest is not None and (wide := radii > smoother.widest).any():
+        radii[wide] = np.maximum(
+            _radii_holding(smoother.span / 4, positions, counts, centres[:, wide]), smoother.widest
+        )
+    return radii
+
+
 def typical_radius(sample: Sample, smoother: Smoother) -> float:
-    """The median over the rows, near enough."""
+    """At the median of each term, in the largest group."""
     if smoother.span is None:
         return 1.0
-    rows = sample.thinned(4_000)
-    positions, centres = (smoother.positions(some.points.columns) for some in (rows, rows.thinned(64)))
-    return float(np.median(window_radii(positions, rows.counts, centres, smoother.span)))
+    rows = max(sample.by_group.values(), key=lambda group: group.size)
+    positions = smoother.positions(rows.points.columns)
+    middle = np.array([quantiles(values, rows.counts, np.array([0.5])) for values in positions])
+    return float(window_radii(smoother, positions, rows.counts, middle)[0])
 
 
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
@@ -164,7 +171,7 @@ def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother,
         wasted_pairs = len(group) * (shared_rows - rows_in_window)
         # Halving a group saves about a third of its waste, and costs one more scan of the rows and its overhead.
         affordable = wasted_pairs < 3 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
-        return affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and (spread <= loosest * radii[group]).all()
+        return bool(affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
 
     return group_nearby(centres, is_small)
 
@@ -173,7 +180,7 @@ def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[In
     """The rows that may lie in any of a group's windows, and the row nearest to its middle."""
     middle, spread = middle_and_spread(centres)
     distances = squared_distances(positions, middle)[0]
-    return np.flatnonzero(distances <= (spread + reaches).max() ** 2), int(distances.argmin())
+    return np.flatnonzero(distances <= (spread + reaches * INSIDE**0.5).max() ** 2), int(distances.argmin())
 
 
 class Kernel:

@@ -9,18 +9,22 @@ from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.estimates import Estimates
 from locallogit.engine.local import intervals
+from locallogit.engine.local.bands import band_critical_value
+from locallogit.engine.local.intervals import Margins
 from locallogit.engine.local.refinement import Verdict, build_surface
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, Surface
 
+# With a rival to guard against bias in general, the check need only catch it where it is plain, at a peak or a bend.
+CHECK_BESIDE_RIVAL = 0.75
+
 
 @dataclass(frozen=True)
 class Predictor:
-    """`rival` is the roughest window that scored about as well as the chosen one.
-
-    Choosing a window hides every wiggle too weak to prove itself, and the bias check on that same window cannot see
-    them either. So a bias-corrected interval also holds the rival's interval.
+    """Choosing a window hides every wiggle too weak to prove itself, and a check on that same window cannot see
+    them either. So where the window was chosen, a bias-corrected interval also holds that of `rival`, a rougher fit
+    that the data do not rule out.
     """
 
     sample: Sample
@@ -41,35 +45,32 @@ class Predictor:
         return replace(self, surfaces=surfaces), verdicts
 
     def log_odds(self, queries: Points) -> Floats:
-        return self._from(self.smoother, queries, "sandwich" if self.surfaces else "information", 0.0, False).log_odds
+        return self._from(self.smoother, queries, Margins("sandwich" if self.surfaces else "information", 0.0)).log_odds
 
     def estimate(
         self, queries: Points, interval: str, level: float, *, explain: bool = False, simultaneous: bool = False
     ) -> Estimates:
-        def limits_from(smoother: Smoother, kind: str) -> Estimates:
+        def by(smoother: Smoother, variance: str, check_share: float | None = None) -> Estimates:
             critical_value = pointwise_critical_value(level)
             if simultaneous:
-                critical_value = intervals.band_critical_value(self.sample, smoother, queries, kind, level)
-            return self._from(smoother, queries, kind, critical_value, explain)
+                critical_value = band_critical_value(self.sample, smoother, queries, level, check=bool(check_share))
+            margins = Margins(variance, critical_value, check_share and check_share * critical_value)
+            return self._from(smoother, queries, margins, explain=explain)
 
-        estimates = limits_from(self.smoother, interval)
-        if self.rival and interval == "bias_corrected":
-            intervals.widen(estimates, limits_from(self.rival, "sandwich"))
+        if interval != "bias_corrected":
+            return by(self.smoother, interval)
+        if self.rival is None:
+            return by(self.smoother, "sandwich", 1.0)
+        estimates = by(self.smoother, "sandwich", CHECK_BESIDE_RIVAL if self.smoother.degree == 1 else 1.0)
+        intervals.widen(estimates, by(self.rival, "sandwich"))
         return estimates
 
-    def _from(
-        self, smoother: Smoother, queries: Points, interval: str, critical_value: float, explain: bool
-    ) -> Estimates:
+    def _from(self, smoother: Smoother, queries: Points, margins: Margins, *, explain: bool = False) -> Estimates:
         surface = self.surfaces.get(smoother) if self.surfaces else None
-        if (
-            not surface
-            or explain
-            or critical_value > WIDEST_CRITICAL_VALUE
-            or intervals.variance_of(interval) != "sandwich"
-        ):
-            return intervals.estimate(self.sample, smoother, queries, interval, critical_value, explain=explain)
-        estimates, covered = surface.answer(queries, critical_value, check=interval == "bias_corrected")
+        if not surface or explain or margins.variance != "sandwich" or margins.critical_value > WIDEST_CRITICAL_VALUE:
+            return intervals.estimate(self.sample, smoother, queries, margins, explain=explain)
+        estimates, covered = surface.answer(queries, margins)
         if np.count_nonzero(covered) < len(covered):
             rest = np.flatnonzero(~covered)
-            estimates.put(rest, intervals.estimate(self.sample, smoother, queries.take(rest), interval, critical_value))
+            estimates.put(rest, intervals.estimate(self.sample, smoother, queries.take(rest), margins))
         return estimates

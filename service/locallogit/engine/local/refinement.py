@@ -7,6 +7,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.fitting import basis_for, exact_readings
+from locallogit.engine.local.intervals import Margins
 from locallogit.engine.local.neighbours import squared_distances
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
@@ -19,6 +20,7 @@ MAX_VERTICES = 2_000
 MAX_COVARIATES = 12
 MAX_GROUPS = 50
 MAX_ROUNDS = 16
+WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE, WIDEST_CRITICAL_VALUE)
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
 SAFE_ERROR = 0.7  # a log-odds less certain than this rests on so few events that a nearby window may be separated
 CAUTION = 0.8  # found by simulation: the true error then stays under the tolerance with room to spare
@@ -92,7 +94,7 @@ class _Builder:
         count = outputs.shape[1]
         cases = self.cases.points.take(np.repeat(np.arange(len(self.cases)), count))
         rows, tiled = covariate_rows(cases, self.covariates), np.tile(outputs, len(self.cases))
-        return read_outputs(tiled, rows, cases.offset, WIDEST_CRITICAL_VALUE, 2).reshape(4, -1, count)
+        return read_outputs(tiled, rows, cases.offset, WIDEST).reshape(4, -1, count)
 
     def error(self, outputs: Floats, exact: Floats) -> Floats:
         found, wanted = (expit(self.for_each_case(values)[[0, 2, 3]]) for values in (outputs, exact))

@@ -78,12 +78,16 @@ class Sample:
         points = centroids(self.points, places, self.counts).take(places[rows])
         return replace(self.take(rows), points=points, counts=np.bincount(cells, self.counts).astype(float))
 
+    def canonical_order(self) -> Integers:
+        """An order of the rows that does not depend on the one they came in."""
+        return np.argsort(
+            np.sqrt(np.arange(2, len(self.points.columns) + 2)) @ self.points.columns + np.pi * self.outcome
+        )
+
     def thinned(self, most: int) -> "Sample":
-        """A random part of the rows, the same whatever their order."""
         if len(self) <= most:
             return self
-        key = np.sqrt(np.arange(2, len(self.points.columns) + 2)) @ self.points.columns + np.pi * self.outcome
-        return self.take(np.argsort(key)[np.random.default_rng(0).choice(len(self), most, replace=False)])
+        return self.take(self.canonical_order()[np.random.default_rng(0).choice(len(self), most, replace=False)])
 
     def with_ties_counted(self) -> "Sample":
         """The same data in fewer rows, where that is worth the slower search for neighbours among counted rows."""
@@ -101,7 +105,7 @@ class Sample:
 def ranks(values: NDArray[Any]) -> Integers:
     """0 for the least value, 1 for the next distinct one, and so on."""
     if values.dtype.kind == "i" and 0 <= values.min() <= values.max() < 4 * len(values):
-        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+        return (np.cumsum(np.bincount(values) > 0) - 1).take(values)
     return np.unique(values, return_inverse=True)[1]
 
 
@@ -144,11 +148,11 @@ def quantiles(values: Floats, counts: Floats | None, shares: Floats) -> Floats:
         return np.sort(values)[np.maximum(np.ceil(shares * len(values)).astype(np.intp) - 1, 0)]
     order = np.argsort(values)
     cumulative = np.cumsum(counts[order])
-    return values[order[np.searchsorted(cumulative, shares * cumulative[-1])]]
+    return np.asarray(values[order[np.searchsorted(cumulative, shares * cumulative[-1])]])
 
 
 def shares_below(values: Floats, counts: Floats | None) -> Floats:
     """Each value's place in its distribution, from 0 to 1. Ties share the middle of their stretch."""
     rank = ranks(values)
     mass = np.bincount(rank, counts)
-    return ((np.cumsum(mass) - mass / 2) / mass.sum())[rank]
+    return np.take((np.cumsum(mass) - mass / 2) / mass.sum(), rank)

@@ -42,6 +42,7 @@ class Smoother:
     kernel: str = "epanechnikov"
     penalty: Literal["auto", "none", "firth"] = "auto"
     ridge: float = 0.0
+    widest: float | None = None  # a radius past which a window grows only to hold a quarter of its span
 
     @property
     def reach(self) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.estimates import Estimates
+from locallogit.engine.local.intervals import Margins
 from locallogit.engine.local.sample import Points, members
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.spline import Spline
@@ -21,18 +22,17 @@ def covariate_rows(points: Points, covariates: Integers) -> Floats:
     return rows
 
 
-def read_outputs(outputs: Floats, rows: Floats, offset: Floats | None, critical_value: float, fits: int) -> Floats:
+def read_outputs(outputs: Floats, rows: Floats, offset: Floats | None, margins: Margins) -> Floats:
     """Log-odds, error, low and high, from the spline's outputs and the covariates, with points on the last axis.
 
     After the two counts, the outputs hold two fits, the estimate and its bias check. Each is a matrix: first the
     coefficients of the covariates, then a square root of their covariance.
     """
-    size = len(rows)
+    size, fits = len(rows), 1 if margins.check_value is None else 2
     parts = np.einsum("fijq,jq->fiq", outputs[2:].reshape(2, size + 1, size, -1)[:fits], rows)
     values = parts[:, 0] if offset is None else parts[:, 0] + offset
     errors = np.sqrt(np.add.reduce(np.square(parts[:, 1:]), axis=1))
-    low, high = values - critical_value * errors, values + critical_value * errors
-    return np.array([values[0], errors[0], np.minimum(low[0], low[-1]), np.maximum(high[0], high[-1])])
+    return np.array([values[0], errors[0], *margins.limits(values[0], errors[0], values[-1], errors[-1])])
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Patch:
     covariates: Integers  # the unsmoothed columns that vary in the group
     box: Floats  # (2, columns, 1): the range of each column in the group
 
-    def answer(self, smoother: Smoother, points: Points, critical_value: float, fits: int) -> tuple[Floats, Booleans]:
+    def answer(self, smoother: Smoother, points: Points, margins: Margins) -> tuple[Floats, Booleans]:
         """Log-odds, error, low, high, neighbours and effective size; and which points they hold for."""
         outputs, nearest, distance = self.spline(smoother.positions(points.columns))
         inside = np.logical_and.reduce((points.columns >= self.box[0]) & (points.columns <= self.box[1]))
-        numbers = read_outputs(outputs, covariate_rows(points, self.covariates), points.offset, critical_value, fits)
+        numbers = read_outputs(outputs, covariate_rows(points, self.covariates), points.offset, margins)
         return np.concatenate([numbers, outputs[:2]]), inside & (distance < self.trusted[nearest])
 
 
@@ -61,7 +61,7 @@ class Surface:
     def vertices(self) -> int:
         return sum(len(patch.trusted) for patch in self.patches.values())
 
-    def answer(self, points: Points, critical_value: float, *, check: bool) -> tuple[Estimates, Booleans]:
+    def answer(self, points: Points, margins: Margins) -> tuple[Estimates, Booleans]:
         """The estimates, and which of them hold."""
         count = len(points)
         numbers, covered = np.empty((6, count)), np.zeros(count, dtype=bool)
@@ -69,9 +69,7 @@ class Surface:
         def fill(task: tuple[Patch, Integers | slice]) -> None:
             patch, rows = task
             with np.errstate(over="ignore", invalid="ignore"):
-                numbers[:, rows], covered[rows] = patch.answer(
-                    self.smoother, points.take(rows), critical_value, 1 + check
-                )
+                numbers[:, rows], covered[rows] = patch.answer(self.smoother, points.take(rows), margins)
 
         tasks: list[tuple[Patch, Integers | slice]] = []
         for group, rows in ({0: None} if points.groups is None else members(points.groups)).items():
@@ -94,7 +92,7 @@ class Surface:
             f"{prefix}.{group}.{name}": array
             for group, patch in self.patches.items()
             for name, array in {**vars(patch.spline), **vars(patch)}.items()
-            if name in ("vertices", "weights", "plane", "trusted", "covariates", "box")
+            if name in ("vertices", "weights", "trend", "trusted", "covariates", "box")
         }
 
     @staticmethod
@@ -103,7 +101,7 @@ class Surface:
             def stored(*names: str) -> list[np.ndarray]:
                 return [arrays[f"{prefix}.{group}.{name}"] for name in names]
 
-            return Patch(Spline(*stored("vertices", "weights", "plane")), *stored("trusted", "covariates", "box"))
+            return Patch(Spline(*stored("vertices", "weights", "trend")), *stored("trusted", "covariates", "box"))
 
         groups = {int(name.split(".")[1]) for name in arrays if name.startswith(f"{prefix}.")}
         return Surface(smoother, {group: patch(group) for group in groups})

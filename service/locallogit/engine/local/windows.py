@@ -56,15 +56,17 @@ class WindowFits(ArrayRecord):
 
 def fit_group(
     rows: Sample, origin: Floats, centres: Floats, radii: Floats, smoother: Smoother, basis: Basis, variance: str
-) -> WindowFits:
-    """`rows` holds every row of every window. `variance` names the rule for the covariance."""
+) -> tuple[WindowFits, Integers]:
+    """The fits, and the windows that must be fitted alone instead. `variance` names the rule for the covariance."""
     fits = WindowFits.empty(len(radii), basis)
     if rows.size < MIN_ROWS:
-        return fits
+        return fits, np.arange(0)
     kernel = Kernel(smoother.kernel, smoother.positions(rows.points.columns), centres, radii * smoother.reach)
     group = Group(rows, origin, kernel, basis, smoother.ridge)
     del kernel
     usable = group.neighbors >= MIN_ROWS
+    strangers = np.flatnonzero(usable & group.strangers()) if len(radii) > 1 else np.arange(0)
+    usable[strangers] = False
     one_sided = group.rarer_weight < NEGLIGIBLE_EVENTS * group.greatest_weight
     penalized = usable & (one_sided | (smoother.penalty == "firth"))
     pending = usable & ~penalized
@@ -98,8 +100,9 @@ def fit_group(
     fits.flags = (penalized * PENALIZED + group.reduced * REDUCED + few_events * FEW_EVENTS) * usable
     if group.movable is not None:
         fits.constraints = group.constraints()
-    meat = sums.meat_for(sparse=penalized | few_events)
-    fits.covariance = covariance(group, sums, meat, variance, sparse=penalized | few_events)
+    sparse = few_events | (penalized & (smoother.penalty != "firth"))
+    meat = sums.meat_for(sparse)
+    fits.covariance = covariance(group, sums, meat, variance, sparse)
     if basis.size > basis.model_size:
         fits.check_coefficients, fits.check_covariance = bias_check(group, sums, meat, coefficients, variance)
-    return fits
+    return fits, strangers
