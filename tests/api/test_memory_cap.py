@@ -22,7 +22,7 @@ LIMITS = {"max_upload_bytes": 64 * MB, "max_json_bytes": 32 * MB, "max_decompres
 PREDICT, INFER = "/v1/models/pima-global/predict", "/v2/models/pima-global/infer"
 GZIPPED = {"Content-Encoding": "gzip"}
 NAMES = [f"x{number}" for number in range(30)]
-LEVELS = {"patient": 20_000, "ward": 500, "clinic": 201}
+LEVELS = {"patient": 20_000, "ward": 500}
 
 
 def memory(server, field):
@@ -88,7 +88,7 @@ FITS = {
     "formula length": ({"formula": "y ~ x0" + "+x0" * 5 * MB}, "10,000"),
     "formula nesting": ({"formula": f"y ~ {'(' * 4000}x0{')' * 4000}"}, "32"),
     "smoothed terms": ({"formula": f"y ~ {' + '.join(NAMES)}", "kind": "local", "span": 0.5}, "10"),
-    "local columns": ({"formula": "y ~ x0 + clinic", "kind": "local", "span": 0.5}, "200"),
+    "local columns": ({"formula": "y ~ x0 * ward", "kind": "local"}, "200"),
 }
 
 

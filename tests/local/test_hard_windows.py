@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+from locallogit.errors import Refusal
 from tests.local.support import assert_same, draw, local, take, verdicts
 from tests.support.frames import ask, fit
 
@@ -121,12 +122,20 @@ def test_a_far_query_claims_nothing_and_harms_no_other(far, options):
     )
 
 
-@pytest.mark.parametrize("far", [1e4, 1e12, 1e100])
+@pytest.mark.parametrize("far", [1e4, 1e12])
 def test_a_far_training_row_leaves_other_windows_alone(far):
     data, at = draw(1_000), {"x": np.linspace(0.1, 0.9, 9)}
     expected = ask(local(take(data, slice(1, None)), "y ~ x", bandwidth=0.2), at)
     data["x"][0] = far
     assert_same(ask(local(data, "y ~ x", bandwidth=0.2), at), expected)
+
+
+def test_an_absurd_training_value_is_refused_with_its_row():
+    data = draw(1_000)
+    data["x"][6] = 1e100
+    with pytest.raises(Refusal) as refusal:
+        local(data, "y ~ x", bandwidth=0.2)
+    assert (refusal.value.code, refusal.value.column, refusal.value.row) == ("invalid_value", "x", 7)
 
 
 @pytest.mark.parametrize("far", [1e3, 1e5, 1e7])

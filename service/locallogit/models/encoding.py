@@ -100,6 +100,8 @@ class Encoding:
             **limits.model_dump(include={"max_design_columns", "max_design_bytes"}),
         }
         encoding = cls(document, (formula, terms))
+        if options.kind == "local":
+            refuse_wide_local_design(len(encoding.design.column_names), limits)
         observations = encoding._observations(table, encoding._conform(table), used, is_training=True)
         if encoding._groups:
             document["groups"] = [keys.tolist() for keys in encoding._groups.seen]
@@ -222,6 +224,12 @@ class Encoding:
             trials=trials,
             warnings=used.warnings,
         )
+
+
+def refuse_wide_local_design(columns: int, limits: Limits) -> None:
+    if columns > limits.max_local_columns:
+        detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
+        raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")
 
 
 def _roles(options: FitOptions) -> list[str]:

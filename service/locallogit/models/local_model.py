@@ -46,7 +46,6 @@ class LocalModel(Model):
         sample = axes.sample(observations).with_ties_counted()
         if sample.size < MIN_ROWS:
             raise Refusal("invalid_request", f"A local model needs {MIN_ROWS} rows, and there are {sample.size:g}.")
-        within_limits(Smoother((), ()), axes, limits)
         template = template_of(axes, sample, options)
         window = resolve_window(axes, sample, template, options, limits)
         smoother, rival = (window.best_local, window.rival) if isinstance(window, Choice) else (window, None)

@@ -15,10 +15,19 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
+from locallogit.models.encoding import refuse_wide_local_design
 from locallogit.models.observations import Observations
 from locallogit.schemas.models import Bandwidth, Candidate, FitOptions, Ridge, Selection
 
 WIDEST, NARROWEST = 1e100, 1e-100  # bandwidths in standard deviations, whose squares must stay finite
+FARTHEST = 1e15  # typical deviations; powers of the other rows would underflow beside it
+
+
+def _too_far(design: Design, column: int, row: int) -> Refusal:
+    name = design.column_names[column + design.has_intercept]
+    detail = f"{name} in row {row} is too far from its other values for a local model."
+    hint = "If it stands for a missing value, upload with `missing`; otherwise use a logarithm."
+    return Refusal("invalid_value", detail, hint=hint, column=name, row=int(row))
 
 
 @dataclass(frozen=True)
@@ -34,10 +43,13 @@ class Axes:
         columns, counts = observations.matrix.T[design.has_intercept :], observations.counts
         size = columns.shape[1] if counts is None else counts.sum()
         # The median, because the mean follows an outlier and takes the other rows' digits with it.
-        centre = np.median(columns[:, :: columns.shape[1] // 1_000 + 1], axis=1)
+        some = columns[:, :: columns.shape[1] // 1_000 + 1]
+        centre = np.median(some, axis=1)
         spread = np.ones(len(columns))
         for index, column in enumerate(columns):
             if largest := np.abs(centred := column - centre[index]).max():
+                if 0 < np.median(np.abs(some[index] - centre[index])) < largest / FARTHEST:
+                    raise _too_far(design, index, observations.source_rows[np.abs(centred).argmax()] + 1)
                 centred /= largest
                 centred -= np.average(centred, weights=counts)
                 squares = centred @ (centred if counts is None else centred * counts)
@@ -147,13 +159,10 @@ def template_of(axes: Axes, sample: Sample, options: FitOptions) -> Smoother:
 
 def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
     smoothed = len(smoother.terms)
-    columns = comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed
     if smoothed > limits.max_smoothed_terms:
         detail = f"{smoothed} terms would be smoothed, and the limit is {limits.max_smoothed_terms}."
         raise Refusal("limit_exceeded", detail, hint="Name fewer in `smooth`, or let the window be chosen.")
-    if columns > limits.max_local_columns:
-        detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
-        raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")
+    refuse_wide_local_design(comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed, limits)
     return smoother
 
 
@@ -177,6 +186,9 @@ def resolve_window(
         given = [*map(of_bandwidth, asked.bandwidths or []), *map(of_span, asked.spans or [])]
         plan = asked.criterion, asked.folds, asked.repeats, asked.seed
         candidates = given or [*map(of_span, SPANS)]
+        if (refits := asked.folds * asked.repeats * len(candidates)) > limits.max_refits:
+            detail = f"The selection needs {refits:,} fits, and the limit is {limits.max_refits:,}."
+            raise Refusal("limit_exceeded", detail, hint="Use fewer folds, repeats or candidates.")
         return cross_validate_windows(sample, candidates, *plan, by_cluster=by_cluster, may_be_global=not given)
     if not template.terms:
         return template

@@ -13,11 +13,12 @@ from locallogit.engine.local.validation import Validator
 from locallogit.engine.metrics import log_losses
 
 CLUSTER_FOLDS = 5
+BENEFIT_OF_DOUBT = 2.0  # units of log-likelihood
 EXPECTED_ENTRIES = 30  # only for the progress bar
 
 
 def global_smoother(template: Smoother) -> Smoother:
-    return replace(template, terms=(), scale=(), span=None, degree=0, widest=None)
+    return replace(template, terms=(), scale=(), span=None, degree=0)
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,17 @@ class Contest:
         return entry.score + per_term * len(entry.smoother.terms) / self.sample.size
 
     def winner(self, local: list[Entry], per_term: float) -> Entry:
-        """The least loss alone chases noise. So the global model stands unless it loses by a standard error, and
-        otherwise the simplest window within half a standard error of the best wins."""
+        """The least loss alone chases noise. So the global model stands unless it loses by over a standard error,
+        and otherwise the simplest window within half a standard error of the best wins."""
         best = min([self.baseline, *local], key=lambda entry: self.charged(entry, per_term))
 
-        def is_within(entry: Entry, errors: float) -> bool:
-            return self.charged(entry, per_term) <= self.charged(best, per_term) + errors * self.std_error(entry, best)
+        def is_near(entry: Entry, errors: float, units: float = 0) -> bool:
+            shortfall = self.charged(entry, per_term) - self.charged(best, per_term)
+            return shortfall <= errors * self.std_error(entry, best) + units / self.sample.size
 
-        if is_within(self.baseline, 1):
+        if is_near(self.baseline, 1, BENEFIT_OF_DOUBT):
             return self.baseline
-        return min((entry for entry in local if is_within(entry, 0.5)), key=lambda entry: entry.freedom)
+        return min((entry for entry in local if is_near(entry, 0.5)), key=lambda entry: entry.freedom)
 
     def roughest(self, local: list[Entry], within: float) -> Entry:
         """The most flexible entry `within` so many units of log-likelihood of the best; more terms get a head start."""

@@ -39,7 +39,7 @@ def _fit_in_groups(
 ) -> list[tuple[Integers, WindowFits]]:
     positions = smoother.positions(sample.points.columns)
     with progress.part(0, 8):
-        radii = window_radii(smoother, positions, sample.counts, centres)
+        radii = window_radii(sample, smoother, positions, centres)
 
     def fit(group: Integers) -> tuple[Integers, WindowFits]:
         rows, nearest = shared_rows(positions, centres[:, group], radii[group] * smoother.reach)
@@ -47,6 +47,11 @@ def _fit_in_groups(
         origin = sample.points.columns[list(smoother.terms), nearest]
         shared = sample if len(rows) == len(sample) else sample.take(rows)
         fits, strangers = fit_group(shared, origin, centres[:, group], radii[group], smoother, basis, variance)
+        if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
+            # A window that holds one value of a term cannot speak for a query that is nearer to another.
+            places = centres[:, group] * np.array(smoother.scale)[:, None]
+            for term, lone, place in zip(smoother.terms, fits.lone_values.T, places, strict=True):
+                fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
         for alone in strangers[:, None]:
             fits.put(alone, fit(group[alone])[1])
         return group, fits

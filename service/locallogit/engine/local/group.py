@@ -1,13 +1,13 @@
 """A group of windows over shared rows, as a batch of weighted likelihoods."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.irls import invert, maximise
 from locallogit.engine.likelihood import Likelihoods, signs
-from locallogit.engine.local.basis import Basis, supported_columns
+from locallogit.engine.local.basis import ALIASED, Basis, supported_columns
 from locallogit.engine.local.neighbours import Kernel, count_true
 from locallogit.engine.local.sample import Sample
 
@@ -60,18 +60,24 @@ class Group:
         self.gram = gram[:, model, model]
         self.inverse_gram = invert(self.gram, self.movable)
 
+    @cached_property
+    def _term_moments(self) -> tuple[Floats, Floats]:
+        """Each window's mean and mean square of the smoothed terms, if the basis has them."""
+        linear = slice(1, 1 + len(self.basis.terms) * (self.basis.polynomial_size > 1))
+        total = self.total_weight[:, None]
+        return self.gram[:, 0, linear] / total, self.gram.diagonal(axis1=1, axis2=2)[:, linear] / total
+
     def strangers(self) -> Booleans:
-        """The windows that see so small a part of some column's range in the group that its basis does not suit them."""
-        basis, size = self.basis, self.basis.model_size
-        reach, squares = (
-            self.likelihoods.reach[:size],
-            self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None],
-        )
-        far_rows = self.free & (squares * 1e6 < reach**2)
-        linear = slice(1, 1 + len(basis.terms) * (basis.polynomial_size > 1))
-        variances = squares[:, linear] - (self.gram[:, 0, linear] / self.total_weight[:, None]) ** 2
-        far_origin = variances < squares[:, linear] * 1e-6 ** (1 / max(basis.degrees.max(), 1))
+        """The windows that see so small a part of a column's range in the group that its basis does not suit them."""
+        sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
+        far_rows = self.free & (1e3 * sizes < self.likelihoods.reach[: self.basis.model_size])
+        means, squares = self._term_moments
+        far_origin = squares - means**2 < squares * 1e-6 ** (1 / max(self.basis.degrees.max(), 1))
         return np.asarray(far_rows.any(axis=1) | far_origin.any(axis=1))
+
+    def lone_values(self) -> Floats | float:
+        means, squares = self._term_moments
+        return np.where(squares - means**2 <= ALIASED * squares, means, np.nan) if means.size else np.nan
 
     def constraints(self) -> Floats:
         """For each unsmoothed column that was dropped, the linear relation that it obeys in the window."""

@@ -71,5 +71,5 @@ def cross_validate_windows(
     errors = (by_fold - by_fold[:, [best]]).std(axis=0, ddof=1) / np.sqrt(len(by_fold) / repeats)
     scored = [Scored(*entry) for entry in zip(entrants, means.tolist(), errors.tolist(), strict=True)]
     global_wins = may_be_global and bool(losses[0] <= losses[best])
-    rival = replace(entrants[best], degree=2, ridge=0.0) if global_wins else None
+    rival = replace(entrants[best], degree=2, ridge=0.0, is_rival=True) if global_wins else None
     return Choice(scored[1:], scored[0].score, entrants[best], global_wins, rival)

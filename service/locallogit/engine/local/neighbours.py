@@ -1,6 +1,7 @@
 """Which rows lie in each window, and with what weight. Windows are handled in groups that share their rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -137,14 +138,19 @@ def _radii_holding(span: float, positions: Floats, counts: Floats | None, centre
     return radii * float(max(span, 1) ** (1 / dimensions))
 
 
-def window_radii(smoother: Smoother, positions: Floats, counts: Floats | None, centres: Floats) -> Floats:
+def window_radii(sample: Sample, smoother: Smoother, positions: Floats, centres: Floats) -> Floats:
+    """`positions` are the sample's."""
     if smoother.span is None:
         return np.ones(centres.shape[1])
-    radii = _radii_holding(smoother.span, positions, counts, centres)
-    if smoother.widest is not None and (wide := radii > smoother.widest).any():
-        radii[wide] = np.maximum(
-            _radii_holding(smoother.span / 4, positions, counts, centres[:, wide]), smoother.widest
-        )
+    radii = _radii_holding(smoother.span, positions, sample.counts, centres)
+    if not smoother.is_rival:
+        return radii
+    if (wide := radii > smoother.widest).any():
+        least = _radii_holding(smoother.span / 4, positions, sample.counts, centres[:, wide])
+        radii[wide] = np.maximum(least, smoother.widest)
+    if len(smoother.terms) == 1:  # a quadratic needs three values, however many rows share each
+        (term,), (scale,) = smoother.terms, smoother.scale
+        radii = np.fmax(radii, 1.5 * np.nan_to_num(sample.gaps_to_values(term, centres[0] * scale)[:, 2], posinf=0) / scale)
     return radii
 
 
@@ -155,7 +161,7 @@ def typical_radius(sample: Sample, smoother: Smoother) -> float:
     rows = max(sample.by_group.values(), key=lambda group: group.size)
     positions = smoother.positions(rows.points.columns)
     middle = np.array([quantiles(values, rows.counts, np.array([0.5])) for values in positions])
-    return float(window_radii(smoother, positions, rows.counts, middle)[0])
+    return float(window_radii(rows, replace(smoother, is_rival=False), positions, middle)[0])
 
 
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:

@@ -1,29 +1,26 @@
 """Build a surface: add exact fits where the spline is in doubt, then test it against fresh ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.local.fitting import basis_for, exact_readings
-from locallogit.engine.local.intervals import Margins
-from locallogit.engine.local.neighbours import squared_distances
-from locallogit.engine.local.sample import Points, Sample
+from locallogit.arrays import Booleans, Integers
+from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances, typical_radius
+from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.spline import Spline
-from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, Patch, Surface, covariate_rows, read_outputs
-from locallogit.engine.metrics import expit
+from locallogit.engine.local.surface import CHUNK_PAIRS, Patch, Surface
+from locallogit.engine.local.vertices import ExactOutputs
 
 PROBES = 20_000  # places where a query is likely
-MAX_VERTICES = 2_000
+CHECKS = 128
 MAX_COVARIATES = 12
 MAX_GROUPS = 50
 MAX_ROUNDS = 16
-WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE, WIDEST_CRITICAL_VALUE)
-SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
-SAFE_ERROR = 0.7  # a log-odds less certain than this rests on so few events that a nearby window may be separated
-CAUTION = 0.8  # found by simulation: the true error then stays under the tolerance with room to spare
+# Along one term and along several. In simulations the true error reached 8 and 4 times the estimated one.
+CAUTION = (0.12, 0.35)
+MAX_VERTICES = (1_000, 2_500)
 
 
 @dataclass(frozen=True)
@@ -36,91 +33,35 @@ class Verdict:
 class _Builder:
     """One group's vertices so far, and the probes that show where more are needed."""
 
-    def __init__(self, sample: Sample, smoother: Smoother, tolerance: float, check: bool, probes: int) -> None:
-        self.sample, self.smoother, self.tolerance = sample, smoother, tolerance
-        self.basis = basis_for(sample, smoother, check=check)
-        self.random, self.caution = np.random.default_rng(0), CAUTION
-        columns = sample.points.columns
-        self.box = np.array([columns.min(axis=1), columns.max(axis=1)])[:, :, None]
-        varies = (self.box[0] < self.box[1])[:, 0]
-        varies[list(smoother.terms)] = False
-        self.covariates = np.flatnonzero(varies)
-        self.rows = sample.thinned(probes).points
-        extremes = [extreme(columns[column]) for column in self.covariates for extreme in (np.argmin, np.argmax)]
-        typical = self.random.integers(len(sample), size=16 if extremes or self.rows.offset is not None else 1)
-        self.cases = sample.take(np.array([*extremes, *typical]))
-        self.probes = self.likely_points(probes)
-        self.positions = smoother.positions(self.probes.columns)
-        self.nearest, self.distance = np.zeros(probes, dtype=np.intp), np.full(probes, np.inf)
-        size = 1 + len(self.covariates)
-        self.vertices, self.outputs = np.empty((len(smoother.terms), 0)), np.empty((2 + 2 * size * (size + 1), 0))
-        self.is_plain = np.empty(0, dtype=bool)
+    def __init__(self, exact: ExactOutputs, tolerance: float, share: float) -> None:
+        self.exact, self.smoother, self.tolerance = exact, exact.smoother, tolerance
+        several = len(self.smoother.terms) > 1
+        self.caution, self.most = CAUTION[several], max(int(MAX_VERTICES[several] * share**0.5), 200)
+        self.checks = max(int(CHECKS * share), 32)
+        self.typical_radius = typical_radius(exact.sample, self.smoother)
+        self.probes = exact.likely_points(max(int(PROBES * share), 500))
+        self.positions = self.smoother.positions(self.probes.columns)
+        self.nearest, self.distance = np.zeros(len(self.probes), dtype=np.intp), np.full(len(self.probes), np.inf)
+        self.vertices, self.outputs = self.positions[:, :0], np.empty((exact.size, 0))
+        self.is_safe, self.radii = np.empty(0, dtype=bool), np.empty(0)
 
-    def likely_points(self, count: int) -> Points:
-        """Training rows, half of them moved a little, since queries also fall between tied values and beyond clumps."""
-        points, terms = self.rows.take(self.random.integers(len(self.rows), size=count)), list(self.smoother.terms)
-        moves = self.random.choice([0, 0.1, 0.5], count, p=[0.5, 0.4, 0.1]) * self.random.normal(
-            size=(len(terms), count)
-        )
-        points.columns[terms] = np.clip(points.columns[terms] + moves, *self.box[:, terms])
-        return points
-
-    def exact_outputs(self, points: Points) -> tuple[Floats, Booleans]:
-        """What the spline interpolates (see `read_outputs`), and whether each window is clear of every flag."""
-        basis, size = self.basis, 1 + len(self.covariates)
-        columns = points.columns.copy()
-        columns[self.covariates] = 0
-        points = replace(points, columns=columns, offset=None if points.offset is None else 0 * points.offset)
-        outputs, is_plain = np.empty((len(self.outputs), len(points))), np.empty(len(points), dtype=bool)
-        for reading in exact_readings(self.sample, self.smoother, basis, points, "sandwich"):
-            fits, windows = reading.fits, reading.windows
-            readers = np.zeros((len(windows), size, basis.size))
-            readers[:, 0] = reading.design.T
-            readers[:, np.arange(1, size), [basis.monomials.index((column,)) for column in self.covariates]] = 1
-            both = [(fits.coefficients, fits.covariance), (fits.check_coefficients, fits.check_covariance)]
-            parts = [fits.neighbors[windows, None], fits.effective_n[windows, None]]
-            for coefficients, covariance in both if basis.size > basis.model_size else both[:1] * 2:
-                reader = readers[:, :, : coefficients.shape[1]]
-                variances, axes = np.linalg.eigh(np.nan_to_num(reader @ covariance[windows] @ reader.mT))
-                root = axes * np.sqrt(np.maximum(variances, 0))[:, None] @ axes.mT
-                parts += [np.vecdot(reader, coefficients[windows, None]), root.reshape(len(windows), -1)]
-            outputs[:, reading.queries] = np.hstack(parts).T
-            answerable = np.all([reading.answerable(reader.T) for reader in readers.swapaxes(0, 1)], axis=0)
-            is_plain[reading.queries] = answerable & (fits.flags == 0)[windows] & (fits.events >= SAFE_EVENTS)[windows]
-        return outputs, is_plain & np.isfinite(outputs).all(axis=0)
-
-    def for_each_case(self, outputs: Floats) -> Floats:
-        """Shape (4, cases, points): the numbers that `outputs` give for typical and extreme covariates."""
-        count = outputs.shape[1]
-        cases = self.cases.points.take(np.repeat(np.arange(len(self.cases)), count))
-        rows, tiled = covariate_rows(cases, self.covariates), np.tile(outputs, len(self.cases))
-        return read_outputs(tiled, rows, cases.offset, WIDEST).reshape(4, -1, count)
-
-    def error(self, outputs: Floats, exact: Floats) -> Floats:
-        found, wanted = (expit(self.for_each_case(values)[[0, 2, 3]]) for values in (outputs, exact))
-        return np.asarray(np.nan_to_num(np.abs(found - wanted).max(axis=(0, 1)), nan=np.inf))
-
-    def add(self, points: Points, exact: tuple[Floats, Booleans] | None = None) -> None:
-        outputs, is_plain = exact or self.exact_outputs(points)
-        if len(self.covariates):
-            errors = self.for_each_case(outputs)[1]
-            is_plain = is_plain & (np.median(errors, axis=0) < SAFE_ERROR) & (errors.max(axis=0) < 3 * SAFE_ERROR)
-        added = self.smoother.positions(points.columns)
-        for start in range(0, len(self.nearest), 1024):
-            some = slice(start, start + 1024)
-            squares = squared_distances(added, self.positions[:, some])
-            distance = np.sqrt(squares.min(axis=1))
-            closer = distance < self.distance[some]
-            self.nearest[some][closer] = len(self.is_plain) + squares[closer].argmin(axis=1)
-            self.distance[some][closer] = distance[closer]
-        self.vertices, self.outputs = np.hstack([self.vertices, added]), np.hstack([self.outputs, outputs])
-        self.is_plain = np.append(self.is_plain, is_plain)
+    def add(self, probes: Integers) -> None:
+        found, added = self.exact.at(self.probes.take(probes)), self.positions[:, probes]
+        factors, length = distance_factors(added).T, max(CHUNK_PAIRS // len(probes), 64)
+        for some in (slice(start, start + length) for start in range(0, len(self.probes), length)):
+            nearest = (expand(self.positions[:, some]).T @ factors).argmin(axis=1)
+            distance = np.linalg.norm(self.positions[:, some] - added[:, nearest], axis=0)
+            np.copyto(self.nearest[some], len(self.radii) + nearest, where=distance < self.distance[some])
+            np.minimum(self.distance[some], distance, out=self.distance[some])
+        self.vertices, self.outputs = np.hstack([self.vertices, added]), np.hstack([self.outputs, found.outputs])
+        self.is_safe, self.radii = np.append(self.is_safe, found.is_safe), np.append(self.radii, found.radii)
 
     def spread_out(self, count: int) -> Integers:
         """Probes, each as far as can be from those before it."""
-        chosen, distance = [0], np.full(len(self.nearest), np.inf)
+        positions = self.positions[:, : 20 * count]
+        chosen, distance = [0], np.full(positions.shape[1], np.inf)
         while len(chosen) < count:
-            distance = np.minimum(distance, squared_distances(self.positions, self.positions[:, chosen[-1:]])[0])
+            distance = np.minimum(distance, squared_distances(positions, positions[:, chosen[-1:]])[0])
             if not distance.any():
                 break
             chosen.append(int(distance.argmax()))
@@ -131,18 +72,19 @@ class _Builder:
         dimensions, count = self.vertices.shape
         if dimensions == 0:
             constant = Spline(self.vertices, np.zeros(self.outputs.shape), self.outputs)
-            return Patch(constant, self.is_plain * 1.0, self.covariates, self.box), self.is_plain
-        spline, left_out = Spline.through(self.vertices, self.outputs, self.is_plain)
+            return Patch(constant, self.is_safe * 1.0, self.exact.covariates, self.exact.box), self.is_safe
+        spline, left_out = Spline.through(self.vertices, self.outputs, self.is_safe)
         squares = squared_distances(self.vertices, self.vertices)
         around = np.argpartition(squares, min(2 * dimensions + 2, count - 1), axis=1)[:, : 2 * dimensions + 3]
-        gaps = np.sort(np.sqrt(np.take_along_axis(squares, around, axis=1)), axis=1)
-        spacing = gaps[:, 1 : 2 * dimensions + 1].mean(axis=1)
-        # Leaving a vertex out shows the error at one spacing from the others; nearer in, it shrinks at least in step.
-        doubt = self.error(left_out, self.outputs)[around].max(axis=1)
+        spacing = np.sort(np.sqrt(np.take_along_axis(squares, around, axis=1)))[:, 1 : 2 * dimensions + 1].mean(axis=1)
+        # Leaving a vertex out shows the error at one spacing from the others; nearer in, it shrinks about in step.
+        doubt = self.exact.error(left_out, self.outputs)[around].max(axis=1)
         trusted = spacing * np.minimum(self.caution * self.tolerance / (doubt + 1e-300), 0.9)
-        trusted = np.where(np.isfinite(doubt), np.maximum(trusted, 1e-6 * spacing), 0)
-        is_crowded = np.bincount(self.nearest, minlength=count) >= 40
-        return Patch(spline, trusted, self.covariates, self.box), np.isfinite(doubt) | (self.is_plain & is_crowded)
+        # Across a good part of a window the rows change, and the fit may do anything.
+        trusted = np.minimum(trusted, np.minimum(self.radii, 2 * self.typical_radius) / 3)
+        is_crowded = np.bincount(self.nearest, minlength=count) >= len(self.probes) / 500
+        hopeful = (np.isfinite(doubt) | (self.is_safe & is_crowded)) & (spacing > 2e-3 * self.radii)
+        return Patch(spline, trusted, self.exact.covariates, self.exact.box), hopeful
 
     def wanted(self, patch: Patch, hopeful: Booleans) -> Integers:
         """For each vertex that leaves probes uncovered, the farthest of them; the neediest first, and none twice."""
@@ -154,46 +96,49 @@ class _Builder:
         squares = squared_distances(self.positions[:, wanted], self.positions[:, wanted])
         return np.asarray(wanted[~np.tril(squares < 0.5 * self.distance[wanted, None] ** 2, -1).any(axis=1)])
 
-    def refined(self, most: int) -> Patch:
+    def is_out_of_reach(self, patch: Patch) -> bool:
+        """Whether even the most vertices allowed would cover few probes, as errors fall with spacing squared."""
+        shortfall = np.quantile(self.distance / (patch.trusted[self.nearest] + 1e-100), 0.25)
+        count = len(self.radii)
+        return bool(count > self.most / 8 and shortfall > (self.most / count) ** (2 / len(self.vertices)))
+
+    def refined(self) -> Patch:
         for round_number in range(MAX_ROUNDS):
             patch, hopeful = self.patch()
-            wanted = self.wanted(patch, hopeful)[: max(most - len(self.is_plain), 0)]
-            if len(wanted) <= len(self.is_plain) // 50:
+            wanted = self.wanted(patch, hopeful)[: max(self.most - len(self.radii), 0)]
+            if len(wanted) <= len(self.radii) // 50 or self.is_out_of_reach(patch):
                 return patch
             with progress.part(round_number, MAX_ROUNDS):
-                self.add(self.probes.take(wanted))
+                self.add(wanted)
         return self.patch()[0]
 
-    def build(self, most: int, checks: int) -> tuple[Patch, Verdict]:
-        dimensions = len(self.smoother.terms)
-        self.add(self.probes.take(self.spread_out(min(16 * 3 ** max(dimensions - 1, 0), most // 4))))
-        while True:
-            patch, points = self.refined(most), self.likely_points(checks)
-            exact, is_plain = self.exact_outputs(points)
+    def build(self) -> tuple[Patch, Verdict]:
+        self.add(self.spread_out(min(48 * 3 ** max(len(self.vertices) - 1, 0), self.most // 4)))
+        for _ in range(3):
+            patch, points = self.refined(), self.exact.likely_points(self.checks)
             outputs, nearest, distance = patch.spline(self.smoother.positions(points.columns))
-            covered = distance < patch.trusted[nearest]
-            worst = float(
-                np.where(is_plain, self.error(outputs, exact), np.inf if dimensions else 0)[covered].max(initial=0)
-            )
-            # A few hundred points do not find the very worst place, so they must pass with a margin.
+            covered = np.flatnonzero(distance < patch.trusted[nearest])
+            if not len(covered):
+                break
+            found = self.exact.at(points.take(covered))
+            worst = float(np.where(found.is_plain, self.exact.error(outputs[:, covered], found.outputs), np.inf).max())
+            # So few points do not find the very worst place, so they must pass with a margin.
             if worst <= 0.6 * self.tolerance:
-                return patch, Verdict(checks, int(covered.sum()), worst)
-            self.caution /= 2
-            if self.caution < CAUTION / 16:
-                return replace(patch, trusted=0 * patch.trusted), Verdict(checks, 0, 0.0)
+                return patch, Verdict(self.checks, len(covered), worst)
+            self.caution /= 3
+        return replace(patch, trusted=0 * patch.trusted), Verdict(self.checks, 0, 0.0)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check: bool) -> tuple[Surface, Verdict]:
-    """Groups too small or too many for a surface of their own are left to exact fits."""
+    """Groups that are too many, or have too many covariates or no spread, are left to exact fits."""
     patches, verdicts = {}, [Verdict(0, 0, 0.0)]
     largest = sorted(sample.by_group.items(), key=lambda item: -item[1].size)[:MAX_GROUPS]
     for index, (group, rows) in enumerate(largest):
-        share = rows.size / sample.size
-        builder = _Builder(rows, smoother, tolerance, check, max(int(PROBES * share), 500))
-        if len(builder.covariates) <= MAX_COVARIATES and np.ptp(builder.positions, axis=1).all():
+        exact = ExactOutputs(rows, smoother, check)
+        if len(exact.covariates) <= MAX_COVARIATES and np.ptp(exact.box, axis=0)[list(smoother.terms)].all():
             with progress.part(index, len(largest)):
-                most = max(int(MAX_VERTICES * share**0.5), 200)
-                patches[group], verdict = builder.build(most, max(int(128 * share), 32))
+                patches[group], verdict = _Builder(exact, tolerance, rows.size / sample.size).build()
             verdicts.append(verdict)
-    checked, covered, errors = zip(*(vars(verdict).values() for verdict in verdicts), strict=True)
+    checked, covered, errors = zip(*map(astuple, verdicts), strict=True)
     return Surface(smoother, patches), Verdict(sum(checked), sum(covered), max(errors))

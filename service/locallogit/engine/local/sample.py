@@ -63,6 +63,18 @@ class Sample:
             return {0: self}
         return {group: self.take(rows) for group, rows in members(self.points.groups).items()}
 
+    @cached_property
+    def _distinct(self) -> dict[int, Floats]:
+        return {}
+
+    def gaps_to_values(self, term: int, at: Floats) -> Floats:
+        """Shape (points, 3): how far each point is from the three nearest distinct values of a column, or inf."""
+        if term not in self._distinct:
+            self._distinct[term] = np.pad(np.unique(self.points.columns[term]), 3, constant_values=(-np.inf, np.inf))
+        values = self._distinct[term]
+        around = values.take(np.searchsorted(values, at)[:, None] + np.arange(-3, 3), mode="clip")
+        return np.sort(np.abs(around - at[:, None]))[:, :3]
+
     def take(self, rows: Integers) -> "Sample":
         extras = pick(self.counts, rows), pick(self.sampling, rows), pick(self.clusters, rows)
         return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata)

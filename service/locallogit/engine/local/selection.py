@@ -19,8 +19,9 @@ SCREENING_SPANS = (1.0, 0.45, 0.17)
 STRETCH = 2.5
 MAX_SCREENED_TERMS = 8
 MAX_CHOSEN_TERMS = 4
-EVENTS_PER_COLUMN = 4  # with fewer in a window, leave-one-out scores are mostly luck
-WIDEST_RIVAL_WINDOW = 1.75  # times the typical one
+EVENTS_TO_WIN = 10  # in a window, for each of its columns: the usual rule for a logistic regression
+EVENTS_TO_ENTER = 4  # with fewer, leave-one-out scores are mostly luck
+WIDEST_RIVAL = (1.75, 1.2)  # times the typical radius, along one term and along several
 
 by_score = attrgetter("score")
 
@@ -48,21 +49,22 @@ class _Search:
         counts = np.bincount(self.sample.outcome, self.sample.counts, minlength=2)
         self.events_in_group = counts.min() / len(self.sample.by_group)
 
-    def has_enough_events(self, smoother: Smoother) -> bool:
-        needed = EVENTS_PER_COLUMN * basis_for(self.sample, smoother).model_size
+    def has_events(self, smoother: Smoother, per_column: int) -> bool:
+        needed = per_column * basis_for(self.sample, smoother).model_size
         return bool(min(smoother.span or 1, 1) * self.events_in_group >= needed)
 
-    def down_the_spans(self, smoother: Smoother, spans: tuple[float, ...], *, capped: bool = False) -> list[Entry]:
+    def down_the_spans(self, smoother: Smoother, spans: tuple[float, ...]) -> list[Entry]:
         """Try `spans`, widest first, then narrower ones for as long as the narrowest is the best."""
         tried: list[Entry] = []
         for span in (*spans, *(span for span in (*SPANS, *NARROWER_SPANS) if span < spans[-1])):
-            smoother = replace(smoother, span=span, widest=None)
+            smoother = replace(smoother, span=span)
             if tried and not (
-                self.has_enough_events(smoother) and (span in spans or min(tried, key=by_score) is tried[-1])
+                self.has_events(smoother, EVENTS_TO_ENTER) and (span in spans or min(tried, key=by_score) is tried[-1])
             ):
                 break
-            if capped and span < 1:
-                smoother = replace(smoother, widest=WIDEST_RIVAL_WINDOW * typical_radius(self.sample, smoother))
+            if smoother.is_rival and span < 1:
+                widest = WIDEST_RIVAL[len(smoother.terms) > 1] * typical_radius(self.sample, smoother)
+                smoother = replace(smoother, widest=widest)
             entry = self.contest.enter(smoother)
             if tried and entry.is_staircase:
                 break
@@ -86,7 +88,7 @@ class _Search:
     def add_terms_in_turn(self, most: int) -> None:
         terms = self.template.terms
         screened = terms if len(terms) <= MAX_SCREENED_TERMS else self.most_curved(terms)
-        spans = SPANS if len(screened) <= 3 else SCREENING_SPANS
+        spans: tuple[float, ...] = SPANS if len(screened) <= 3 else SCREENING_SPANS
         first, *others = sorted((self.best_span((term,), (1.0,), spans) for term in screened), key=by_score)
         best = self.best_span(first.smoother.terms, (1.0,), SPANS)
         for other in others[: min(most, MAX_CHOSEN_TERMS) - 1]:
@@ -108,8 +110,8 @@ class _Search:
     def rival(self, local: list[Entry]) -> Smoother:
         """The roughest local quadratic that the data leave plausible. Its windows stay narrow where rows are sparse."""
         rough = self.contest.roughest(local, within=2).smoother
-        quadratics = self.down_the_spans(replace(rough, degree=2, ridge=0.0), _near(rough, 0.55, 6), capped=True)
-        return self.contest.roughest(quadratics, within=1).smoother
+        quadratics = self.down_the_spans(replace(rough, degree=2, ridge=0.0, is_rival=True), _near(rough, 0.55, 6))
+        return self.contest.roughest(quadratics, within=1 if len(rough.terms) == 1 else 3).smoother
 
 
 def _near(smoother: Smoother, least_share: float, count: int = 4) -> tuple[float, ...]:
@@ -129,7 +131,7 @@ def choose_window(sample: Sample, template: Smoother, *, most_terms: int | None,
     sound = [entry for entry in local if not entry.is_staircase]
     # The best of many useless terms gains about the log of their number, by luck.
     luck = 0.0 if most_terms is None else float(np.log(len(template.terms)))
-    winner = contest.winner([entry for entry in sound if search.has_enough_events(entry.smoother)], luck)
+    winner = contest.winner([entry for entry in sound if search.has_events(entry.smoother, EVENTS_TO_WIN)], luck)
     global_wins, best = winner is contest.baseline, min([contest.baseline, *local], key=by_score)
 
     def for_all_rows(smoother: Smoother) -> Smoother:

@@ -42,7 +42,8 @@ class Smoother:
     kernel: str = "epanechnikov"
     penalty: Literal["auto", "none", "firth"] = "auto"
     ridge: float = 0.0
-    widest: float | None = None  # a radius past which a window grows only to hold a quarter of its span
+    is_rival: bool = False  # serves only to widen intervals, so its windows need not be the span's exactly
+    widest: float = 1e300  # a rival's radius grows past this only to hold a quarter of its span
 
     @property
     def reach(self) -> float:

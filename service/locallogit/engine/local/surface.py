@@ -42,7 +42,7 @@ class Patch:
     spline: Spline
     trusted: Floats  # how far from each vertex the spline may answer
     covariates: Integers  # the unsmoothed columns that vary in the group
-    box: Floats  # (2, columns, 1): the range of each column in the group
+    box: Floats  # (2, columns, 1): the range of each column that it answers for
 
     def answer(self, smoother: Smoother, points: Points, margins: Margins) -> tuple[Floats, Booleans]:
         """Log-odds, error, low, high, neighbours and effective size; and which points they hold for."""

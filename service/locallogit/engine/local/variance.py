@@ -31,6 +31,12 @@ class Moments(ArrayRecord):
             return self.meat
         return np.asarray(self.cluster_meat + self.meat * (sparse | (self.clusters < FEW_CLUSTERS))[:, None, None])
 
+    def few_clusters_factor(self, columns: int) -> Floats | float:
+        """Roughly what a t quantile and the fitted columns would add to the variance. R's svyglm leaves it out."""
+        if self.clusters is None:
+            return 1.0
+        return np.asarray((self.clusters + 2) / np.maximum(self.clusters - columns, self.clusters / 2 + 1))[:, None, None]
+
 
 def moments(group: Group, coefficients: Floats, which: Integers | slice, variance: str) -> Moments:
     """One pass over the rows. The bias check's columns take part, with coefficients of zero."""

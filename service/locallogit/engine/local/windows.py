@@ -23,6 +23,7 @@ class WindowFits(ArrayRecord):
     """One entry for each window. Coefficients follow the basis, measured from `origin`."""
 
     origin: Floats
+    lone_values: Floats  # of each smoothed term, if it has only one in the window; else NaN
     radius: Floats
     usable: Booleans
     flags: Integers
@@ -40,6 +41,7 @@ class WindowFits(ArrayRecord):
         model, checked = basis.model_size, basis.size * (basis.size > basis.model_size)
         return WindowFits(
             np.zeros((windows, len(basis.terms))),
+            np.full((windows, len(basis.terms)), np.nan),
             np.ones(windows),
             np.zeros(windows, dtype=bool),
             np.zeros(windows, dtype=np.uint8),
@@ -100,9 +102,11 @@ def fit_group(
     fits.flags = (penalized * PENALIZED + group.reduced * REDUCED + few_events * FEW_EVENTS) * usable
     if group.movable is not None:
         fits.constraints = group.constraints()
+        fits.lone_values = origin + group.lone_values()
     sparse = few_events | (penalized & (smoother.penalty != "firth"))
     meat = sums.meat_for(sparse)
-    fits.covariance = covariance(group, sums, meat, variance, sparse)
+    cautious_meat = meat * sums.few_clusters_factor(basis.size)
+    fits.covariance = covariance(group, sums, cautious_meat if smoother.is_rival else meat, variance, sparse)
     if basis.size > basis.model_size:
-        fits.check_coefficients, fits.check_covariance = bias_check(group, sums, meat, coefficients, variance)
+        fits.check_coefficients, fits.check_covariance = bias_check(group, sums, cautious_meat, coefficients, variance)
     return fits, strangers
