@@ -2,6 +2,8 @@
 
 Each row is one outcome, and its design column is *signed*: multiplied by +1 for an event and −1 otherwise. Then
 β·z is the log-odds of what was observed, and the outcome appears in no formula below.
+
+Sums over rows use `dot`: `@` keeps the GIL when its result is small, however long the sum.
 """
 
 from functools import cache, cached_property
@@ -11,7 +13,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 
-CHUNK_BYTES = 2**18  # three working arrays of this size stay in a core's own cache
+CHUNK_BYTES = 2**19  # three working arrays of this size stay in a core's own cache
 MAX_SHARED_COLUMNS = 40
 MAX_KEPT_PRODUCTS = 2**20
 
@@ -65,14 +67,18 @@ class Likelihoods:
             self._products[rows.start] = products
         return products
 
+    def sums(self, weights: Floats, rows: slice) -> Floats:
+        """Σ weight·z over one of the chunks, for each row of `weights`."""
+        return np.asarray(weights.dot(np.ascontiguousarray(self.design[:, rows]).T))
+
     def cross_products(self, weights: Floats, rows: slice) -> Floats:
         """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
         if self._shares_products:
-            return (weights @ self._column_products(rows).T).take(_pairs(len(self.design)), axis=1)
+            return weights.dot(self._column_products(rows).T).take(_pairs(len(self.design)), axis=1)
         design = self.design[:, rows]
         if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
-            return np.array([(scaled := design * root) @ scaled.T for root in np.sqrt(np.maximum(weights, 0))])
-        return (design * weights[:, None]) @ design.T
+            return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
+        return (design * weights[:, None]).reshape(-1, design.shape[1]).dot(design.T).reshape(len(weights), -1, len(design))
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
@@ -90,7 +96,7 @@ class Likelihoods:
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
         for rows in self.chunks():
             residual, variance = self.row_terms(coefficients, fits, rows)
-            score += residual @ self.design[:, rows].T
+            score += self.sums(residual, rows)
             information += self.cross_products(variance, rows)
         return score, information
 

@@ -50,7 +50,7 @@ class Group:
             self.weights[:, chunk] = weights
             squared_weight += np.vecdot(weights, unit_weights)
             gram += self.likelihoods.cross_products(weights, chunk)
-            self.signed_sums += weights @ self.design[:, chunk].T
+            self.signed_sums += self.likelihoods.sums(weights, chunk)[:, model]
 
         self.total_weight = gram[:, 0, 0] + 1e-100
         self.rarer_weight = (self.total_weight - np.abs(self.signed_sums[:, 0])) / 2  # of events or of non-events

@@ -49,7 +49,7 @@ def moments(group: Group, coefficients: Floats, which: Integers | slice, varianc
         for chunk in likelihoods.chunks():
             design = likelihoods.design[:, chunk]
             residual, weighted_variance = likelihoods.row_terms(padded, which, chunk)
-            score += residual @ design.T
+            score += likelihoods.sums(residual, chunk)
             information += likelihoods.cross_products(weighted_variance, chunk)
             if variance == "sandwich":
                 weighted_variance *= group.unit_weights[which, chunk]
