@@ -13,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from locallogit.api.allocator import reuse_freed_memory
 from locallogit.api.demo import load_demo
 from locallogit.api.gateway import Gateway
 from locallogit.api.openapi import document
@@ -58,6 +59,7 @@ def build_api() -> FastAPI:
 
 def create_app(settings: Settings) -> ASGIApp:
     hold_blas_to_one_thread()
+    reuse_freed_memory()
     sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
     service = Service(settings)
     if settings.demo:
