@@ -50,3 +50,15 @@ def test_a_design_large_enough_for_threads_and_a_subsample(intercept):
     assert model.fit.summary.deviance == pytest.approx(full.deviance, rel=1e-10)
     found = ask(model, **columns)
     np.testing.assert_allclose(found.std_error**2, ((matrix @ full.cov_params()) * matrix).sum(axis=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("has_rare_column", [False, True])
+def test_a_wide_design_whose_start_rests_on_the_information_of_a_subsample(has_rare_column):
+    columns, matrix, y, random = random_data(2, rows=100_000, size=20)
+    if has_rare_column:  # in none of the subsample's rows
+        columns["x0"] = matrix[:, 1] = np.arange(len(y)) % 170 == 1
+    counts, offset = random.integers(1, 4, len(y)), random.normal(size=len(y))
+    table = table_of(y=y, w=counts, o=offset, **{name: 1.0 * values for name, values in columns.items()})
+    model = train(table, "y ~ . - o + offset(o)", weights={"column": "w", "type": "frequency"})
+    full = GLM(y, matrix, Binomial(), offset=offset, freq_weights=counts).fit(tol=1e-10)
+    np.testing.assert_allclose(estimates(model), [full.params, full.bse], rtol=1e-6)

@@ -8,13 +8,14 @@ from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_basis import GlobalBasis, rein_in
 from locallogit.engine.irls import Solution, maximise
 from locallogit.engine.likelihood import Likelihoods, signs
-from locallogit.engine.row_sums import ThreadedLikelihoods, row_blocks
+from locallogit.engine.row_sums import FixedInformation, ThreadedLikelihoods, row_blocks
 from locallogit.engine.separation import Separation, find_separation
 from locallogit.engine.survey import SurveyDesign
 from locallogit.engine.threads import map_in_threads
 
 TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
 SMALL_DESIGN = 2**19  # cells
+WIDE_DESIGN = 20  # columns, from which the information costs much more than the score
 PATIENCE = 700  # steps: a row at 1e100 holds Newton's method back for 460
 
 
@@ -107,7 +108,7 @@ def maximise_or_separate(
     objective: Objective, likelihoods: Likelihoods, start: Floats, outcome: Booleans
 ) -> Solution | Separation:
     """The unpenalised or ridge fit, or the proof that there is none. Healthy data end at the first attempt."""
-    near = _fit_subsample(objective, start, outcome)
+    near = _fit_subsample(objective, likelihoods, start, outcome)
     if objective.ridge is not None:
         return objective.maximise(likelihoods, near[None])
     solution = objective.maximise(likelihoods, near[None], flat=1e-5, max_steps=25)
@@ -146,8 +147,8 @@ def maximise_firth(objective: Objective, likelihoods: Likelihoods, start: Floats
     return polished if polished.converged[0] else best
 
 
-def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Floats:
-    """A start within three or four Newton steps of the maximum, for the price of less than one."""
+def _fit_subsample(objective: Objective, likelihoods: Likelihoods, start: Floats, outcome: Booleans) -> Floats:
+    """A start within a few Newton steps of the maximum, for the price of about one."""
     rows, stride = len(outcome), 17
     if rows < stride * max(1000, 20 * objective.size):
         return start
@@ -164,6 +165,14 @@ def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Fl
     ridge = np.full(objective.size, weights.mean() / 10) + (0 if objective.ridge is None else objective.ridge)
     small = replace(objective, design=objective.design.take(sample, axis=1), weights=weights, ridge=ridge)
     solution = small.maximise(small.likelihoods(), start[None], tolerance=0.1, max_steps=15)
+    if solution.converged[0] and objective.size >= WIDE_DESIGN:
+        with np.errstate(over="ignore"):
+            information = small.likelihoods().derivatives(small._with_offset(solution.coefficients))[1]
+        # With many rows behind each column, the sample's information is close enough to guide a few cheap steps.
+        if information[0].diagonal()[: objective.size].min() > 30 * objective.size * weights.min():
+            rough = FixedInformation(likelihoods, information)
+            nearer = objective.maximise(rough, solution.coefficients, tolerance=3e-3, max_steps=6)
+            solution = nearer if nearer.converged[0] else solution
     return np.where(solution.converged[0], solution.coefficients[0], start)
 
 
