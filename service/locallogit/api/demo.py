@@ -21,4 +21,4 @@ def load_demo(store: Store) -> None:
             dataset = upload(store, pima_csv(), ReadOptions(), name="Pima.tr", key="demo-dataset")
             request = FitRequest(dataset_id=dataset.id, formula=FORMULA, kind=kind, name=alias)
             fitted = FitTask(request=request).run(store, f"demo-{kind}-{dataset.id}")
-            store.aliases.set(alias, FittedModel.model_validate_json(fitted.body).id)
+            store.aliases.set(alias, FittedModel.model_validate_json(bytes(fitted.body)).id)

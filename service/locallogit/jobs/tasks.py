@@ -160,6 +160,7 @@ class PredictTask(_ModelTask):
         else:
             table = stored.model.encoding.table_from_rows(self.request.rows or [])
         queries = stored.model.encoding.queries(table)
+        del table  # a file's columns are as large as the answer
         body = answer_predictions(stored, queries, self.request, self.format, counts=self.counts)
         return Result(body, MEDIA_TYPES[self.format])
 
@@ -194,7 +195,7 @@ def prediction_header(stored: StoredModel, options: PredictOptions, interval: In
 
 def answer_predictions(
     stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json", counts: bool = True
-) -> bytes:
+) -> bytes | memoryview:
     """Without `counts`, the answer says nothing of how many stored rows are near each query."""
     predictions = predict(stored.model, queries, options)
     if format != "json":

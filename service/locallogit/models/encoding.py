@@ -156,7 +156,9 @@ class Encoding:
         is_ordinary = True
         for _, chunk in chunks(data, table.rows) if data else ():
             values = np.array(list(chunk.values()), dtype=float)
-            is_ordinary &= np.count_nonzero((values >= self._least) & (values <= self._most)) == values.size
+            if np.count_nonzero((values >= self._least) & (values <= self._most)) < values.size:
+                is_ordinary = False
+                break
         extrapolated = np.zeros(table.rows, dtype=bool)
         rows, complete = None, ~extrapolated
         if not is_ordinary:

@@ -30,7 +30,7 @@ MAX_ATTEMPTS = 3
 class Result:
     """A finished answer. `location` is that of the resource it describes, if one was made."""
 
-    body: bytes
+    body: bytes | memoryview
     media_type: str = "application/json"
     location: str | None = None
 

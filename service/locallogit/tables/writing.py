@@ -17,7 +17,7 @@ def write_csv(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def write_parquet(table: pa.Table) -> bytes:
+def write_parquet(table: pa.Table) -> memoryview:
     from pyarrow import parquet
 
     # Probabilities neither repeat nor compress, and trying would take most of the time.
@@ -28,7 +28,7 @@ def write_parquet(table: pa.Table) -> bytes:
     ]
     sink = pa.BufferOutputStream()
     parquet.write_table(table, sink, use_dictionary=repetitive, compression="none", write_statistics=False)
-    return bytes(sink.getvalue())
+    return memoryview(sink.getvalue()).cast("B")
 
 
 def _csv_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:

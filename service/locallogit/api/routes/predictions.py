@@ -68,7 +68,11 @@ async def predict(call: QueryCall, model_id: str) -> Response:
 
 
 async def answer_rows(
-    call: Call, model: Model, rows: list[dict[str, Any]], options: PredictOptions, answer: Callable[[Queries], bytes]
+    call: Call,
+    model: Model,
+    rows: list[dict[str, Any]],
+    options: PredictOptions,
+    answer: Callable[[Queries], bytes | memoryview],
 ) -> Response:
     """Answer at once if that is quicker than handing over to a thread; a few rows never wait behind long work."""
 
