@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from io import BytesIO
 from pathlib import Path
 
 from tests.benchmarks.peers import markdown_table
@@ -15,7 +16,7 @@ def resident_bytes(server, field):
 
 
 def large_data(_):
-    """Each step's time, and the service's peak memory in it beyond that when idle, as a multiple of the numeric data."""
+    """Each step's time, and the service's peak memory in it beyond idle, as a multiple of the numeric data."""
 
     def measure(server, frame):
         client, text, ids = server.client, frame.to_csv(index=False).encode(), []
@@ -23,7 +24,7 @@ def large_data(_):
         fit(client, upload(client, frame[:1_000].to_csv(index=False)), "y ~ .", kind="local")  # loads the libraries
         idle, cells = resident_bytes(server, "VmRSS"), []
         for step in (
-            lambda: upload(client, text),
+            lambda: upload(client, BytesIO(text)),
             lambda: fit(client, ids[0], "y ~ ."),
             lambda: fit(client, ids[0], "y ~ .", kind="local"),
             lambda: answer(client.post(f"/v1/models/{ids[2]}/predict", json=queries)),
