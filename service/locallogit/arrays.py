@@ -1,5 +1,6 @@
 """Names for the kinds of array that pass between modules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -15,7 +16,17 @@ Booleans = NDArray[np.bool_]
 class ArrayRecord:
     """A dataclass of arrays whose first axes run over the same things."""
 
+    def take(self, places: Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[places] for field in fields(self)))
+
     def put(self, places: Integers, other: Self) -> None:
         for field in fields(self):
             if (values := getattr(self, field.name)) is not None:
                 values[places] = getattr(other, field.name)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))

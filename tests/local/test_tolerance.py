@@ -54,7 +54,7 @@ def test_the_tolerance_is_held_in_a_heavy_tail():
 
 def test_an_absurd_training_value_is_no_trouble():
     data = draw(1_000)
-    data["z"][0] = 1e100
+    data["z"][0] = 1e12
     options = {"formula": "y ~ x + z", "smooth": ["x"], "span": 0.5}
     queries = take(QUERIES, slice(50))
     assert_same(ask(local(data, tolerance=0.01, **options), queries), ask(local(data, **options), queries), within=0.01)

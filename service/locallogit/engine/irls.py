@@ -1,13 +1,26 @@
 """Newton's method (IRLS) with step control, for a batch of logistic fits at once."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.likelihood import Likelihoods
 
 MAX_VARIANCE_INFLATION = 1e12  # past this, rounding hides the score in some direction
+
+
+class Climbable(Protocol):
+    """What the solver needs of a batch of likelihoods; see `Likelihoods`."""
+
+    @property
+    def reach(self) -> Floats: ...
+
+    def derivatives(self, coefficients: Floats, fits: Integers | slice) -> tuple[Floats, Floats]: ...
+
+    def jeffreys_derivatives(
+        self, coefficients: Floats, covariance: Floats, fits: Integers | slice
+    ) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True)
@@ -27,19 +40,22 @@ def invert(information: Floats, free: Booleans | None = None, span: Floats | Non
     """Invert each matrix over its free columns or a span. A singular one gives huge entries, and never fails."""
     if span is not None:
         return span @ invert(span.mT @ information @ span) @ span.mT
-    identity = np.eye(information.shape[-1])
     scale = 1 / np.sqrt(np.abs(information.diagonal(axis1=-2, axis2=-1)) + 1e-150)
     if free is not None:
         scale *= free
     scales = scale[..., :, None] * scale[..., None, :]
+    correlations = information * scales
+    diagonal = np.einsum("...ii->...i", correlations)
+    diagonal[:] = 1
     try:
-        return np.linalg.inv(np.where(identity, 1.0, information * scales)) * scales
+        return np.linalg.inv(correlations) * scales
     except np.linalg.LinAlgError:
-        return np.linalg.inv(np.where(identity, 1 + 3e-14, information * scales)) * scales
+        diagonal += 3e-14
+        return np.linalg.inv(correlations) * scales
 
 
 def maximise(
-    likelihoods: Likelihoods,
+    likelihoods: Climbable,
     start: Floats,
     *,
     free: Booleans | None = None,
@@ -61,7 +77,7 @@ def maximise(
     directions) lets each fit move only along its directions.
     """
     count, size = start.shape
-    reach = likelihoods.reach
+    reach = likelihoods.reach + np.full((count, 1), 1e-150)
     solution = Solution(start.astype(float), np.zeros((count, size, size)), np.zeros(count, dtype=bool))
     if estimable is None:
         estimable = free
@@ -91,15 +107,16 @@ def maximise(
             # makes sure progress, and neither needs the likelihood itself, whose logarithms would cost a third more.
             accepted = ((score * step).sum(axis=1) >= 0) | (decrement < least_decrement / 2)
             least_decrement = np.fmin(least_decrement, decrement)
-            longest_move = np.abs(newton) @ reach
+            longest_move = np.vecdot(np.abs(newton), reach)
+            log_odds_bound = np.vecdot(np.abs(trial), reach)
             # Where the likelihood is nearly straight, Newton's step is absurdly long.
-            newton /= np.maximum(longest_move / (20 + 2 * np.abs(trial) @ reach), 1)[:, None]
+            newton /= np.maximum(longest_move / (20 + 2 * log_odds_bound), 1)[:, None]
             position = np.where(accepted[:, None], trial, position)
             step = np.where(accepted[:, None], newton, step / 2)
 
             diagonal = information.diagonal(axis1=1, axis2=2)
-            total_variance = (diagonal / (reach**2 + 1e-300)).max(axis=1)  # Σ w·p(1 − p), given an intercept
-            short = 0.5 if flat else 0.5 + 1e-9 * np.abs(trial) @ reach  # rounding alone moves a row at 1e100
+            total_variance = (diagonal / reach**2).max(axis=1)  # Σ w·p(1 − p), given an intercept
+            short = 0.5 if flat else 0.5 + 1e-9 * log_odds_bound  # rounding alone moves a row at 1e100
             settled = (decrement <= tolerance**2 * total_variance) & (longest_move < short)
             finished = settled | (accepted & (decrement < flat) & (longest_move >= 0.5))
             if finished.any():
@@ -110,11 +127,7 @@ def maximise(
                 solution.converged[done] = (settled & (inflation < MAX_VARIANCE_INFLATION))[finished]
                 if not going.any():
                     return solution
-                fits, position, step, least_decrement = (
-                    fits[going],
-                    position[going],
-                    step[going],
-                    least_decrement[going],
-                )
+                fits, position, step = fits[going], position[going], step[going]
+                least_decrement, reach = least_decrement[going], reach[going]
     solution.coefficients[fits] = position
     return solution

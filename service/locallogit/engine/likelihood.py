@@ -42,8 +42,9 @@ class Likelihoods:
     @cached_property
     def reach(self) -> Floats:
         """The largest absolute value in each column."""
-        return np.asarray(np.maximum(self.design.max(axis=1), -self.design.min(axis=1)), float)
+        return np.asarray(np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0)), float)
 
+    @cached_property
     def chunks(self) -> list[slice]:
         fits, (size, rows) = len(self.weights), self.design.shape
         width = max(fits, size * (size + 1) // 6) if self._shares_products else max(fits, size // 2)
@@ -78,7 +79,12 @@ class Likelihoods:
         design = self.design[:, rows]
         if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
             return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
-        return (design * weights[:, None]).reshape(-1, design.shape[1]).dot(design.T).reshape(len(weights), -1, len(design))
+        return (
+            (design * weights[:, None])
+            .reshape(-1, design.shape[1])
+            .dot(design.T)
+            .reshape(len(weights), -1, len(design))
+        )
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
@@ -94,7 +100,7 @@ class Likelihoods:
         progress.checkpoint()
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        for rows in self.chunks():
+        for rows in self.chunks:
             residual, variance = self.row_terms(coefficients, fits, rows)
             score += self.sums(residual, rows)
             information += self.cross_products(variance, rows)
@@ -106,7 +112,7 @@ class Likelihoods:
         """What Firth's penalty adds: each row gains half its leverage as an event, and half as a non-event."""
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        for rows in self.chunks():
+        for rows in self.chunks:
             design = self.design[:, rows]
             miss = 1 / (1 + np.exp(coefficients @ design))
             variance = miss * (1 - miss)
@@ -117,7 +123,7 @@ class Likelihoods:
 
     def log_likelihood(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> Floats:
         total = np.zeros(len(coefficients))
-        for rows in self.chunks():
+        for rows in self.chunks:
             log_odds = coefficients @ self.design[:, rows]
             # log p, written so that nothing overflows
             log_probability = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))

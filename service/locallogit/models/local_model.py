@@ -77,7 +77,7 @@ class LocalModel(Model):
                 vertices=sum(surface.vertices for surface in predictor.surfaces.values()),
                 checked_points=sum(verdict.checked_points for verdict in verdicts),
                 max_error=max(verdict.max_error for verdict in verdicts),
-                share_covered=min(verdict.covered_points / max(verdict.checked_points, 1) for verdict in verdicts),
+                share_covered=min(1.0, *(verdict.covered_share for verdict in verdicts)),
             )
         return cls(options, encoding, fit, axes, predictor)._with_window_described()
 

@@ -8,10 +8,12 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.basis import Basis, local_basis
-from locallogit.engine.local.neighbours import MAX_PAIRS, group_windows, shared_rows, window_radii
+from locallogit.engine.local.batch import Batch
+from locallogit.engine.local.group import Group
+from locallogit.engine.local.neighbours import batch_groups, group_windows, window_radii
 from locallogit.engine.local.sample import Points, Sample, combine, members, ranks, representatives
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.local.windows import WindowFits, fit_group
+from locallogit.engine.local.windows import WindowFits, fit_batch
 from locallogit.engine.threads import map_in_threads
 
 BLOCK_CELLS = 2**20  # of covariance matrices held at once
@@ -23,41 +25,48 @@ def basis_for(sample: Sample, smoother: Smoother, *, check: bool = False) -> Bas
 
 
 def fit_windows(sample: Sample, smoother: Smoother, basis: Basis, centres: Points, variance: str) -> WindowFits:
-    fits = WindowFits.empty(len(centres), basis)
-    by_group = {0: np.arange(len(centres))} if centres.groups is None else members(centres.groups)
+    at = smoother.positions(centres.columns)
+    if centres.groups is None:
+        return _fit_at(sample, smoother, basis, at, variance)
+    fits, by_group = WindowFits.empty(len(centres), basis), members(centres.groups)
     for index, (group, windows) in enumerate(by_group.items()):
         if group in sample.by_group:
             with progress.part(index, len(by_group)):
-                at = smoother.positions(centres.columns)[:, windows]
-                for some, found in _fit_in_groups(sample.by_group[group], smoother, basis, at, variance):
-                    fits.put(windows[some], found)
+                fits.put(windows, _fit_at(sample.by_group[group], smoother, basis, at[:, windows], variance))
     return fits
 
 
-def _fit_in_groups(
-    sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str
-) -> list[tuple[Integers, WindowFits]]:
+def _fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> WindowFits:
     positions = smoother.positions(sample.points.columns)
     with progress.part(0, 8):
         radii = window_radii(sample, smoother, positions, centres)
 
-    def fit(group: Integers) -> tuple[Integers, WindowFits]:
-        rows, nearest = shared_rows(positions, centres[:, group], radii[group] * smoother.reach)
-        # Measuring from a row, not from the query, keeps the polynomial well conditioned for a query far from the data.
-        origin = sample.points.columns[list(smoother.terms), nearest]
-        shared = sample if len(rows) == len(sample) else sample.take(rows)
-        fits, strangers = fit_group(shared, origin, centres[:, group], radii[group], smoother, basis, variance)
-        if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
-            # A window that holds one value of a term cannot speak for a query that is nearer to another.
-            places = centres[:, group] * np.array(smoother.scale)[:, None]
-            for term, lone, place in zip(smoother.terms, fits.lone_values.T, places, strict=True):
-                fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
-        for alone in strangers[:, None]:
-            fits.put(alone, fit(group[alone])[1])
-        return group, fits
+    def in_batches(groups: list[Integers]) -> WindowFits:
+        """In the order of the windows' numbers."""
+        batches = batch_groups(groups, len(sample), smoother, basis.size)
+        found = map_in_threads(fit, batches)
+        if len(groups) == 1 == len(groups[0]):
+            return found[0]
+        fits = WindowFits.empty(sum(map(len, groups)), basis)
+        fits.put(ranks(np.concatenate(groups)), WindowFits.joined(found))
+        return fits
 
-    groups = group_windows(centres, radii, len(sample), smoother, int(basis.degrees.max()))
-    return map_in_threads(fit, groups, parallel=len(sample) * len(radii) > MAX_PAIRS)
+    def fit(groups: list[Integers]) -> WindowFits:
+        windows = np.concatenate(groups)
+        parts = [Group(sample, positions, centres[:, group], radii[group], smoother, basis) for group in groups]
+        fits, strangers = fit_batch(Batch(parts, basis, smoother.ridge), radii[windows], smoother, variance)
+        del parts
+        if len(strangers := strangers[np.argsort(windows[strangers])]):
+            fits.put(strangers, in_batches(list(windows[strangers, None])))
+        return fits
+
+    fits = in_batches(group_windows(centres, radii, len(sample), smoother, int(basis.degrees.max())))
+    if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
+        # A window that holds one value of a term cannot speak for a query that is nearer to another.
+        places = centres * np.array(smoother.scale)[:, None]
+        for term, lone, place in zip(smoother.terms, fits.lone_values.T, places, strict=True):
+            fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
+    return fits
 
 
 def distinct_windows(queries: Points, smoother: Smoother) -> Integers:

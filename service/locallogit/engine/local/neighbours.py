@@ -1,5 +1,6 @@
 """Which rows lie in each window, and with what weight. Windows are handled in groups that share their rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from locallogit.arrays import Floats, Integers
 from locallogit.engine.local.sample import Sample, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
-from locallogit.engine.threads import map_in_threads
+from locallogit.engine.threads import CORES, map_in_threads
 
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded
@@ -150,7 +151,9 @@ def window_radii(sample: Sample, smoother: Smoother, positions: Floats, centres:
         radii[wide] = np.maximum(least, smoother.widest)
     if len(smoother.terms) == 1:  # a quadratic needs three values, however many rows share each
         (term,), (scale,) = smoother.terms, smoother.scale
-        radii = np.fmax(radii, 1.5 * np.nan_to_num(sample.gaps_to_values(term, centres[0] * scale)[:, 2], posinf=0) / scale)
+        radii = np.fmax(
+            radii, 1.5 * np.nan_to_num(sample.gaps_to_values(term, centres[0] * scale)[:, 2], posinf=0) / scale
+        )
     return radii
 
 
@@ -164,9 +167,24 @@ def typical_radius(sample: Sample, smoother: Smoother) -> float:
     return float(window_radii(rows, replace(smoother, is_rival=False), positions, middle)[0])
 
 
+def _rows_in_window(rows: int, smoother: Smoother) -> float:
+    """At most, for a bandwidth."""
+    return max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
+
+
+def batch_groups(groups: list[Integers], rows: int, smoother: Smoother, columns: int) -> list[list[Integers]]:
+    """Runs of groups, each small enough to hold at once, and enough of them to share among the cores."""
+    sizes = np.cumsum([len(group) + columns for group in groups]) * min(2 * _rows_in_window(rows, smoother), rows)
+    count = math.ceil(sizes[-1] / MAX_PAIRS / CORES) * CORES if sizes[-1] > MAX_PAIRS / 2 else 1
+    batches: dict[int, list[Integers]] = {}
+    for group, size in zip(groups, sizes.tolist(), strict=True):
+        batches.setdefault(math.ceil(size / sizes[-1] * count), []).append(group)
+    return list(batches.values())
+
+
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
     """Groups that waste little work on each other's rows, and in which one polynomial basis suits every window."""
-    rows_in_window = max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
+    rows_in_window = _rows_in_window(rows, smoother)
     loosest = {0: LOOSEST, 1: LOOSEST, 2: 4.0}.get(degree, 0.6)
 
     def is_small(group: Integers) -> bool:
@@ -176,7 +194,7 @@ def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother,
         shared_rows = min(rows_in_window * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
         wasted_pairs = len(group) * (shared_rows - rows_in_window)
         # Halving a group saves about a third of its waste, and costs one more scan of the rows and its overhead.
-        affordable = wasted_pairs < 3 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
+        affordable = wasted_pairs < 4 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
         return bool(affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
 
     return group_nearby(centres, is_small)
@@ -186,7 +204,9 @@ def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[In
     """The rows that may lie in any of a group's windows, and the row nearest to its middle."""
     middle, spread = middle_and_spread(centres)
     distances = squared_distances(positions, middle)[0]
-    return np.flatnonzero(distances <= (spread + reaches * INSIDE**0.5).max() ** 2), int(distances.argmin())
+    nearest = int(distances.argmin())
+    farthest = np.fmax((spread + reaches * INSIDE**0.5).max() ** 2, distances[nearest])  # so that none is empty
+    return np.flatnonzero(~(distances > farthest)), nearest
 
 
 class Kernel:

@@ -1,144 +1,163 @@
 """Build a surface: add exact fits where the spline is in doubt, then test it against fresh ones."""
 
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Integers
-from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances, typical_radius
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.spline import Spline
 from locallogit.engine.local.surface import CHUNK_PAIRS, Patch, Surface
-from locallogit.engine.local.vertices import ExactOutputs
+from locallogit.engine.local.vertices import ExactOutputs, Vertices
 
-PROBES = 20_000  # places where a query is likely
-CHECKS = 128
+PROBES = 8_000  # places in a patch where a query is likely
+CHECKS = 100
+PATCH_VERTICES = 500  # a spline's cost grows as their cube, so a patch that needs more is halved
+MAX_VERTICES = (2_000, 16_000)  # along one term, and along several
+MAX_PAIRS = 2e9  # of a vertex and a row: about half a minute
 MAX_COVARIATES = 12
 MAX_GROUPS = 50
-MAX_ROUNDS = 16
-# Along one term and along several. In simulations the true error reached 8 and 4 times the estimated one.
-CAUTION = (0.12, 0.35)
-MAX_VERTICES = (1_000, 2_500)
+MAX_ROUNDS = 12
+CAUTION = 0.18  # in simulations, the true error was at worst five times the estimate
 
 
 @dataclass(frozen=True)
 class Verdict:
     checked_points: int
-    covered_points: int
+    covered_share: float  # of all rows
     max_error: float
 
 
-class _Builder:
-    """One group's vertices so far, and the probes that show where more are needed."""
+class _Region:
+    """A box of one group's queries: its vertices so far, and the probes that show where more are needed."""
 
-    def __init__(self, exact: ExactOutputs, tolerance: float, share: float) -> None:
-        self.exact, self.smoother, self.tolerance = exact, exact.smoother, tolerance
-        several = len(self.smoother.terms) > 1
-        self.caution, self.most = CAUTION[several], max(int(MAX_VERTICES[several] * share**0.5), 200)
-        self.checks = max(int(CHECKS * share), 32)
-        self.typical_radius = typical_radius(exact.sample, self.smoother)
-        self.probes = exact.likely_points(max(int(PROBES * share), 500))
-        self.positions = self.smoother.positions(self.probes.columns)
-        self.nearest, self.distance = np.zeros(len(self.probes), dtype=np.intp), np.full(len(self.probes), np.inf)
-        self.vertices, self.outputs = self.positions[:, :0], np.empty((exact.size, 0))
-        self.is_safe, self.radii = np.empty(0, dtype=bool), np.empty(0)
+    def __init__(self, exact: ExactOutputs, box: Floats, tolerance: float, share: float, budget: float) -> None:
+        self.exact, self.box, self.tolerance, self.share, self.budget = exact, box, tolerance, share, budget
+        self.probes = exact.likely_points(box, PROBES)
+        self.positions = exact.smoother.positions(self.probes.columns)
+        self.nearest, self.distance = np.zeros(PROBES, dtype=np.intp), np.full(PROBES, np.inf)
+        self.found: list[Vertices] = []
 
-    def add(self, probes: Integers) -> None:
-        found, added = self.exact.at(self.probes.take(probes)), self.positions[:, probes]
-        factors, length = distance_factors(added).T, max(CHUNK_PAIRS // len(probes), 64)
-        for some in (slice(start, start + length) for start in range(0, len(self.probes), length)):
+    def add(self, vertices: Vertices) -> None:
+        added, before = vertices.positions.T, sum(len(found.radii) for found in self.found)
+        factors, length = distance_factors(added).T, max(CHUNK_PAIRS // len(vertices.radii), 64)
+        for some in (slice(start, start + length) for start in range(0, PROBES, length)):
             nearest = (expand(self.positions[:, some]).T @ factors).argmin(axis=1)
             distance = np.linalg.norm(self.positions[:, some] - added[:, nearest], axis=0)
-            np.copyto(self.nearest[some], len(self.radii) + nearest, where=distance < self.distance[some])
+            np.copyto(self.nearest[some], before + nearest, where=distance < self.distance[some])
             np.minimum(self.distance[some], distance, out=self.distance[some])
-        self.vertices, self.outputs = np.hstack([self.vertices, added]), np.hstack([self.outputs, found.outputs])
-        self.is_safe, self.radii = np.append(self.is_safe, found.is_safe), np.append(self.radii, found.radii)
+        self.found.append(vertices)
 
     def spread_out(self, count: int) -> Integers:
-        """Probes, each as far as can be from those before it."""
-        positions = self.positions[:, : 20 * count]
-        chosen, distance = [0], np.full(positions.shape[1], np.inf)
-        while len(chosen) < count:
-            distance = np.minimum(distance, squared_distances(positions, positions[:, chosen[-1:]])[0])
-            if not distance.any():
-                break
+        """Probes, each as far as can be from the vertices and from those before it."""
+        positions, distance, chosen = self.positions[:, :4_000], self.distance[:4_000] ** 2, []
+        while len(chosen) < count and distance.any():
             chosen.append(int(distance.argmax()))
-        return np.array(chosen)
+            distance = np.minimum(distance, squared_distances(positions, positions[:, chosen[-1:]])[0])
+        return np.array(chosen, dtype=np.intp)
 
     def patch(self) -> tuple[Patch, Booleans]:
         """The surface as it stands, and the vertices about which more vertices could help."""
-        dimensions, count = self.vertices.shape
+        found = Vertices.joined(self.found)
+        vertices, outputs, (count, dimensions) = found.positions.T.copy(), found.outputs.T, found.positions.shape
         if dimensions == 0:
-            constant = Spline(self.vertices, np.zeros(self.outputs.shape), self.outputs)
-            return Patch(constant, self.is_safe * 1.0, self.exact.covariates, self.exact.box), self.is_safe
-        spline, left_out = Spline.through(self.vertices, self.outputs, self.is_safe)
-        squares = squared_distances(self.vertices, self.vertices)
+            constant = Spline(vertices, np.zeros(outputs.shape), outputs)
+            return Patch(constant, found.is_safe * np.ones((2, 1)), self.exact.covariates, self.box), found.is_safe
+        spline, left_out = Spline.through(vertices, outputs, found.is_safe)
+        squares = squared_distances(vertices, vertices)
         around = np.argpartition(squares, min(2 * dimensions + 2, count - 1), axis=1)[:, : 2 * dimensions + 3]
-        spacing = np.sort(np.sqrt(np.take_along_axis(squares, around, axis=1)))[:, 1 : 2 * dimensions + 1].mean(axis=1)
+        spacing = np.sort(np.sqrt(np.take_along_axis(squares, around, axis=1)))[:, : 2 * dimensions + 1].sum(axis=1)
+        spacing /= 2 * dimensions
         # Leaving a vertex out shows the error at one spacing from the others; nearer in, it shrinks about in step.
-        doubt = self.exact.error(left_out, self.outputs)[around].max(axis=1)
-        trusted = spacing * np.minimum(self.caution * self.tolerance / (doubt + 1e-300), 0.9)
+        doubt = self.exact.error(left_out, outputs)[:, around].max(axis=2)
+        trusted = spacing * np.minimum(CAUTION * self.tolerance / (doubt + 1e-300), 0.9)
         # Across a good part of a window the rows change, and the fit may do anything.
-        trusted = np.minimum(trusted, np.minimum(self.radii, 2 * self.typical_radius) / 3)
-        is_crowded = np.bincount(self.nearest, minlength=count) >= len(self.probes) / 500
-        hopeful = (np.isfinite(doubt) | (self.is_safe & is_crowded)) & (spacing > 2e-3 * self.radii)
-        return Patch(spline, trusted, self.exact.covariates, self.exact.box), hopeful
+        trusted = np.minimum(trusted, np.minimum(found.radii, 2 * self.exact.typical_radius) / 3)
+        is_crowded = np.bincount(self.nearest, minlength=count) >= PROBES / 200
+        hopeful = (np.isfinite(doubt[0]) | (found.is_safe & is_crowded)) & (spacing > 2e-3 * found.radii)
+        return Patch(spline, trusted, self.exact.covariates, self.box), hopeful
 
     def wanted(self, patch: Patch, hopeful: Booleans) -> Integers:
         """For each vertex that leaves probes uncovered, the farthest of them; the neediest first, and none twice."""
-        uncovered = np.flatnonzero((self.distance >= patch.trusted[self.nearest]) & (self.distance > 0))
+        dimensions, count = patch.spline.vertices.shape
+        # The bias check is much the rougher. If it is out of reach, the surface can still serve the plain interval.
+        for trusted in patch.trusted[::-1]:
+            shortfall = np.where(hopeful[self.nearest], self.distance / (trusted[self.nearest] + 1e-100), 0)
+            if count < PATCH_VERTICES / 2 or np.quantile(shortfall, 0.4) ** (dimensions / 1.5) < self.budget / count:
+                break
+        else:
+            return np.arange(0)
+        uncovered = np.flatnonzero(shortfall >= 1)
         uncovered = uncovered[np.argsort(-self.distance[uncovered])]
-        vertices, first, need = np.unique(self.nearest[uncovered], return_index=True, return_counts=True)
+        _, first, need = np.unique(self.nearest[uncovered], return_index=True, return_counts=True)
         order = np.argsort(-need, kind="stable")
-        wanted = uncovered[first[order][(hopeful[vertices] & (need >= 2))[order]]]
+        wanted = uncovered[first[order][need[order] * self.share > 0.05]]  # or else too few queries would gain
         squares = squared_distances(self.positions[:, wanted], self.positions[:, wanted])
         return np.asarray(wanted[~np.tril(squares < 0.5 * self.distance[wanted, None] ** 2, -1).any(axis=1)])
 
-    def is_out_of_reach(self, patch: Patch) -> bool:
-        """Whether even the most vertices allowed would cover few probes, as errors fall with spacing squared."""
-        shortfall = np.quantile(self.distance / (patch.trusted[self.nearest] + 1e-100), 0.25)
-        count = len(self.radii)
-        return bool(count > self.most / 8 and shortfall > (self.most / count) ** (2 / len(self.vertices)))
+    def halves(self) -> Iterator["_Region"]:
+        axis = int(np.subtract(*np.quantile(self.positions, [0.9, 0.1], axis=1)).argmax())
+        term, found = self.exact.smoother.terms[axis], Vertices.joined(self.found)
+        cut = np.quantile(self.probes.columns[term], [0.25, 0.5, 0.75]).mean()
+        is_low = found.positions[:, axis] * self.exact.smoother.scale[axis] <= cut
+        low_share = float(np.mean(self.probes.columns[term] <= cut))
+        for side, is_inside, share in ((1, is_low, low_share), (0, ~is_low, 1 - low_share)):
+            box = self.box.copy()
+            box[side, term] = cut
+            half = _Region(self.exact, box, self.tolerance, self.share * share, self.budget / 2)
+            if is_inside.any():
+                half.add(found.take(np.flatnonzero(is_inside)))
+            yield half
 
-    def refined(self) -> Patch:
-        for round_number in range(MAX_ROUNDS):
+    def verified(self, patch: Patch) -> tuple[Patch, Verdict]:
+        """Against fresh exact fits. So few do not find the very worst place, so they must pass with a margin."""
+        points = self.exact.likely_points(self.box, max(int(CHECKS * self.share**0.5), 24))
+        outputs, nearest, distance = patch.spline(self.exact.smoother.positions(points.columns))
+        found = self.exact.at(points)
+        errors = np.where(found.is_plain, self.exact.error(outputs, found.outputs.T), np.inf)
+        covered = distance < patch.trusted[:, nearest]
+        passed = (np.where(covered, errors, 0) <= 0.7 * self.tolerance).all(axis=1, keepdims=True)
+        covered &= passed
+        verdict = Verdict(len(points), self.share * covered[1].mean(), float(errors[covered].max(initial=0)))
+        return replace(patch, trusted=patch.trusted * passed), verdict
+
+    def patches(self) -> Iterator[tuple[Patch, Verdict]]:
+        first_count = 16 if self.found else 64 * 3 ** min(max(len(self.positions) - 1, 0), 1)
+        wanted = self.spread_out(first_count)
+        for _ in range(MAX_ROUNDS):
+            if len(wanted):
+                self.add(self.exact.at(self.probes.take(wanted)))
             patch, hopeful = self.patch()
-            wanted = self.wanted(patch, hopeful)[: max(self.most - len(self.radii), 0)]
-            if len(wanted) <= len(self.radii) // 50 or self.is_out_of_reach(patch):
-                return patch
-            with progress.part(round_number, MAX_ROUNDS):
-                self.add(wanted)
-        return self.patch()[0]
-
-    def build(self) -> tuple[Patch, Verdict]:
-        self.add(self.spread_out(min(48 * 3 ** max(len(self.vertices) - 1, 0), self.most // 4)))
-        for _ in range(3):
-            patch, points = self.refined(), self.exact.likely_points(self.checks)
-            outputs, nearest, distance = patch.spline(self.smoother.positions(points.columns))
-            covered = np.flatnonzero(distance < patch.trusted[nearest])
-            if not len(covered):
+            wanted, count = self.wanted(patch, hopeful), len(hopeful)
+            if len(wanted) <= count // 100 or count >= self.budget:
                 break
-            found = self.exact.at(points.take(covered))
-            worst = float(np.where(found.is_plain, self.exact.error(outputs[:, covered], found.outputs), np.inf).max())
-            # So few points do not find the very worst place, so they must pass with a margin.
-            if worst <= 0.6 * self.tolerance:
-                return patch, Verdict(self.checks, len(covered), worst)
-            self.caution /= 3
-        return replace(patch, trusted=0 * patch.trusted), Verdict(self.checks, 0, 0.0)
+            if count > PATCH_VERTICES and self.budget > 2 * PATCH_VERTICES:
+                for index, half in enumerate(self.halves()):
+                    with progress.part(index, 2):
+                        finished = list(half.patches())
+                    yield from finished
+                return
+        yield self.verified(patch)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check: bool) -> tuple[Surface, Verdict]:
     """Groups that are too many, or have too many covariates or no spread, are left to exact fits."""
-    patches, verdicts = {}, [Verdict(0, 0, 0.0)]
+    groups, patches, verdicts = [], [], [Verdict(0, 0.0, 0.0)]
     largest = sorted(sample.by_group.items(), key=lambda item: -item[1].size)[:MAX_GROUPS]
     for index, (group, rows) in enumerate(largest):
-        exact = ExactOutputs(rows, smoother, check)
+        exact, share = ExactOutputs(rows, smoother, check), rows.size / sample.size
         if len(exact.covariates) <= MAX_COVARIATES and np.ptp(exact.box, axis=0)[list(smoother.terms)].all():
+            affordable = max(MAX_PAIRS / len(rows), MAX_VERTICES[0])
+            budget = min(MAX_VERTICES[len(smoother.terms) > 1] * share**0.5, affordable)
             with progress.part(index, len(largest)):
-                patches[group], verdict = _Builder(exact, tolerance, rows.size / sample.size).build()
-            verdicts.append(verdict)
+                for patch, verdict in _Region(exact, exact.box, tolerance, share, budget).patches():
+                    groups.append(group)
+                    patches.append(patch)
+                    verdicts.append(verdict)
     checked, covered, errors = zip(*map(astuple, verdicts), strict=True)
-    return Surface(smoother, patches), Verdict(sum(checked), sum(covered), max(errors))
+    return Surface(smoother, patches, np.array(groups, dtype=np.intp)), Verdict(sum(checked), sum(covered), max(errors))

@@ -1,6 +1,7 @@
 """Answer queries from a surface through exact fits, wherever that is known to be close enough."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from locallogit.engine.local.spline import Spline
 from locallogit.engine.threads import map_in_threads
 
 WIDEST_CRITICAL_VALUE = 2.576  # the tolerance is held for intervals up to 99%
-CHUNK_PAIRS = 2**15
+CHUNK_PAIRS = 2**16
+SPLINE_ARRAYS, PATCH_ARRAYS = ("vertices", "weights", "trend"), ("trusted", "covariates", "box")
 
 
 def covariate_rows(points: Points, covariates: Integers) -> Floats:
@@ -37,71 +39,82 @@ def read_outputs(outputs: Floats, rows: Floats, offset: Floats | None, margins: 
 
 @dataclass(frozen=True)
 class Patch:
-    """The surface of one `match` group."""
+    """The surface over one box of one `match` group."""
 
     spline: Spline
-    trusted: Floats  # how far from each vertex the spline may answer
+    trusted: Floats  # how far from each vertex the spline may answer: without the bias check, and with it
     covariates: Integers  # the unsmoothed columns that vary in the group
     box: Floats  # (2, columns, 1): the range of each column that it answers for
 
     def answer(self, smoother: Smoother, points: Points, margins: Margins) -> tuple[Floats, Booleans]:
         """Log-odds, error, low, high, neighbours and effective size; and which points they hold for."""
         outputs, nearest, distance = self.spline(smoother.positions(points.columns))
-        inside = np.logical_and.reduce((points.columns >= self.box[0]) & (points.columns <= self.box[1]))
         numbers = read_outputs(outputs, covariate_rows(points, self.covariates), points.offset, margins)
-        return np.concatenate([numbers, outputs[:2]]), inside & (distance < self.trusted[nearest])
+        trusted = self.trusted[int(margins.check_value is not None)]
+        return np.concatenate([numbers, outputs[:2]]), distance < trusted[nearest]
 
 
 @dataclass(frozen=True)
 class Surface:
     smoother: Smoother
-    patches: dict[int, Patch]
+    patches: list[Patch]
+    groups: Integers  # of each patch
 
     @property
     def vertices(self) -> int:
-        return sum(len(patch.trusted) for patch in self.patches.values())
+        return sum(patch.trusted.shape[1] for patch in self.patches)
+
+    @cached_property
+    def _boxes(self) -> Floats:
+        return np.stack([patch.box for patch in self.patches], axis=2)
+
+    def _owners(self, points: Points) -> Integers:
+        """The patch that each point lies in, or −1."""
+        columns = points.columns[:, None]
+        inside = np.logical_and.reduce((columns >= self._boxes[0]) & (columns <= self._boxes[1]))
+        if points.groups is not None:
+            inside &= points.groups == self.groups[:, None]
+        return np.asarray((inside.argmax(axis=0) + 1) * np.logical_or.reduce(inside) - 1)
 
     def answer(self, points: Points, margins: Margins) -> tuple[Estimates, Booleans]:
         """The estimates, and which of them hold."""
         count = len(points)
-        numbers, covered = np.empty((6, count)), np.zeros(count, dtype=bool)
+        numbers, covered = np.zeros((6, count)), np.zeros(count, dtype=bool)
 
-        def fill(task: tuple[Patch, Integers | slice]) -> None:
+        def fill(task: tuple[Patch, Integers]) -> None:
             patch, rows = task
-            with np.errstate(over="ignore", invalid="ignore"):
-                numbers[:, rows], covered[rows] = patch.answer(self.smoother, points.take(rows), margins)
+            numbers[:, rows], covered[rows] = patch.answer(self.smoother, points.take(rows), margins)
 
-        tasks: list[tuple[Patch, Integers | slice]] = []
-        for group, rows in ({0: None} if points.groups is None else members(points.groups)).items():
-            if patch := self.patches.get(group):
-                length = max(4 * CHUNK_PAIRS // (len(patch.trusted) + 16), 128)
-                chunks = [
-                    slice(start, start + length) for start in range(0, count if rows is None else len(rows), length)
-                ]
-                tasks += [(patch, chunk if rows is None else rows[chunk]) for chunk in chunks]
-        if len(tasks) == 1:
-            fill(tasks[0])
-        else:
-            map_in_threads(fill, tasks)
-        status, flags = np.zeros((2, count), dtype=np.uint8)
+        if self.patches and count == 1:
+            if (owner := self._owners(points)[0]) >= 0:
+                numbers, covered = self.patches[owner].answer(self.smoother, points, margins)
+        elif self.patches:
+            parts = (points.take(slice(start, start + CHUNK_PAIRS)) for start in range(0, count, CHUNK_PAIRS))
+            tasks = [
+                (patch, some)
+                for owner, rows in members(
+                    np.concatenate([self._owners(part) for part in parts]).astype(np.int16)
+                ).items()
+                if owner >= 0 and (patch := self.patches[owner])
+                for some in np.array_split(rows, len(rows) * (patch.trusted.shape[1] + 16) // CHUNK_PAIRS + 1)
+            ]
+            map_in_threads(fill, tasks, parallel=count > 2_000)
         log_odds, error, low, high, neighbors, effective_n = numbers
+        status, flags = np.zeros((2, count), dtype=np.uint8)
         return Estimates(log_odds, error, low, high, status, flags, neighbors.round(), effective_n), covered
 
     def to_arrays(self, prefix: str) -> dict[str, Floats | Integers]:
-        return {
-            f"{prefix}.{group}.{name}": array
-            for group, patch in self.patches.items()
-            for name, array in {**vars(patch.spline), **vars(patch)}.items()
-            if name in ("vertices", "weights", "trend", "trusted", "covariates", "box")
-        }
+        arrays: dict[str, Floats | Integers] = {f"{prefix}.groups": self.groups}
+        for number, patch in enumerate(self.patches):
+            arrays |= {f"{prefix}.{number}.{name}": getattr(patch.spline, name) for name in SPLINE_ARRAYS}
+            arrays |= {f"{prefix}.{number}.{name}": getattr(patch, name) for name in PATCH_ARRAYS}
+        return arrays
 
     @staticmethod
     def from_arrays(smoother: Smoother, arrays: dict[str, np.ndarray], prefix: str) -> "Surface":
-        def patch(group: int) -> Patch:
-            def stored(*names: str) -> list[np.ndarray]:
-                return [arrays[f"{prefix}.{group}.{name}"] for name in names]
+        def patch(number: int) -> Patch:
+            spline = Spline(*(arrays[f"{prefix}.{number}.{name}"] for name in SPLINE_ARRAYS))
+            return Patch(spline, *(arrays[f"{prefix}.{number}.{name}"] for name in PATCH_ARRAYS))
 
-            return Patch(Spline(*stored("vertices", "weights", "trend")), *stored("trusted", "covariates", "box"))
-
-        groups = {int(name.split(".")[1]) for name in arrays if name.startswith(f"{prefix}.")}
-        return Surface(smoother, {group: patch(group) for group in groups})
+        groups = arrays[f"{prefix}.groups"]
+        return Surface(smoother, [patch(number) for number in range(len(groups))], groups)

@@ -4,22 +4,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from locallogit.arrays import Booleans, Floats
+from locallogit.arrays import ArrayRecord, Booleans, Floats
 from locallogit.engine.local.fitting import Reading, basis_for, exact_readings
 from locallogit.engine.local.intervals import Margins
+from locallogit.engine.local.neighbours import typical_radius
 from locallogit.engine.local.sample import Points, Sample, quantiles
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, covariate_rows, read_outputs
 from locallogit.engine.metrics import expit
 
-WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE, WIDEST_CRITICAL_VALUE)
+PLAIN = Margins("sandwich", WIDEST_CRITICAL_VALUE)
+CHECKED = PLAIN._replace(check_value=WIDEST_CRITICAL_VALUE)
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
 SAFE_ERROR = 0.7  # a log-odds less certain than this rests on so few events that a nearby window may be separated
 COVARIATE_TAIL = 0.002  # queries further out are left to exact fits, so that they do not set the spacing for all
 
 
-@dataclass(frozen=True)
-class Vertices:
+@dataclass
+class Vertices(ArrayRecord):
+    positions: Floats
     outputs: Floats  # see `read_outputs`
     radii: Floats
     is_plain: Booleans  # answers any query, with no flag
@@ -30,6 +33,7 @@ class ExactOutputs:
     def __init__(self, sample: Sample, smoother: Smoother, check: bool) -> None:
         self.sample, self.smoother, self.basis = sample, smoother, basis_for(sample, smoother, check=check)
         self.random, columns = np.random.default_rng(0), sample.points.columns
+        self.typical_radius = typical_radius(sample, smoother)
         self.box = np.array([columns.min(axis=1), columns.max(axis=1)])[:, :, None]
         self.covariates = np.setdiff1d(np.flatnonzero(np.ptp(self.box, axis=0)), smoother.terms)
         self.size = 2 + 2 * (len(self.covariates) + 1) * (len(self.covariates) + 2)
@@ -37,18 +41,21 @@ class ExactOutputs:
         for column in self.covariates:
             self.box[:, column, 0] = quantiles(columns[column], sample.counts, tails)
         # Errors are linear in the covariates, so the worst are at the corners of their box.
-        self._rows = sample.thinned(20_000).points
+        self._rows = sample.thinned(200_000).points
         cases = 1 if self.size == 6 and sample.points.offset is None else 32
         self._cases = self._rows.take(self.random.integers(len(self._rows), size=cases))
         corners = np.where(self.random.random(self._cases.columns.shape) < 0.5, *self.box)
         self._cases.columns[:] = np.where(np.arange(cases) % 2, corners, self._cases.columns.clip(*self.box))
 
-    def likely_points(self, count: int) -> Points:
+    def likely_points(self, box: Floats, count: int) -> Points:
         """Training rows, half of them moved, since queries also fall between tied values and beyond clumps."""
-        points, terms = self._rows.take(self.random.integers(len(self._rows), size=count)), list(self.smoother.terms)
+        terms = list(self.smoother.terms)
+        (low, high), values = box[:, terms], self._rows.columns[terms]
+        inside = np.flatnonzero(((values >= low) & (values <= high)).all(axis=0))
+        points = self._rows.take(self.random.choice(inside if len(inside) else len(self._rows), count))
         sizes = self.random.choice([0, 0.1, 0.5], count, p=[0.5, 0.4, 0.1])
-        moves = sizes * self.random.normal(size=(len(terms), count))
-        points.columns[terms] = np.clip(points.columns[terms] + moves, *self.box[:, terms])
+        moved = points.columns[terms] + sizes * self.random.normal(size=(len(terms), count))
+        points.columns[terms] = (high - np.abs(high - low - np.abs(moved - low))).clip(low, high)  # reflected inwards
         return points
 
     def at(self, points: Points) -> Vertices:
@@ -64,9 +71,9 @@ class ExactOutputs:
             radii[rows], events[rows] = fits.radius[windows], fits.events[windows]
         is_safe = is_plain & np.isfinite(outputs).all(axis=0) & (events >= SAFE_EVENTS)
         if len(self.covariates):
-            errors = self._for_each_case(outputs)[1]
+            errors = self._for_each_case(outputs, PLAIN)[1]
             is_safe &= (np.median(errors[::2], axis=0) < SAFE_ERROR) & (errors.max(axis=0) < 3 * SAFE_ERROR)
-        return Vertices(outputs, radii, is_plain, is_safe)
+        return Vertices(self.smoother.positions(columns).T, outputs.T, radii, is_plain, is_safe)
 
     def _outputs(self, reading: Reading) -> tuple[Floats, Booleans]:
         fits, windows, basis, size = reading.fits, reading.windows, self.basis, 1 + len(self.covariates)
@@ -83,14 +90,17 @@ class ExactOutputs:
         answerable = np.all([reading.answerable(reader.T) for reader in readers.swapaxes(0, 1)], axis=0)
         return np.hstack(parts).T, np.asarray(answerable)
 
-    def _for_each_case(self, outputs: Floats) -> Floats:
+    def _for_each_case(self, outputs: Floats, margins: Margins) -> Floats:
         """Shape (4, cases, points): the numbers that `outputs` give for typical and extreme covariates."""
         count = outputs.shape[1]
         cases = self._cases.take(np.repeat(np.arange(len(self._cases)), count))
         rows, tiled = covariate_rows(cases, self.covariates), np.tile(outputs, len(self._cases))
-        return read_outputs(tiled, rows, cases.offset, WIDEST).reshape(4, -1, count)
+        return read_outputs(tiled, rows, cases.offset, margins).reshape(4, -1, count)
 
     def error(self, outputs: Floats, exact: Floats) -> Floats:
-        """The worst difference in a probability or its limits, at each point."""
-        found, wanted = (expit(self._for_each_case(values)[[0, 2, 3]]) for values in (outputs, exact))
-        return np.asarray(np.nan_to_num(np.abs(found - wanted).max(axis=(0, 1)), nan=np.inf))
+        """The worst difference in a probability or its limits at each point: without the bias check, and with it."""
+        errors = []
+        for margins in (PLAIN, CHECKED) if self.basis.size > self.basis.model_size else (PLAIN,):
+            found, wanted = (expit(self._for_each_case(values, margins)[[0, 2, 3]]) for values in (outputs, exact))
+            errors.append(np.abs(found - wanted).max(axis=(0, 1)))
+        return np.nan_to_num(np.array([errors[0], errors[-1]]), nan=np.inf)

@@ -1,4 +1,4 @@
-"""Fit the logistic regressions of a group of windows that share their rows."""
+"""Fit the logistic regressions of a batch of windows, each by the quickest means that is right for it."""
 
 from dataclasses import dataclass
 
@@ -7,11 +7,10 @@ import numpy as np
 from locallogit.arrays import ArrayRecord, Booleans, Floats, Integers
 from locallogit.engine.estimates import FEW_EVENTS, PENALIZED, REDUCED
 from locallogit.engine.local.basis import Basis
-from locallogit.engine.local.group import Group
-from locallogit.engine.local.neighbours import FEW_PAIRS, MIN_ROWS, Kernel
-from locallogit.engine.local.sample import Sample
+from locallogit.engine.local.batch import Batch
+from locallogit.engine.local.neighbours import MIN_ROWS
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.local.variance import bias_check, covariance, moments
+from locallogit.engine.local.variance import bias_check, covariance
 
 FEW = 5  # effective events or non-events
 NEGLIGIBLE_EVENTS = 0.01  # of the nearest row's weight: such a window is separated in all but name
@@ -56,57 +55,43 @@ class WindowFits(ArrayRecord):
         )
 
 
-def fit_group(
-    rows: Sample, origin: Floats, centres: Floats, radii: Floats, smoother: Smoother, basis: Basis, variance: str
-) -> tuple[WindowFits, Integers]:
+def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) -> tuple[WindowFits, Integers]:
     """The fits, and the windows that must be fitted alone instead. `variance` names the rule for the covariance."""
-    fits = WindowFits.empty(len(radii), basis)
-    if rows.size < MIN_ROWS:
-        return fits, np.arange(0)
-    kernel = Kernel(smoother.kernel, smoother.positions(rows.points.columns), centres, radii * smoother.reach)
-    group = Group(rows, origin, kernel, basis, smoother.ridge)
-    del kernel
-    usable = group.neighbors >= MIN_ROWS
-    strangers = np.flatnonzero(usable & group.strangers()) if len(radii) > 1 else np.arange(0)
+    basis, totals = batch.basis, batch.totals
+    usable = totals.neighbors >= MIN_ROWS
+    strangers = np.flatnonzero(usable & batch.strangers()) if len(radii) > 1 else np.arange(0)
     usable[strangers] = False
-    one_sided = group.rarer_weight < NEGLIGIBLE_EVENTS * group.greatest_weight
+    one_sided = batch.rarer_weight < NEGLIGIBLE_EVENTS * totals.greatest_weight
     penalized = usable & (one_sided | (smoother.penalty == "firth"))
     pending = usable & ~penalized
 
     # Most windows are done after the rough fit and the one exact pass that their variance needs anyway.
-    coefficients, sums = group.first_step(), None
-    if group.weights.size > FEW_PAIRS / 16 and pending.any():
-        coefficients = group.rough_fit(coefficients)
-        sums = moments(group, coefficients, slice(None), variance)
-        step = (sums.bread @ sums.score[:, : basis.model_size, None])[:, :, 0]
-        settled = pending & (np.abs(step) @ group.likelihoods.reach[: basis.model_size] < SETTLED)
-        coefficients += np.where(settled[:, None], step, 0)
-        pending &= ~settled
-    redone = np.flatnonzero(pending | penalized)
-    if len(which := np.flatnonzero(pending)):
-        coefficients[which], converged = group.exact_fit(which, coefficients[which])
-        penalized[which] = ~converged
-    if len(which := np.flatnonzero(penalized)):
-        coefficients[which], converged = group.firth_fit(which)
-        usable[which] = converged & (smoother.penalty != "none")
-    coefficients[~usable] = 0
-    if sums is None:
-        sums = moments(group, coefficients, slice(None), variance)
-    elif len(redone):
-        sums.put(redone, moments(group, coefficients[redone], redone, variance))
+    coefficients = batch.rough_fit(batch.first_step())
+    sums, bread = batch.moments(coefficients, slice(None), variance)
+    step = (bread @ sums.score[:, batch.model, None])[:, :, 0]
+    settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < SETTLED)
+    coefficients += np.where(settled[:, None], step, 0)
+    if len(redone := np.flatnonzero(usable & ~settled)):
+        if len(which := np.flatnonzero(pending & ~settled)):
+            coefficients[which], converged = batch.exact_fit(which, coefficients[which])
+            penalized[which] = ~converged
+        if len(which := np.flatnonzero(penalized)):
+            coefficients[which], converged = batch.firth_fit(which)
+            usable[which] = converged & (smoother.penalty != "none")
+        coefficients[~usable] = 0
+        new_sums, bread[redone] = batch.moments(coefficients[redone], redone, variance)
+        sums.put(redone, new_sums)
 
-    fits.origin[:], fits.radius, fits.usable, fits.coefficients = origin, radii, usable, coefficients
-    fits.neighbors, fits.effective_n = group.neighbors, group.effective_n
-    fits.events = group.effective_n * group.rarer_weight / group.total_weight
+    fits = WindowFits.empty(len(radii), basis)
+    fits.origin, fits.radius, fits.usable, fits.coefficients = totals.origin, radii, usable, coefficients
+    fits.neighbors, fits.effective_n = totals.neighbors, batch.effective_n
+    fits.events = batch.effective_n * batch.rarer_weight / batch.total_weight
     few_events = fits.events < FEW - 1e-9
-    fits.flags = (penalized * PENALIZED + group.reduced * REDUCED + few_events * FEW_EVENTS) * usable
-    if group.movable is not None:
-        fits.constraints = group.constraints()
-        fits.lone_values = origin + group.lone_values()
+    fits.flags = (penalized * PENALIZED + batch.reduced * REDUCED + few_events * FEW_EVENTS) * usable
+    if batch.movable is not None:
+        fits.constraints, fits.lone_values = batch.constraints(), batch.lone_values()
     sparse = few_events | (penalized & (smoother.penalty != "firth"))
-    meat = sums.meat_for(sparse)
-    cautious_meat = meat * sums.few_clusters_factor(basis.size)
-    fits.covariance = covariance(group, sums, cautious_meat if smoother.is_rival else meat, variance, sparse)
+    fits.covariance = covariance(batch, sums, bread, variance, sparse, cautious=smoother.is_rival)
     if basis.size > basis.model_size:
-        fits.check_coefficients, fits.check_covariance = bias_check(group, sums, cautious_meat, coefficients, variance)
+        fits.check_coefficients, fits.check_covariance = bias_check(batch, sums, bread, coefficients, variance, sparse)
     return fits, strangers

@@ -1,0 +1,139 @@
+"""The windows of several groups: what each can support, and the ways to maximise their likelihoods."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.irls import invert, maximise
+from locallogit.engine.likelihood import Likelihoods
+from locallogit.engine.local.basis import ALIASED, Basis, supported_columns
+from locallogit.engine.local.group import Group, Moments, Totals
+from locallogit.engine.local.stack import Stack
+
+FAR = 100
+
+
+def _without_far_rows(part: Likelihoods, _: slice) -> Floats:
+    """The weights, but none for a row with a value far beyond those of most others in its column."""
+    weights = part.weights.copy()
+    for sizes in np.abs(part.design[1:]):
+        if (nonzero := np.sort(sizes[sizes > 0])).size:
+            weights[:, sizes > FAR * nonzero[int(0.8 * (len(nonzero) - 1))]] = 0
+    return weights
+
+
+class Batch:
+    """Arrays have an entry for each window, and coefficients one for each of the estimate's columns."""
+
+    def __init__(self, groups: list[Group], basis: Basis, ridge: float) -> None:
+        self.groups, self.basis, self.model = groups, basis, slice(basis.model_size)
+        self.stack = Stack([Likelihoods(group.likelihoods.design[self.model], group.weights) for group in groups])
+        self.fixed = 1.0 - basis.is_fitted[self.model]
+        self.ridge = ridge * (1 - self.fixed) * (basis.degrees[self.model] > 0) if ridge else None
+
+        self.totals = totals = Totals.joined([group.totals for group in groups])
+        self.total_weight = totals.gram[:, 0, 0] + 1e-100
+        self.rarer_weight = (self.total_weight - np.abs(totals.signed_sums[:, 0])) / 2  # of events or of non-events
+        self.effective_n = self.total_weight**2 / (totals.squared_weight + 1e-100)
+        self.free, self.checked, self.reduced = supported_columns(totals.gram, basis)
+        self.movable = None if self.free.all() else self.free
+        self.gram = totals.gram[:, self.model, self.model]
+        self.inverse_gram = invert(self.gram, self.movable)
+
+    @cached_property
+    def _term_moments(self) -> tuple[Floats, Floats]:
+        """Each window's mean and mean square of the smoothed terms, if the basis has them."""
+        linear = slice(1, 1 + len(self.basis.terms) * (self.basis.polynomial_size > 1))
+        total = self.total_weight[:, None]
+        return self.gram[:, 0, linear] / total, self.gram.diagonal(axis1=1, axis2=2)[:, linear] / total
+
+    def strangers(self) -> Booleans:
+        """The windows that see so small a part of a column's range in their group that its basis does not suit them."""
+        sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
+        far_rows = self.free & (1e3 * sizes < self.stack.reach)
+        means, squares = self._term_moments
+        far_origin = squares - means**2 < squares * 1e-6 ** (1 / max(self.basis.degrees.max(), 1))
+        group_sizes = np.array([len(group.weights) for group in self.groups])
+        return np.asarray((far_rows.any(axis=1) | far_origin.any(axis=1)) & (group_sizes > 1).repeat(group_sizes))
+
+    def lone_values(self) -> Floats:
+        means, squares = self._term_moments
+        return self.totals.origin + (
+            np.where(squares - means**2 <= ALIASED * squares, means, np.nan) if means.size else np.nan
+        )
+
+    def constraints(self) -> Floats:
+        """For each unsmoothed column that was dropped, the linear relation that it obeys in the window."""
+        others = slice(self.basis.polynomial_size, self.basis.model_size)
+        relations = np.eye(self.basis.model_size)[:, others] - self.inverse_gram @ self.gram[:, :, others]
+        return np.asarray(relations * (~self.free & (self.fixed == 0))[:, None, others])
+
+    def first_step(self) -> Floats:
+        """One Newton step from each window's overall rate, which needs only the sums at hand."""
+        signed_sums = self.totals.signed_sums[:, self.model]
+        rate = ((1 + signed_sums[:, :1] / self.total_weight[:, None]) / 2).clip(1e-4, 1 - 1e-4)
+        score = signed_sums / 2 + (0.5 - rate) * self.gram[:, 0]
+        target = score / np.maximum(rate * (1 - rate), 0.05) - self.gram @ self.fixed
+        start: Floats = (self.inverse_gram @ target[:, :, None])[:, :, 0] + self.fixed
+        start[:, :1] += np.log(rate / (1 - rate))
+        return start
+
+    def rough_fit(self, start: Floats) -> Floats:
+        """In single precision, which takes well under half the time."""
+        parts = [
+            Likelihoods(part.design.astype(np.float32), part.weights.astype(np.float32)) for part in self.stack.parts
+        ]
+        solution = maximise(Stack(parts), start, free=self.movable, ridge=self.ridge, tolerance=5e-4, max_steps=7)
+        return np.where(solution.converged[:, None], solution.coefficients, start)
+
+    def exact_fit(self, which: Integers, start: Floats) -> tuple[Floats, Booleans]:
+        """The maxima, and which of them exist."""
+        stack, free = self.stack.only(which), self.free[which]
+        climb = partial(maximise, ridge=self.ridge, tolerance=1e-6)
+        solution = climb(stack, start, free=None if self.movable is None else free, flat=1e-6)
+        failed = np.flatnonzero(~solution.converged)
+        if not len(failed):
+            return solution.coefficients, solution.converged
+        # Newton's method walks a far row out as slowly as separated ones. But if the other rows overlap, all do.
+        stack = stack.only(failed)
+        near_rows = stack.reweighted(_without_far_rows)
+        lost = [
+            (all_rows.weights != near.weights).any(axis=1)
+            for all_rows, near in zip(stack.parts, near_rows.parts, strict=True)
+        ]
+        if len(tried := np.flatnonzero(np.concatenate(lost))):
+            starts = np.tile(self.fixed, (len(tried), 1))
+            near = climb(near_rows.only(tried), starts, free=free[failed[tried]], flat=1e-6)
+            if len(finite := tried[near.converged]):
+                again = climb(stack.only(finite), near.coefficients[near.converged], free=free[failed[finite]], flat=0)
+                solution.coefficients[failed[finite]], solution.converged[failed[finite]] = (
+                    again.coefficients,
+                    again.converged,
+                )
+        return solution.coefficients, solution.converged
+
+    def firth_fit(self, which: Integers) -> tuple[Floats, Booleans]:
+        # The penalty's strength depends on the scale of the weights, so the nearest row is made to weigh 1.
+        greatest = self.totals.greatest_weight[which, None]
+        stack = self.stack.only(which).reweighted(lambda part, place: part.weights / greatest[place])
+        # The penalised likelihood can have several peaks; a fixed start makes the answer the same in any batch.
+        start = np.tile(self.fixed, (len(which), 1))
+        solution = maximise(stack, start, free=self.free[which], firth=True, tolerance=1e-7, max_steps=1000)
+        return solution.coefficients, solution.converged
+
+    def moments(self, coefficients: Floats, which: Integers | slice, variance: str) -> tuple[Moments, Floats]:
+        """The sums for every column, the bias check's at coefficients of zero; and A⁻¹ for the estimate's alone."""
+        model, padded = self.model, np.zeros((len(coefficients), self.basis.size))
+        padded[:, model] = coefficients
+        with np.errstate(over="ignore"):
+            sums = Moments.joined(
+                [
+                    self.groups[number].moments(padded[place], own, variance)
+                    for number, own, place in self.stack.split(which)
+                ]
+            )
+        if self.ridge is not None:
+            sums.score[:, model] -= self.ridge * coefficients
+            sums.information[:, model, model] += np.diag(self.ridge)
+        return sums, invert(sums.information[:, model, model], None if self.movable is None else self.free[which])
