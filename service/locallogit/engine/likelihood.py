@@ -32,7 +32,7 @@ def _pairs(size: int) -> Integers:
 
 
 class Likelihoods:
-    """`design` is signed, with shape (columns, rows); `weights` has shape (fits, rows). A global fit is a batch of one."""
+    """`design` is signed, with shape (columns, rows); `weights` is (fits, rows). A global fit is a batch of one."""
 
     def __init__(self, design: Floats, weights: Floats) -> None:
         self.design = design
@@ -75,16 +75,12 @@ class Likelihoods:
     def cross_products(self, weights: Floats, rows: slice) -> Floats:
         """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
         if self._shares_products:
-            return weights.dot(self._column_products(rows).T).take(_pairs(len(self.design)), axis=1)
+            return np.take(weights.dot(self._column_products(rows).T), _pairs(len(self.design)), axis=1)
         design = self.design[:, rows]
         if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
             return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
-        return (
-            (design * weights[:, None])
-            .reshape(-1, design.shape[1])
-            .dot(design.T)
-            .reshape(len(weights), -1, len(design))
-        )
+        weighted = (design * weights[:, None]).reshape(len(weights) * len(design), -1)
+        return np.asarray(weighted.dot(design.T)).reshape(len(weights), len(design), -1)
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""

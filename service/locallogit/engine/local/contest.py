@@ -13,7 +13,6 @@ from locallogit.engine.local.validation import Validator
 from locallogit.engine.metrics import log_losses
 
 CLUSTER_FOLDS = 5
-BENEFIT_OF_DOUBT = 2.0  # units of log-likelihood
 EXPECTED_ENTRIES = 30  # only for the progress bar
 
 
@@ -77,11 +76,11 @@ class Contest:
         and otherwise the simplest window within half a standard error of the best wins."""
         best = min([self.baseline, *local], key=lambda entry: self.charged(entry, per_term))
 
-        def is_near(entry: Entry, errors: float, units: float = 0) -> bool:
+        def is_near(entry: Entry, errors: float) -> bool:
             shortfall = self.charged(entry, per_term) - self.charged(best, per_term)
-            return shortfall <= errors * self.std_error(entry, best) + units / self.sample.size
+            return shortfall <= errors * self.std_error(entry, best)
 
-        if is_near(self.baseline, 1, BENEFIT_OF_DOUBT):
+        if is_near(self.baseline, 1):
             return self.baseline
         return min((entry for entry in local if is_near(entry, 0.5)), key=lambda entry: entry.freedom)
 

@@ -8,13 +8,10 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.basis import Basis, local_basis
-from locallogit.engine.local.batch import Batch
-from locallogit.engine.local.group import Group
-from locallogit.engine.local.neighbours import batch_groups, group_windows, window_radii
+from locallogit.engine.local.regions import fit_at
 from locallogit.engine.local.sample import Points, Sample, combine, members, ranks, representatives
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.local.windows import WindowFits, fit_batch
-from locallogit.engine.threads import map_in_threads
+from locallogit.engine.local.windows import WindowFits
 
 BLOCK_CELLS = 2**20  # of covariance matrices held at once
 
@@ -27,45 +24,12 @@ def basis_for(sample: Sample, smoother: Smoother, *, check: bool = False) -> Bas
 def fit_windows(sample: Sample, smoother: Smoother, basis: Basis, centres: Points, variance: str) -> WindowFits:
     at = smoother.positions(centres.columns)
     if centres.groups is None:
-        return _fit_at(sample, smoother, basis, at, variance)
+        return fit_at(sample, smoother, basis, at, variance)
     fits, by_group = WindowFits.empty(len(centres), basis), members(centres.groups)
     for index, (group, windows) in enumerate(by_group.items()):
         if group in sample.by_group:
             with progress.part(index, len(by_group)):
-                fits.put(windows, _fit_at(sample.by_group[group], smoother, basis, at[:, windows], variance))
-    return fits
-
-
-def _fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> WindowFits:
-    positions = smoother.positions(sample.points.columns)
-    with progress.part(0, 8):
-        radii = window_radii(sample, smoother, positions, centres)
-
-    def in_batches(groups: list[Integers]) -> WindowFits:
-        """In the order of the windows' numbers."""
-        batches = batch_groups(groups, len(sample), smoother, basis.size)
-        found = map_in_threads(fit, batches)
-        if len(groups) == 1 == len(groups[0]):
-            return found[0]
-        fits = WindowFits.empty(sum(map(len, groups)), basis)
-        fits.put(ranks(np.concatenate(groups)), WindowFits.joined(found))
-        return fits
-
-    def fit(groups: list[Integers]) -> WindowFits:
-        windows = np.concatenate(groups)
-        parts = [Group(sample, positions, centres[:, group], radii[group], smoother, basis) for group in groups]
-        fits, strangers = fit_batch(Batch(parts, basis, smoother.ridge), radii[windows], smoother, variance)
-        del parts
-        if len(strangers := strangers[np.argsort(windows[strangers])]):
-            fits.put(strangers, in_batches(list(windows[strangers, None])))
-        return fits
-
-    fits = in_batches(group_windows(centres, radii, len(sample), smoother, int(basis.degrees.max())))
-    if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
-        # A window that holds one value of a term cannot speak for a query that is nearer to another.
-        places = centres * np.array(smoother.scale)[:, None]
-        for term, lone, place in zip(smoother.terms, fits.lone_values.T, places, strict=True):
-            fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
+                fits.put(windows, fit_at(sample.by_group[group], smoother, basis, at[:, windows], variance))
     return fits
 
 

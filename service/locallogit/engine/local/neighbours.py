@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.sample import Sample, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
 from locallogit.engine.threads import CORES, map_in_threads
@@ -14,6 +14,7 @@ from locallogit.engine.threads import CORES, map_in_threads
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded
 GROUP_SIZE = 32
+BINS = 512
 LOOSEST = 30.0  # radii from a group's middle, within which expanded distances keep 12 digits
 MAX_PAIRS = 2**21  # of a window and a row, held at once
 FEW_PAIRS = 2**16  # so few that Python's overhead costs more than the arithmetic
@@ -74,9 +75,18 @@ def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
     if counts is None:
         values.partition(int(nth) - 1, axis=1)
         return values[:, int(nth) - 1].copy()
-    order = np.argsort(values, axis=1)
-    place = np.minimum((np.cumsum(counts[order], axis=1) < nth).sum(axis=1), values.shape[1] - 1)
-    return np.take_along_axis(values, np.take_along_axis(order, place[:, None], 1), 1)[:, 0]
+    # Sorting is slow, so first find the bin that holds the nth. A float's leading bits bin it on a log scale.
+    bins = np.abs(values).view(np.int64) >> 48
+    bins -= bins.max(axis=1, keepdims=True) - (BINS - 1)
+    np.maximum(bins, 0, out=bins)
+    below = np.array([np.bincount(row, counts, BINS) for row in bins]).cumsum(axis=1)
+    target = np.minimum((below < nth).sum(axis=1), BINS - 1)
+    owners, members = np.divmod(np.flatnonzero(bins == target[:, None]), values.shape[1])
+    candidates = values[owners, members]
+    order = np.lexsort((candidates, owners))
+    through, ends = np.cumsum(counts[members[order]]), np.cumsum(np.bincount(owners))
+    surplus = np.maximum(below[np.arange(len(target)), target] - nth, 0)
+    return np.asarray(candidates[order[np.searchsorted(through, through[ends - 1] - surplus - 1e-9)]])
 
 
 def _one_radius(positions: Floats, counts: Floats | None, centre: Floats, nth: float) -> float:
@@ -119,9 +129,9 @@ def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: 
     return np.asarray(radii)
 
 
-def count_true(mask: np.ndarray, counts: Floats | None) -> Floats:
+def count_true(mask: Booleans, counts: Floats | None) -> Floats:
     if counts is None:
-        return np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=float)
+        return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1), float)
     return np.asarray(mask @ counts)
 
 
@@ -175,7 +185,7 @@ def _rows_in_window(rows: int, smoother: Smoother) -> float:
 def batch_groups(groups: list[Integers], rows: int, smoother: Smoother, columns: int) -> list[list[Integers]]:
     """Runs of groups, each small enough to hold at once, and enough of them to share among the cores."""
     sizes = np.cumsum([len(group) + columns for group in groups]) * min(2 * _rows_in_window(rows, smoother), rows)
-    count = math.ceil(sizes[-1] / MAX_PAIRS / CORES) * CORES if sizes[-1] > MAX_PAIRS / 2 else 1
+    count = math.ceil(2 * sizes[-1] / MAX_PAIRS / CORES) * CORES if sizes[-1] > MAX_PAIRS / 2 else 1
     batches: dict[int, list[Integers]] = {}
     for group, size in zip(groups, sizes.tolist(), strict=True):
         batches.setdefault(math.ceil(size / sizes[-1] * count), []).append(group)

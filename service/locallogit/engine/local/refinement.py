@@ -54,7 +54,8 @@ class _Region:
 
     def spread_out(self, count: int) -> Integers:
         """Probes, each as far as can be from the vertices and from those before it."""
-        positions, distance, chosen = self.positions[:, :4_000], self.distance[:4_000] ** 2, []
+        positions, distance = self.positions[:, :4_000], self.distance[:4_000] ** 2
+        chosen: list[int] = []
         while len(chosen) < count and distance.any():
             chosen.append(int(distance.argmax()))
             distance = np.minimum(distance, squared_distances(positions, positions[:, chosen[-1:]])[0])

@@ -43,6 +43,7 @@ class Sample:
     sampling: Floats | None = None
     clusters: Integers | None = None
     cluster_strata: Integers | None = None
+    whole: "Sample | None" = None  # if these are only the rows near some queries
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -69,13 +70,15 @@ class Sample:
 
     def gaps_to_values(self, term: int, at: Floats) -> Floats:
         """Shape (points, 3): how far each point is from the three nearest distinct values of a column, or inf."""
+        if self.whole is not None:
+            return self.whole.gaps_to_values(term, at)
         if term not in self._distinct:
             self._distinct[term] = np.pad(np.unique(self.points.columns[term]), 3, constant_values=(-np.inf, np.inf))
         values = self._distinct[term]
         around = values.take(np.searchsorted(values, at)[:, None] + np.arange(-3, 3), mode="clip")
         return np.sort(np.abs(around - at[:, None]))[:, :3]
 
-    def take(self, rows: Integers) -> "Sample":
+    def take(self, rows: Integers | slice) -> "Sample":
         extras = pick(self.counts, rows), pick(self.sampling, rows), pick(self.clusters, rows)
         return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata)
 

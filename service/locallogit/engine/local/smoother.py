@@ -52,7 +52,7 @@ class Smoother:
 
     def positions(self, columns: Floats) -> Floats:
         terms, scale = self._as_arrays
-        positions = columns.take(terms, axis=0)
+        positions = columns[terms]
         positions /= scale
         return positions
 

@@ -11,7 +11,7 @@ FEW_CLUSTERS = 5
 
 
 def meat_of(sums: Moments, sparse: Booleans, *, cautious: bool) -> Floats:
-    """B, or the clusters' scores in its place. `cautious` allows for there being few clusters, which svyglm does not."""
+    """B, or the clusters' scores in its place. `cautious` allows for few clusters, which svyglm does not."""
     if sums.cluster_meat is None or sums.clusters is None:
         return sums.meat
     # With few events or clusters the scores are all small, and alone would claim a precision that is not there.

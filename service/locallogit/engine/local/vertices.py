@@ -103,4 +103,4 @@ class ExactOutputs:
         for margins in (PLAIN, CHECKED) if self.basis.size > self.basis.model_size else (PLAIN,):
             found, wanted = (expit(self._for_each_case(values, margins)[[0, 2, 3]]) for values in (outputs, exact))
             errors.append(np.abs(found - wanted).max(axis=(0, 1)))
-        return np.nan_to_num(np.array([errors[0], errors[-1]]), nan=np.inf)
+        return np.asarray(np.nan_to_num([errors[0], errors[-1]], nan=np.inf))

@@ -1,0 +1,100 @@
+"""Share out the windows of one sample: to regions of a large sample, then to groups, and those to batches."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from locallogit import progress
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.local.basis import Basis
+from locallogit.engine.local.batch import Batch
+from locallogit.engine.local.group import Group
+from locallogit.engine.local.neighbours import (
+    FEW_PAIRS,
+    batch_groups,
+    group_nearby,
+    group_windows,
+    middle_and_spread,
+    squared_distances,
+    window_radii,
+)
+from locallogit.engine.local.sample import Sample
+from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.local.windows import WindowFits, fit_batch
+from locallogit.engine.threads import map_in_threads
+
+LARGE_SAMPLE = 150_000
+PILOT_ROWS = 20_000
+
+
+class _Windows:
+    def __init__(self, sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> None:
+        self.sample, self.smoother, self.basis, self.centres, self.variance = sample, smoother, basis, centres, variance
+        self.positions = smoother.positions(sample.points.columns)
+        with progress.part(0, 8):
+            self.radii = window_radii(sample, smoother, self.positions, centres)
+
+    def fit(self) -> WindowFits:
+        sample, smoother = self.sample, self.smoother
+        degree = int(self.basis.degrees.max())
+        fits = self._in_batches(group_windows(self.centres, self.radii, len(sample), smoother, degree))
+        if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
+            # A window that holds one value of a term cannot speak for a query that is nearer to another.
+            places = self.centres * np.array(smoother.scale)[:, None]
+            for term, lone, place in zip(smoother.terms, fits.lone_values.T, places, strict=True):
+                fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
+        return fits
+
+    def _in_batches(self, groups: list[Integers]) -> WindowFits:
+        batches = batch_groups(groups, len(self.sample), self.smoother, self.basis.size)
+        return _in_order(map_in_threads(self._batch, batches), groups)
+
+    def _batch(self, groups: list[Integers]) -> WindowFits:
+        windows, smoother, basis = np.concatenate(groups), self.smoother, self.basis
+        parts = [Group(self.sample, self.positions, self.centres[:, g], self.radii[g], smoother, basis) for g in groups]
+        fits, strangers = fit_batch(Batch(parts, basis, smoother.ridge), self.radii[windows], smoother, self.variance)
+        del parts
+        if len(strangers := strangers[np.argsort(windows[strangers])]):
+            fits.put(strangers, self._in_batches(list(windows[strangers, None])))
+        return fits
+
+
+def _in_order(fits: list[WindowFits], windows: list[Integers]) -> WindowFits:
+    joined = WindowFits.joined(fits)
+    return joined if len(joined.radius) == 1 else joined.take(np.argsort(np.concatenate(windows)))
+
+
+def _rows_within(sample: Sample, smoother: Smoother, middle: Floats, radius: float) -> Sample:
+    rows = []
+    for start in range(0, len(sample), FEW_PAIRS):
+        positions = smoother.positions(sample.points.columns[:, start : start + FEW_PAIRS])
+        rows.append(start + np.flatnonzero(squared_distances(positions, middle)[0] <= radius**2))
+    return replace(sample.take(np.concatenate(rows)), whole=sample)
+
+
+def fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> WindowFits:
+    """In a large sample, first cut out the rows about each clump of centres, so that nothing else scans them all."""
+    span = smoother.span
+    if len(sample) < LARGE_SAMPLE or not smoother.terms or smoother.reach > 1 or (span or 0) > 0.2:
+        return _Windows(sample, smoother, basis, centres, variance).fit()
+    pilot = sample.take(slice(None, None, len(sample) // PILOT_ROWS))
+    generous = replace(smoother, span=span and 1.2 * span + 0.003, widest=smoother.widest * 1.1)
+    guesses = window_radii(replace(pilot, whole=sample), generous, smoother.positions(pilot.points.columns), centres)
+
+    def is_compact(clump: Integers) -> bool:
+        return bool(middle_and_spread(centres[:, clump])[1].max() <= guesses[clump].min())
+
+    def fit(clump: Integers) -> WindowFits:
+        middle, spread = middle_and_spread(centres[:, clump])
+        cut = 1.001 * float((spread + guesses[clump]).max())
+        near = _rows_within(sample, smoother, middle, cut)
+        if span is None and len(near):
+            return _Windows(near, smoother, basis, centres[:, clump], variance).fit()
+        if span is not None and near.size > (rows_held := np.floor(span * sample.size + 1e-9) + 0.5):
+            windows = _Windows(near, replace(smoother, span=rows_held / near.size), basis, centres[:, clump], variance)
+            if (spread + windows.radii < cut).all():  # or else the guess was short
+                return windows.fit()
+        return _Windows(sample, smoother, basis, centres[:, clump], variance).fit()
+
+    clumps = group_nearby(centres, is_compact)
+    return _in_order(map_in_threads(fit, clumps), clumps)
