@@ -1,4 +1,4 @@
-"""Five-fold log loss of default local models on real data, beside mgcv and glm. `python -m tests.benchmarks.accuracy`"""
+"""Five-fold log loss of default local models on real data, beside mgcv and glm. `make accuracy`"""
 
 import sys
 
@@ -34,6 +34,24 @@ DATA_SETS = [
     ("mosaicData/Whickham", "outcome == 'Dead'", "age smoker"),
     ("rpart/kyphosis", "Kyphosis == 'present'", "Age Number Start"),
     ("survival/flchain", "death == 1", "age sex kappa creatinine"),
+    ("ISLR/OJ", "Purchase == 'CH'", "LoyalCH PriceDiff WeekofPurchase"),
+    ("ISLR/Weekly", "Direction == 'Up'", "Lag1 Lag2 Volume"),
+    ("MASS/biopsy", "V9 > 1", "V1 V2 V3 V5"),
+    ("AER/CreditCard", "card == 'yes'", "reports age income active owner"),
+    ("survival/nwtco", "rel == 1", "age stage histol"),
+    ("modeldata/two_class_dat", "Class == 'Class1'", "A B"),
+    ("Stat2Data/ICU", "Survive == 1", "Age SysBP Pulse Emergency"),
+    ("carData/Chile", "vote == 'Y'", "statusquo age income sex"),
+    (
+        "modeldata/mlc_churn",
+        "churn == 'yes'",
+        "total_day_minutes total_eve_minutes number_customer_service_calls international_plan",
+    ),
+    ("DAAG/spam7", "yesno == 'y'", "dollar bang money"),
+    ("survival/rotterdam", "death == 1", "age nodes pgr meno"),
+    ("modeldata/attrition", "Attrition == 'Yes'", "Age MonthlyIncome DistanceFromHome YearsAtCompany OverTime"),
+    ("MASS/Pima.tr", "type == 'Yes'", "npreg glu bp skin bmi ped age"),
+    ("AER/Affairs", "affairs > 0", "age yearsmarried religiousness rating gender"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""How often do default 95% intervals hold the true probability? `python -m tests.benchmarks.coverage [RUNS]`"""
+"""How often do default 95% intervals hold the true probability? `make coverage`"""
 
 import sys
 import zlib

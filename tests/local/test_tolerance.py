@@ -52,6 +52,24 @@ def test_the_tolerance_is_held_in_a_heavy_tail():
     assert_same(found, expected, within=0.02)
 
 
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (lambda random: random.standard_cauchy(3_000), {"kernel": "tricube", "degree": 2, "span": 0.8}),
+        (lambda random: random.integers(20, size=3_000) / 10, {"kernel": "tricube", "span": 0.15}),
+        (lambda random: random.lognormal(size=3_000), {"kernel": "uniform", "span": 0.15}),
+    ],
+    ids=["far tails", "between ties", "uniform kernel"],
+)
+def test_the_tolerance_holds_where_the_exact_fit_jumps(values, options):
+    random = np.random.default_rng(12)
+    x = values(random)
+    data = {"x": x, "y": random.logistic(size=len(x)) < np.sin(2 * x)}
+    queries = {"x": np.append(random.uniform(*np.quantile(x, [0, 0.98]), 1_000), np.arange(0.05, 1.9, 0.1) + 1e-4)}
+    exact = ask(local(data, "y ~ x", **options), queries)
+    assert_same(ask(local(data, "y ~ x", tolerance=0.001, **options), queries), exact, within=0.001)
+
+
 def test_an_absurd_training_value_is_no_trouble():
     data = draw(1_000)
     data["z"][0] = 1e12

@@ -103,7 +103,7 @@ def test_the_dockerfiles_commands_install_start_and_report_health(tmp_path):
     assert any(Path(image["VOLUME"]).iterdir())
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/**/*compose*.yml")) + [ROOT / "docker-compose.yml"], ids=str)
+@pytest.mark.parametrize("path", [ROOT / "docker-compose.yml", ROOT / "docs/replicas/docker-compose.yml"], ids=str)
 def test_a_compose_file_needs_its_secrets_and_publishes_only_on_loopback(path):
     command = ["docker-compose", "--file", path, "config", "--format", "json"]
     bare = {"PATH": os.environ["PATH"]}

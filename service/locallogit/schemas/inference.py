@@ -23,7 +23,7 @@ class CoefficientTable(Answer):
     conf_level: float
     method: IntervalMethod
     coefficients: list[CoefficientInterval]
-    warnings: list[Notice] = []
+    warnings: list[Notice] = Field(default=[])
 
 
 class TermTest(Answer):
@@ -37,7 +37,7 @@ class TermTests(Answer):
     method: Literal["likelihood_ratio", "penalized_likelihood_ratio", "wald"]
     df_denominator: float | None = Field(default=None, description="Of a Wald test: the survey design's")
     tests: list[TermTest] = Field(description="One for each term that no interaction contains")
-    warnings: list[Notice] = []
+    warnings: list[Notice] = Field(default=[])
 
 
 class ResidualSummary(Answer):

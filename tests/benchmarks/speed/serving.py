@@ -18,7 +18,9 @@ MLSERVER = HERE.parents[1] / ".venv-mlserver"  # its pins clash with ours
 REQUEST = """
 wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
-request = function() return wrk.format(nil, nil, nil, string.format('%s', 20 + 55 * math.random(), 18 + 22 * math.random())) end
+request = function()
+  return wrk.format(nil, nil, nil, string.format('%s', 20 + 55 * math.random(), 18 + 22 * math.random()))
+end
 """
 TRAIN = """
 import joblib, numpy, sklearn.linear_model

@@ -72,10 +72,10 @@ def local_basis(terms: tuple[int, ...], columns: int, has_offset: bool, degree: 
     return Basis(terms, tuple(model + extra), len(polynomial), len(model), has_offset)
 
 
-def independent_columns(gram: Floats, wanted: Booleans) -> Booleans:
+def independent_columns(gram: Floats, wanted: Booleans, aliased: float = ALIASED) -> Booleans:
     """For each matrix of cross products, the wanted columns that are not combinations of wanted ones before them."""
     keep = wanted & np.ones(gram.shape[:2], dtype=bool)
-    threshold = ALIASED * gram.diagonal(axis1=1, axis2=2)
+    threshold = aliased * gram.diagonal(axis1=1, axis2=2)
     with suppress(np.linalg.LinAlgError):  # the same pivots, sooner, if no column is to be dropped
         if (np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2) ** 2 > threshold).all():
             return keep

@@ -7,7 +7,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.irls import invert, maximise
 from locallogit.engine.likelihood import Likelihoods
-from locallogit.engine.local.basis import ALIASED, Basis, supported_columns
+from locallogit.engine.local.basis import ALIASED, Basis, independent_columns, supported_columns
 from locallogit.engine.local.group import Group, Moments, Totals
 from locallogit.engine.local.stack import Stack
 
@@ -49,13 +49,16 @@ class Batch:
         return self.gram[:, 0, linear] / total, self.gram.diagonal(axis1=1, axis2=2)[:, linear] / total
 
     def strangers(self) -> Booleans:
-        """The windows that see so small a part of a column's range in their group that its basis does not suit them."""
+        """The windows whose answer could depend on their group's basis, through rounding."""
         sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
         far_rows = self.free & (1e3 * sizes < self.stack.reach)
         means, squares = self._term_moments
         far_origin = squares - means**2 < squares * 1e-6 ** (1 / max(self.basis.degrees.max(), 1))
+        far_from_rows = self.totals.greatest_weight < 0.1
+        surely, barely = (independent_columns(self.totals.gram, self.basis.is_fitted, share) for share in (1e-6, 1e-14))
+        in_doubt = far_rows.any(axis=1) | far_origin.any(axis=1) | far_from_rows | (surely != barely).any(axis=1)
         group_sizes = np.array([len(group.weights) for group in self.groups])
-        return np.asarray((far_rows.any(axis=1) | far_origin.any(axis=1)) & (group_sizes > 1).repeat(group_sizes))
+        return np.asarray(in_doubt & (group_sizes > 1).repeat(group_sizes))
 
     def lone_values(self) -> Floats:
         means, squares = self._term_moments

@@ -147,9 +147,12 @@ class _Region:
 
 @np.errstate(over="ignore", invalid="ignore")
 def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check: bool) -> tuple[Surface, Verdict]:
-    """Groups that are too many, or have too many covariates or no spread, are left to exact fits."""
+    """Groups that are too many, or have too many covariates or no spread, are left to exact fits. So is the uniform
+    kernel, whose fit jumps at every row."""
     groups, patches, verdicts = [], [], [Verdict(0, 0.0, 0.0)]
-    largest = sorted(sample.by_group.items(), key=lambda item: -item[1].size)[:MAX_GROUPS]
+    largest = sorted(sample.by_group.items(), key=lambda item: -item[1].size)[
+        : MAX_GROUPS * (smoother.kernel != "uniform")
+    ]
     for index, (group, rows) in enumerate(largest):
         exact, share = ExactOutputs(rows, smoother, check), rows.size / sample.size
         if len(exact.covariates) <= MAX_COVARIATES and np.ptp(exact.box, axis=0)[list(smoother.terms)].all():

@@ -69,10 +69,16 @@ class ExactOutputs:
             outputs[:, rows], answerable = self._outputs(reading)
             is_plain[rows] = answerable & (fits.flags[windows] == 0)
             radii[rows], events[rows] = fits.radius[windows], fits.events[windows]
+        errors = self._for_each_case(outputs, PLAIN)[1]
+        typical_error = np.median(errors[::2], axis=0)
         is_safe = is_plain & np.isfinite(outputs).all(axis=0) & (events >= SAFE_EVENTS)
-        if len(self.covariates):
-            errors = self._for_each_case(outputs, PLAIN)[1]
-            is_safe &= (np.median(errors[::2], axis=0) < SAFE_ERROR) & (errors.max(axis=0) < 3 * SAFE_ERROR)
+        is_safe &= (typical_error < SAFE_ERROR) & (errors.max(axis=0) < 3 * SAFE_ERROR)
+        # The fit can jump where a wide window rests on a few stray rows, or where one more tied value enters it.
+        is_safe &= (radii < 4 * self.typical_radius) | (typical_error < SAFE_ERROR / 4)
+        for term, scale in zip(self.smoother.terms, self.smoother.scale, strict=True):
+            is_safe &= (
+                1.5 * self.sample.gaps_to_values(term, columns[term])[:, 2] <= radii * scale * self.smoother.reach
+            )
         return Vertices(self.smoother.positions(columns).T, outputs.T, radii, is_plain, is_safe)
 
     def _outputs(self, reading: Reading) -> tuple[Floats, Booleans]:
