@@ -52,6 +52,17 @@ DATA_SETS = [
     ("modeldata/attrition", "Attrition == 'Yes'", "Age MonthlyIncome DistanceFromHome YearsAtCompany OverTime"),
     ("MASS/Pima.tr", "type == 'Yes'", "npreg glu bp skin bmi ped age"),
     ("AER/Affairs", "affairs > 0", "age yearsmarried religiousness rating gender"),
+    ("MASS/Melanoma", "status == 1", "age thickness year ulcer"),
+    ("survival/pbc", "status == 2", "age bili albumin protime"),
+    ("survival/gbsg", "status == 1", "age size nodes pgr"),
+    ("ISLR/Carseats", "US == 'Yes'", "Advertising Population Price"),
+    ("ISLR/College", "Private == 'Yes'", "Outstate PhD Apps"),
+    ("AER/CPS1985", "union == 'yes'", "wage age education gender"),
+    ("AER/ResumeNames", "call == 'yes'", "experience jobs ethnicity"),
+    ("MASS/Boston", "chas == 1", "nox dis medv"),
+    ("survival/mgus2", "death == 1", "age hgb creat sex"),
+    ("AER/Fertility2", "morekids == 'yes'", "age work afam"),
+    ("MASS/survey", "Sex == 'Male'", "Height Pulse Age"),
 ]
 
 

@@ -8,7 +8,7 @@ if (file.exists("queries.csv")) queries <- as.matrix(read.csv("queries.csv"))
 
 timed <- function(work) {
   times <- c()
-  while (length(times) < 5 && sum(times) < 4) {
+  while (length(times) < 5 && sum(times) < 2) {
     start <- Sys.time(); result <- work(); times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
   }
   c(list(seconds = median(times)), result)

@@ -19,7 +19,7 @@ SCREENING_SPANS = (1.0, 0.45, 0.17)
 STRETCH = 2.5
 MAX_SCREENED_TERMS = 8
 MAX_CHOSEN_TERMS = 4
-EVENTS_TO_WIN = 10  # in a window, for each of its columns: the usual rule for a logistic regression
+EVENTS_TO_WIN = 15  # in a window, for each of its columns: a common rule of thumb for a logistic regression
 EVENTS_TO_ENTER = 4  # with fewer, leave-one-out scores are mostly luck
 WIDEST_RIVAL = (1.75, 1.2)  # times the typical radius, along one term and along several
 
