@@ -33,7 +33,7 @@ def shown(duration):
 
 
 def compared(ours, theirs):
-    return [shown(ours), shown(theirs), f"{theirs / ours:.1f}×"]
+    return [shown(ours), shown(theirs), f"{theirs / ours:.{1 if theirs > ours / 15 else 2}f}×"]
 
 
 def generated(rows, terms, *, curved=True, seed=0):
