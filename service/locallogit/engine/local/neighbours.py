@@ -182,14 +182,11 @@ def _rows_in_window(rows: int, smoother: Smoother) -> float:
     return max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
 
 
-def batch_groups(groups: list[Integers], rows: int, smoother: Smoother, columns: int) -> list[list[Integers]]:
-    """Runs of groups, each small enough to hold at once, and enough of them to share among the cores."""
-    sizes = np.cumsum([len(group) + columns for group in groups]) * min(2 * _rows_in_window(rows, smoother), rows)
-    count = math.ceil(2 * sizes[-1] / MAX_PAIRS / CORES) * CORES if sizes[-1] > MAX_PAIRS / 2 else 1
-    batches: dict[int, list[Integers]] = {}
-    for group, size in zip(groups, sizes.tolist(), strict=True):
-        batches.setdefault(math.ceil(size / sizes[-1] * count), []).append(group)
-    return list(batches.values())
+def share_groups(groups: list[Integers], rows: int, smoother: Smoother) -> list[list[Integers]]:
+    """Runs of groups for the cores to take in turn; one run if there is too little work to share."""
+    pairs = sum(map(len, groups)) * _rows_in_window(rows, smoother)
+    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > 2 * FEW_PAIRS else 1
+    return [groups[len(groups) * run // count : len(groups) * (run + 1) // count] for run in range(count)]
 
 
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:

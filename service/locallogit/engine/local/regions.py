@@ -11,10 +11,10 @@ from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Group
 from locallogit.engine.local.neighbours import (
     FEW_PAIRS,
-    batch_groups,
     group_nearby,
     group_windows,
     middle_and_spread,
+    share_groups,
     squared_distances,
     window_radii,
 )
@@ -23,6 +23,7 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.windows import WindowFits, fit_batch
 from locallogit.engine.threads import map_in_threads
 
+BATCH_CELLS = 600_000
 LARGE_SAMPLE = 150_000
 PILOT_ROWS = 20_000
 
@@ -46,14 +47,26 @@ class _Windows:
         return fits
 
     def _in_batches(self, groups: list[Integers]) -> WindowFits:
-        batches = batch_groups(groups, len(self.sample), self.smoother, self.basis.size)
-        return _in_order(map_in_threads(self._batch, batches), groups)
+        runs = share_groups(groups, len(self.sample), self.smoother)
+        return _in_order([fits for run in map_in_threads(self._run, runs) for fits in run], groups)
 
-    def _batch(self, groups: list[Integers]) -> WindowFits:
-        windows, smoother, basis = np.concatenate(groups), self.smoother, self.basis
-        parts = [Group(self.sample, self.positions, self.centres[:, g], self.radii[g], smoother, basis) for g in groups]
-        fits, strangers = fit_batch(Batch(parts, basis, smoother.ridge), self.radii[windows], smoother, self.variance)
-        del parts
+    def _run(self, groups: list[Integers]) -> list[WindowFits]:
+        """Gather groups into a batch until it holds as much as memory should."""
+        fits, parts, first, size = [], [], 0, self.basis.size
+        for last, group in enumerate(groups, start=1):
+            centres, radii = self.centres[:, group], self.radii[group]
+            parts.append(Group(self.sample, self.positions, centres, radii, self.smoother, self.basis))
+            cells = sum(part.weights.size + part.weights.shape[1] * size * (size + 3) // 2 for part in parts)
+            if cells > BATCH_CELLS or last == len(groups):
+                fits.append(self._batch(parts, np.concatenate(groups[first:last])))
+                parts, first = [], last
+        return fits
+
+    def _batch(self, parts: list[Group], windows: Integers) -> WindowFits:
+        smoother = self.smoother
+        fits, strangers = fit_batch(
+            Batch(parts, self.basis, smoother.ridge), self.radii[windows], smoother, self.variance
+        )
         if len(strangers := strangers[np.argsort(windows[strangers])]):
             fits.put(strangers, self._in_batches(list(windows[strangers, None])))
         return fits
