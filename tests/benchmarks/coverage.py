@@ -88,11 +88,11 @@ SCENARIOS = [
 ]
 
 
-def our_limits(scenario, runs, *, simultaneous=False, **options):
+def our_limits(scenario, runs, *, simultaneous=False):
     """Shape (runs, [low, high], points), and the share of runs that the global model won."""
     limits, global_wins = [], 0
     for run in range(runs):
-        model = fit(scenario.draw(run), "y ~ " + " + ".join(scenario.columns), kind="local", **options)
+        model = fit(scenario.draw(run), "y ~ " + " + ".join(scenario.columns), kind="local")
         answer = ask(model, scenario.points(), simultaneous=simultaneous)
         limits.append([answer.conf_low, answer.conf_high])
         global_wins += model.fit.span is None

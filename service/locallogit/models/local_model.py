@@ -69,7 +69,7 @@ class LocalModel(Model):
         elif not smoother.terms:
             detail = "There is no numeric term to smooth, so the estimates are the global model's."
             fit.warnings.append(Notice(code="nothing_to_smooth", detail=detail))
-        predictor = Predictor(sample, smoother, None if rival == smoother else rival)
+        predictor = Predictor(sample, smoother, rival)
         if options.tolerance is not None:
             predictor, verdicts = predictor.with_surfaces(options.tolerance)
             fit.tolerance = options.tolerance

@@ -8,6 +8,7 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine import metrics
 from locallogit.engine.folds import assign_folds, split_counts
+from locallogit.engine.likelihood import signs
 from locallogit.engine.local.contest import global_smoother
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.selection import Choice, Scored
@@ -22,8 +23,8 @@ CRITERIA = {"log_loss": metrics.log_loss, "brier": metrics.brier, "auc": metrics
 
 def _fill_unscored(log_odds: Floats, outcome: Booleans) -> Floats:
     """Where a candidate has no answer, give it the worst of its rivals' answers, or of even odds."""
-    signs = 2.0 * outcome - 1
-    worst = np.fmin(np.fmin.reduce(log_odds * signs, axis=0), 0) * signs
+    sign = signs(outcome)
+    worst = np.fmin(np.fmin.reduce(log_odds * sign, axis=0), 0) * sign
     return np.where(np.isnan(log_odds), worst, log_odds)
 
 
@@ -71,5 +72,5 @@ def cross_validate_windows(
     errors = (by_fold - by_fold[:, [best]]).std(axis=0, ddof=1) / np.sqrt(len(by_fold) / repeats)
     scored = [Scored(*entry) for entry in zip(entrants, means.tolist(), errors.tolist(), strict=True)]
     global_wins = may_be_global and bool(losses[0] <= losses[best])
-    rival = replace(entrants[best], degree=2, ridge=0.0, is_rival=True) if global_wins else None
+    rival = entrants[best].as_rival() if global_wins else None
     return Choice(scored[1:], scored[0].score, entrants[best], global_wins, rival)

@@ -135,10 +135,14 @@ def count_true(mask: Booleans, counts: Floats | None) -> Floats:
     return np.asarray(mask @ counts)
 
 
+def rows_in_span(span: float, size: float) -> int:
+    return math.floor(min(span, 1) * size + 1e-9)
+
+
 def _radii_holding(span: float, positions: Floats, counts: Floats | None, centres: Floats) -> Floats:
     dimensions, rows = positions.shape
     size = rows if counts is None else counts.sum()
-    nth = max(np.floor(min(span, 1) * size + 1e-9), 1)
+    nth = max(rows_in_span(span, size), 1)
     groups = group_nearby(centres, lambda group: len(group) <= max(GROUP_SIZE, FEW_PAIRS // rows))
     radii = np.empty(centres.shape[1])
 
@@ -223,9 +227,6 @@ class Kernel:
         self._of_slack, self._rows = KERNELS[name], expand(positions - centres[:, :1])
         self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
         self._factors[:, 0] += 1
-
-    def __len__(self) -> int:
-        return len(self._factors)
 
     def weights(self, rows: slice = slice(None)) -> Floats:
         slack = self._factors @ self._rows[:, rows]

@@ -14,6 +14,7 @@ from locallogit.engine.local.neighbours import (
     group_nearby,
     group_windows,
     middle_and_spread,
+    rows_in_span,
     share_groups,
     squared_distances,
     window_radii,
@@ -103,7 +104,7 @@ def fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, va
         near = _rows_within(sample, smoother, middle, cut)
         if span is None and len(near):
             return _Windows(near, smoother, basis, centres[:, clump], variance).fit()
-        if span is not None and near.size > (rows_held := np.floor(span * sample.size + 1e-9) + 0.5):
+        if span is not None and near.size > (rows_held := rows_in_span(span, sample.size) + 0.5):
             windows = _Windows(near, replace(smoother, span=rows_held / near.size), basis, centres[:, clump], variance)
             if (spread + windows.radii < cut).all():  # or else the guess was short
                 return windows.fit()

@@ -30,6 +30,10 @@ class Points:
     def __len__(self) -> int:
         return int(self.columns.shape[1])
 
+    @property
+    def columns_and_offset(self) -> list[Floats]:
+        return [*self.columns] if self.offset is None else [*self.columns, self.offset]
+
     def take(self, rows: Integers | slice) -> "Points":
         columns = self.columns[:, rows] if isinstance(rows, slice) else self.columns.take(rows, axis=1)
         return Points(columns, pick(self.offset, rows), pick(self.groups, rows))
@@ -106,7 +110,7 @@ class Sample:
 
     def with_ties_counted(self) -> "Sample":
         """The same data in fewer rows, where that is worth the slower search for neighbours among counted rows."""
-        values = [*self.points.columns, *([] if self.points.offset is None else [self.points.offset])]
+        values = self.points.columns_and_offset
         pilot = slice(None, None, len(self) // PILOT_ROWS + 1)
         pilot_rows = len(self.outcome[pilot])
         if self.sampling is not None or not values:

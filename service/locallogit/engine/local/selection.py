@@ -110,7 +110,7 @@ class _Search:
     def rival(self, local: list[Entry]) -> Smoother:
         """The roughest local quadratic that the data leave plausible. Its windows stay narrow where rows are sparse."""
         rough = self.contest.roughest(local, within=2).smoother
-        quadratics = self.down_the_spans(replace(rough, degree=2, ridge=0.0, is_rival=True), _near(rough, 0.55, 6))
+        quadratics = self.down_the_spans(rough.as_rival(), _near(rough, 0.55, 6))
         return self.contest.roughest(quadratics, within=1 if len(rough.terms) == 1 else 3).smoother
 
 

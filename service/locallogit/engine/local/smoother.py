@@ -1,7 +1,7 @@
 """What defines a local fit: the kernel, the window and the polynomial."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -49,6 +49,9 @@ class Smoother:
     def reach(self) -> float:
         """How many radii away a row can still have weight."""
         return GAUSSIAN_REACH if self.kernel == "gaussian" else 1.0
+
+    def as_rival(self) -> "Smoother":
+        return replace(self, degree=2, ridge=0.0, is_rival=True)
 
     def positions(self, columns: Floats) -> Floats:
         terms, scale = self._as_arrays

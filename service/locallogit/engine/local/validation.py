@@ -30,10 +30,9 @@ def _outlier_fences(column: Floats, counts: Floats | None, per_doubling: float, 
 
 def condensed(sample: Sample) -> Sample:
     """Far fewer rows, on which windows score almost as they do on all."""
-    points = sample.points
     if sample.sampling is not None or sample.clusters is not None or sample.size <= 1_000:
         return sample.thinned(MAX_ROWS)
-    values = [*points.columns, *([] if points.offset is None else [points.offset])]
+    values = sample.points.columns_and_offset
     fine = sum(len(np.unique(column[:: len(column) // 5_000 + 1])) > 32 for column in values)
     if fine > 2 or (fine == 2 and sample.size <= 5_000):
         return sample.thinned(MAX_ROWS)
