@@ -16,6 +16,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope
 
 from locallogit.api.access import Role, beyond_predict_key
+from locallogit.api.allocator import buffer_for
 from locallogit.api.lanes import Lane, busy
 from locallogit.api.options import Shape, from_json, from_text, parse_object
 from locallogit.api.service import Service
@@ -88,7 +89,7 @@ class Call:
         if declared > SMALL_BODY_BYTES:
             self._check_size(declared)
             self.service.long_lane.refuse_if_full()
-        buffer, more = io.BytesIO(), True
+        buffer, more = buffer_for(declared), True
         while more:
             message = await self._receive()
             if message["type"] == "http.disconnect":
@@ -99,6 +100,7 @@ class Call:
             buffer.write(chunk)
             self._check_size(max(declared, buffer.tell()))
             self._hold(buffer.tell())
+        buffer.truncate()
         self._body = buffer.getvalue()
         if gzipped:
             self._body = await self.run_long(lambda: self._decompressed(is_json))
