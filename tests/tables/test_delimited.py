@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+from locallogit.tables import delimited, numerals
 from tests.tables.uploads import cells, codes, read, refusal
 
 PLAIN = "sex,bmi,âge\nmale,27.5,45\nfemale,31.25,52\nmale,,38\n"
@@ -196,3 +197,28 @@ def test_a_late_fault_names_its_row_and_line(line, name):
 @pytest.mark.parametrize("line", ['1,2,"open\n3,4,k', "1,2", "1,2,k,4"])
 def test_a_late_broken_line_is_named(line):
     assert "Line 60002" in refusal(long_file(line)).detail
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_read_in_pieces_gives_the_same_table(form, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCKS_A_CORE", 0)  # each line is a piece
+    assert cells(read(FORMS[form][0])) == TABLE
+
+
+def test_a_quote_that_is_open_at_the_end_of_a_piece(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCKS_A_CORE", 0)
+    assert cells(read('n,s\n1,a\n2,"b\n3,c"\n4,d\n')) == {"n": [1, 2, 4], "s": ["a", "b\n3,c", "d"]}
+    assert "Line 3" in refusal('n,s\n1,a\n2,"b\n3,c\n').detail
+
+
+@pytest.mark.parametrize(("last", "expected"), [("-7", -7), ("NA", None), ("-99", None), ("2.5", 2.5)])
+def test_integers_with_a_late_gap(last, expected, monkeypatch):
+    monkeypatch.setattr(numerals, "_STEP", 64)
+    values = [*range(200), None, *range(200)]
+    text = "".join(f"k,{'' if value is None else value}\n" for value in [*values, last])
+    assert cells(read("s,n\n" + text, missing=["-99"]))["n"] == [*values, expected]
+
+
+def test_a_code_among_integers_with_gaps():
+    text = "".join(f"k,{value}\n" for value in ["NA", *range(200), "007"])
+    assert read("s,n\n" + text).columns["n"].fault.row == 202

@@ -54,7 +54,7 @@ class ColumnReader:
                 return self._number(to_floats(cells.cast(pa.float64())))
         missing = [*MISSING, *map(str.strip, self.options.missing)]
         if may_be_number and pa.types.is_string(cells.type):
-            if (values := numerals.parse_plain_integers(cells)) is not None:
+            if (values := numerals.parse_plain_integers(cells, missing)) is not None:
                 return self._number(values)
             if self.options.decimal != "," and (values := numerals.parse_plain_decimals(cells, missing)) is not None:
                 self.decimal_marks.add(".")
@@ -73,14 +73,14 @@ class ColumnReader:
     def _number(self, values: Floats, fault: Fault | None = None) -> Column:
         for spelling in self.options.missing:
             with suppress(ValueError):  # missing=-99 also covers -99.0
-                values[values == float(spelling)] = np.nan
+                values = np.where(values == float(spelling), np.nan, values)
         infinite = np.isinf(values)
         if infinite.any():
             row = int(infinite.argmax())
             shown = "Inf" if values[row] > 0 else "-Inf"
             hint = f"Correct it, or upload again with missing={shown}."
             fault = fault or self._fault("mixed_column", row, shown, "which no model can use", hint)
-            values[infinite] = np.nan
+            values = np.where(infinite, np.nan, values)
         return Column(self.name, "number", values, fault=fault)
 
     def _numbers_in(self, spellings: Spellings) -> Column | Undecided | None:

@@ -29,6 +29,7 @@ DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": 
 MAX_LINE = 2**22
 _SAMPLE_BYTES = 2**14
 _BATCH_CELLS = 2**16
+_BLOCKS_A_CORE = 4
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+(?:"|$)')
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 
@@ -163,7 +164,6 @@ class _Body:
             columns = self._split_aligned() if self.text.delimiter == " " else self._split(decimals, mark, missing)
         except pa.ArrowInvalid:
             return None
-        progress.checkpoint()
         if not columns or any(map(_has_odd_quoting, columns)):
             return None
         self.rows = len(columns[0])
@@ -191,13 +191,21 @@ class _Body:
         return [pc.list_element(rows, index) for index in range(self.width)]
 
     def _read(self, delimiter: str, types: dict[str, pa.DataType], **conversion: object) -> list[pa.ChunkedArray]:
-        columns: list[pa.ChunkedArray] = arrow_csv.read_csv(
-            pa.py_buffer(self.text.data)[self.offset :],
-            arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**20, 2**12 * self.width)),
-            arrow_csv.ParseOptions(delimiter=delimiter),
+        """A few blocks at a time: Arrow would split all of the text into cells before it converted and freed any."""
+        data, start, block = self.text.data, self.offset, max(2**20, 2**12 * self.width)
+        quote = '"' if data.find(b'"', start) >= 0 else False  # looking out for quotes slows the parser by an eighth
+        options = (
+            arrow_csv.ReadOptions(column_names=list(types), block_size=block),
+            arrow_csv.ParseOptions(delimiter=delimiter, quote_char=quote),
             arrow_csv.ConvertOptions(column_types=types, check_utf8=False, **conversion),
-        ).columns
-        return columns
+        )
+        tables: list[pa.Table] = []
+        while not tables or start < len(data):
+            stop = data.find(b"\n", start + _BLOCKS_A_CORE * pa.cpu_count() * block) + 1 or len(data)
+            tables.append(arrow_csv.read_csv(pa.py_buffer(data)[start:stop], *options))
+            progress.checkpoint()
+            start = stop
+        return list(pa.concat_tables(tables).columns)
 
     def read_line_by_line(self) -> list[pa.ChunkedArray]:
         chunks: list[list[pa.Array]] = [[] for _ in range(self.width)]

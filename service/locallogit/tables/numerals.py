@@ -13,6 +13,7 @@ OTHER_MARK = {".": ",", ",": "."}
 _GAP = "[ '’\u00a0\u202f\u2009]"
 _CURRENCY = "[$€£¥₹]"
 _EXACT_DIGITS = 15
+_STEP = 2**17
 
 
 def _pattern(mark: str) -> str:
@@ -43,20 +44,38 @@ def parse(text: pa.Array, mark: str) -> Floats:
     return to_floats(text.cast(pa.float64()))
 
 
-def parse_plain_integers(text: pa.ChunkedArray) -> Floats | None:
-    """A cheap path: None unless each cell is an integer that has no leading zero and fits a float."""
+def parse_plain_integers(text: pa.ChunkedArray, missing: list[str]) -> Floats | None:
+    """A cheap path: None unless each cell is missing, or an integer that has no leading zero and fits a float."""
+    if not all(cell in missing or cell.removeprefix("-").isdecimal() for cell in text[:100].drop_null().to_pylist()):
+        return None
+    values, has_gaps = np.empty(len(text)), False
+    for start in range(0, len(text), _STEP):  # so that the temporaries stay small
+        cells = text[start : start + _STEP]
+        if has_gaps or (part := _as_integers(cells)) is None:
+            has_gaps, part = True, _as_integers(_with_nulls(cells, missing))
+        if part is None:
+            return None
+        values[start : start + _STEP] = part
+    return values
+
+
+def _as_integers(text: pa.ChunkedArray) -> Floats | None:
     with suppress(pa.ArrowInvalid):
         values = text.cast(pa.int64()).cast(pa.float64())
-        if not pc.any(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))).as_py():
+        if not pc.any(pc.starts_with(text.filter(pc.greater(pc.binary_length(text), 1)), "0")).as_py():
             return to_floats(values)
     return None
+
+
+def _with_nulls(text: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(text, pa.array(missing)), None, text)
 
 
 def parse_plain_decimals(text: pa.ChunkedArray, missing: list[str]) -> Floats | None:
     """A cheap path: None unless each cell is a bare number or missing, and an early one shows a decimal point."""
     if any("." in cell and marks_of(cell) == {"."} for cell in text[:100].drop_null().to_pylist()):
         with suppress(pa.ArrowInvalid):
-            return to_floats(pc.if_else(pc.is_in(text, pa.array(missing)), None, text).cast(pa.float64()))
+            return to_floats(_with_nulls(text, missing).cast(pa.float64()))
     return None
 
 
@@ -85,9 +104,10 @@ def looks_like_code(text: pa.Array) -> Booleans:
 
 
 def to_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
-    """With NaN for null."""
+    """With NaN for null. It may be a read-only view."""
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
-    return np.concatenate([np.empty(0), *(chunk.to_numpy(zero_copy_only=False) for chunk in chunks)])
+    parts = [chunk.to_numpy(zero_copy_only=False) for chunk in chunks]
+    return np.asarray(parts[0], float) if len(parts) == 1 else np.concatenate([np.empty(0), *parts], dtype=float)
 
 
 def to_booleans(cells: pa.Array | pa.ChunkedArray) -> Booleans:
