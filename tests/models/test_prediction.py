@@ -5,10 +5,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import orjson
+import pyarrow as pa
 import pytest
 
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
-from locallogit.models.prediction import predict
+from locallogit.limits import Limits
+from locallogit.models import prediction
+from locallogit.models.fitting import fit_model
+from locallogit.models.prediction import predict, predict_in_parts
+from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import Prediction, PredictOptions
 from tests.formula.support import ask, learn, refusal, table_of
 
@@ -107,3 +112,36 @@ def test_batch_with_no_complete_row_has_the_usual_columns():
 def test_interval_that_the_model_lacks():
     error = refusal(predictions_at, 0, interval="wald")
     assert (error.code, error.hint) == ("invalid_request", "It offers bias_corrected, sandwich.")
+
+
+@pytest.fixture
+def in_parts(monkeypatch):
+    """A global model, and the parts of three rows in which it answers a table."""
+    monkeypatch.setattr(prediction, "PART_ROWS", 3)
+    training = table_of(y=["no", "yes", "yes", "no"] * 5, x=range(1, 21), g=["a", "b"] * 10)
+    options = FitOptions(formula="y ~ log(x) + g + offset(x / 9)")
+    model = fit_model(training, options, Limits(max_design_bytes=8 * 3 * 20))
+    return model, lambda table: [part.to_arrow() for part in predict_in_parts(model, table, PredictOptions())]
+
+
+def test_parts_hold_the_answers_of_the_whole(in_parts):
+    model, answer = in_parts
+    table = table_of(x=[1, 2, 3, None, None, None, 4, None, 99, 0.5], g=["a", "b"] * 5)
+    parts, whole = answer(table), predict(model, model.encoding.queries(table), PredictOptions())
+    assert [len(part) for part in parts] == [3, 3, 3, 1]
+    for name, column in pa.concat_tables(parts).to_pydict().items():
+        expected = [record[name] for record in as_sent(whole.records())]
+        assert column == (pytest.approx(expected) if name in prediction.NUMBERS else expected)
+
+
+@pytest.mark.parametrize(
+    ("x", "g", "code", "row"),
+    [
+        ([1, 2, 3, None, 0], ["a"] * 5, "invalid_value", 5),
+        ([1, 2, 3, None, 5], ["a", "a", "a", "c", "c"], "unknown_level", 5),
+        ([1] * 21, ["a"] * 21, "limit_exceeded", None),
+    ],
+)
+def test_a_refusal_in_parts_speaks_of_the_whole(in_parts, x, g, code, row):
+    error = refusal(in_parts[1], table_of(x=x, g=g))
+    assert (error.code, error.row) == (code, row)

@@ -44,7 +44,7 @@ def test_records_are_paged():
 def test_text_never_becomes_a_formula():
     text = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-1", "a=b", None]
     table = pa.table({"=name": text, "level": pa.array(text).dictionary_encode(), "x": [-1.5] * 9})
-    header, *rows = csv.reader(io.StringIO(write_csv(table).decode()))
+    header, *rows = csv.reader(io.StringIO(bytes(write_csv(iter([table]))).decode()))
     safe = ["'" + cell for cell in text[:6]] + ["-1", "a=b", ""]
     assert header == ["'=name", "level", "x"]
     assert rows == [[cell, cell, "-1.5"] for cell in safe]
@@ -52,9 +52,16 @@ def test_text_never_becomes_a_formula():
 
 def test_results_survive_both_formats():
     table = pa.table({"p": [0.1 + 0.2, None], "flags": [["a", "b"], []], "status": ["ok", "no data"]})
-    assert parquet.read_table(io.BytesIO(write_parquet(table))).to_pydict() == table.to_pydict()
-    assert cells(read(write_csv(table))) == {
+    parts = [table[:1], table[1:]]
+    assert parquet.read_table(io.BytesIO(write_parquet(iter(parts)))).to_pydict() == table.to_pydict()
+    assert cells(read(bytes(write_csv(iter(parts))))) == {
         "p": [0.1 + 0.2, None],
         "flags": ["a b", None],
         "status": ["ok", "no data"],
     }
+
+
+def test_coded_text_is_plain_text_in_parquet():
+    table = pa.table({"status": ["ok", None, "ok"]})
+    coded = pa.table({"status": table["status"].dictionary_encode()})
+    assert parquet.read_table(io.BytesIO(write_parquet(iter([coded])))).equals(table)

@@ -17,7 +17,7 @@ from locallogit.models.comparison import compare
 from locallogit.models.encoding import Encoding, Queries
 from locallogit.models.evaluation import evaluate
 from locallogit.models.fitting import fit_model
-from locallogit.models.prediction import predict
+from locallogit.models.prediction import predict, predict_in_parts
 from locallogit.progress import checkpoint
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
@@ -153,16 +153,20 @@ class PredictTask(_ModelTask):
     def run(self, store: Store, key: str | None = None) -> Result:
         self._require_one_source()
         stored = store.models.get(self.model_id)
+        model = stored.model
+        if self.format == "json":
+            queries = model.encoding.queries(self._table(store, model.encoding))
+            return Result(answer_predictions(stored, queries, self.request, counts=self.counts))
+        parts = predict_in_parts(model, self._table(store, model.encoding), self.request)
+        write = write_csv if self.format == "csv" else write_parquet
+        return Result(write(part.to_arrow(details=self.counts) for part in parts), MEDIA_TYPES[self.format])
+
+    def _table(self, store: Store, encoding: Encoding) -> Table:
         if self.file:
-            table = self.file.read(stored.model.encoding, store.limits)
-        elif self.request.dataset_id is not None:
-            table = store.datasets.table(self.request.dataset_id)
-        else:
-            table = stored.model.encoding.table_from_rows(self.request.rows or [])
-        queries = stored.model.encoding.queries(table)
-        del table  # a file's columns are as large as the answer
-        body = answer_predictions(stored, queries, self.request, self.format, counts=self.counts)
-        return Result(body, MEDIA_TYPES[self.format])
+            return self.file.read(encoding, store.limits)
+        if self.request.dataset_id is not None:
+            return store.datasets.table(self.request.dataset_id)
+        return encoding.table_from_rows(self.request.rows or [])
 
     def _require_one_source(self) -> None:
         if sum(source is not None for source in (self.request.rows, self.request.dataset_id, self.file)) != 1:
@@ -193,13 +197,9 @@ def prediction_header(stored: StoredModel, options: PredictOptions, interval: In
     return {"model_id": stored.id, "event": event, "conf_level": options.conf_level, "interval": interval}
 
 
-def answer_predictions(
-    stored: StoredModel, queries: Queries, options: PredictOptions, format: AnswerFormat = "json", counts: bool = True
-) -> bytes | memoryview:
-    """Without `counts`, the answer says nothing of how many stored rows are near each query."""
+def answer_predictions(stored: StoredModel, queries: Queries, options: PredictOptions, counts: bool = True) -> bytes:
+    """As JSON. Without `counts`, the answer says nothing of how many stored rows are near each query."""
     predictions = predict(stored.model, queries, options)
-    if format != "json":
-        return (write_csv if format == "csv" else write_parquet)(predictions.to_arrow(details=counts))
     header = prediction_header(stored, options, predictions.interval)
     rows = len(predictions)
     if rows <= JSON_SLICE_ROWS:

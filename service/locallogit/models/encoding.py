@@ -1,6 +1,6 @@
 """All that a model learned about turning rows into numbers, stored as plain data and replayed on new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
-from locallogit.formula.design import Design, chunks, compile_variables, learn_levels, missing_rows
+from locallogit.formula.design import CHUNK_ROWS, Design, compile_variables, learn_levels, missing_rows
 from locallogit.formula.expressions import Data, Scope, invalid, reference, unknown_column
 from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Formula, Node, name_node, parse
@@ -151,26 +151,41 @@ class Encoding:
         return Table({name: column.column_from(rows) for name, column in self.inputs.items()}, len(rows))
 
     def queries(self, table: Table) -> Queries:
-        data = {name: column.conform(table) for name, column in self.inputs.items()}
-        # One test shows most batches to have no gap, no unknown level and nothing out of range.
-        is_ordinary = True
-        for _, chunk in chunks(data, table.rows) if data else ():
-            values = np.array(list(chunk.values()), dtype=float)
-            if np.count_nonzero((values >= self._least) & (values <= self._most)) < values.size:
-                is_ordinary = False
-                break
-        extrapolated = np.zeros(table.rows, dtype=bool)
-        rows, complete = None, ~extrapolated
-        if not is_ordinary:
-            complete = ~missing_rows(self._variables, data, table.rows)
-            rows = None if complete.all() else np.flatnonzero(complete)
-            self._refuse_unknown_levels(table, data, rows)
-            for name, column in self.inputs.items():
-                if not column.has_levels:
-                    extrapolated |= (data[name] < column.bounds[0]) | (data[name] > column.bounds[1])
-            extrapolated = extrapolated[complete]
+        data, rows, complete, extrapolated = self._screen(table)
+        extrapolated = extrapolated if rows is None else extrapolated[rows]
         matrix, offset = self._matrix(data, len(extrapolated), rows)
         return Queries(matrix, offset, self._groups.codes(data, rows) if self._groups else None, complete, extrapolated)
+
+    def queries_in_parts(self, table: Table, length: int) -> Iterator[Queries]:
+        """`length` of the table's rows at a time. Limits apply to the whole, and refusals count rows from its start."""
+        data, _, complete, extrapolated = self._screen(table)
+        self._refuse_if_large(int(np.count_nonzero(complete)))
+        for start in range(0, table.rows, length):
+            part = slice(start, start + length)
+            own, is_kept = {name: values[part] for name, values in data.items()}, complete[part]
+            rows = None if is_kept.all() else np.flatnonzero(is_kept)
+            outside = extrapolated[part] if rows is None else extrapolated[part][rows]
+            matrix, offset, failed = self._build(own, len(outside), rows)
+            if failed is not None:
+                raise self.design.failure(data, start + int(failed[0]))
+            yield Queries(matrix, offset, self._groups.codes(own, rows) if self._groups else None, is_kept, outside)
+
+    def _screen(self, table: Table) -> tuple[Data, Integers | None, Booleans, Booleans]:
+        """The inputs, the complete rows unless all are, and masks of those and of the rows that are out of range."""
+        data = {name: column.conform(table) for name, column in self.inputs.items()}
+        extrapolated = np.zeros(table.rows, dtype=bool)
+        if data and table.rows <= CHUNK_ROWS:
+            # One test shows most small batches to have no gap, no unknown level and nothing out of range.
+            values = np.array(list(data.values()), dtype=float)
+            if np.count_nonzero((values >= self._least) & (values <= self._most)) == values.size:
+                return data, None, ~extrapolated, extrapolated
+        complete = ~missing_rows(self._variables, data, table.rows)
+        rows = None if complete.all() else np.flatnonzero(complete)
+        self._refuse_unknown_levels(table, data, rows)
+        for name, column in self.inputs.items():
+            if not column.has_levels:
+                extrapolated |= (data[name] < column.bounds[0]) | (data[name] > column.bounds[1])
+        return data, rows, complete, extrapolated
 
     def _conform(self, table: Table) -> Data:
         return {name: column.conform(table) for name, column in self._columns.items()}
@@ -178,15 +193,18 @@ class Encoding:
     def _refuse_unknown_levels(self, table: Table, data: Data, rows: Integers | None) -> None:
         for name, column in self.inputs.items():
             if column.has_levels:
-                unknown = (data[name] if rows is None else data[name][rows]) == UNKNOWN_CODE
-                if unknown.any():
+                unknown = data[name] == UNKNOWN_CODE
+                if unknown.any() and (unknown := unknown if rows is None else unknown[rows]).any():
                     raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))
 
-    def _build(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None, Integers | None]:
+    def _refuse_if_large(self, count: int) -> None:
         width, limit = len(self.design.column_names), self._document["max_design_bytes"]
         if 8 * count * width > limit:
             detail = f"{count:,} rows by {width:,} design columns need {8 * count * width:,} bytes"
             raise Refusal("limit_exceeded", f"{detail}, and the limit is {limit:,}.", hint="Use fewer rows or terms.")
+
+    def _build(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None, Integers | None]:
+        self._refuse_if_large(count)
         return self.design.build(data, count, rows)
 
     def _matrix(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None]:

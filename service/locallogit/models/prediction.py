@@ -1,5 +1,6 @@
 """A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -12,6 +13,7 @@ from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.encoding import Queries
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
+from locallogit.tables.table import Table
 
 if TYPE_CHECKING:
     import pyarrow
@@ -20,6 +22,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 FLAG_SETS = [tuple(flag for bit, flag in enumerate(get_args(Flag)) if bits >> bit & 1) for bits in range(16)]
 NUMBERS = ("probability", "conf_low", "conf_high", "log_odds", "log_odds_std_error")
 ODDS_RATIOS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
+PART_ROWS = 2**16
 # exp() neither overflows nor rounds to zero within these, so no probability is exactly 0.
 LEAST_LOG_ODDS, MOST_LOG_ODDS, ONE = np.array(-700.0), np.array(700.0), np.array(1.0)
 
@@ -91,15 +94,24 @@ class Predictions:
         """The records as columns. An explanation takes a column for each number, such as `odds_ratio[age]`."""
         import pyarrow as pa
 
+        def masked(values: NDArray[Any], known: Booleans) -> "pyarrow.Array":
+            """As `pa.array` with a mask, which goes cell by cell and takes ten times as long."""
+            buffers = np.packbits(known, bitorder="little"), np.ascontiguousarray(values)
+            return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [*map(pa.py_buffer, buffers)])
+
         def with_nulls(values: Floats) -> "pyarrow.Array":
-            finite = np.isfinite(values)
-            return pa.array(values, mask=None if finite.all() else ~finite)
+            return masked(values, np.isfinite(values))
+
+        def labelled(codes: "pyarrow.Array", labels: Sequence[object]) -> "pyarrow.Array":
+            """Text stays coded, which spares the writer of a file coding it again."""
+            values = pa.array(labels)
+            return pa.DictionaryArray.from_arrays(codes, values) if isinstance(labels[0], str) else values.take(codes)
 
         encoding = self.model.encoding
-        is_event = pa.array((self.probability > self.threshold).view(np.uint8), mask=np.isnan(self.probability))
+        is_event = masked((self.probability > self.threshold).view(np.uint8), ~np.isnan(self.probability))
         columns = {name: with_nulls(values) for name, values in zip(NUMBERS, self.numbers, strict=True)}
-        columns["predicted_class"] = pa.array([encoding.non_event, encoding.event]).take(is_event)
-        columns["status"] = pa.array(STATUSES).take(self.status)
+        columns["predicted_class"] = labelled(is_event, [encoding.non_event, encoding.event])
+        columns["status"] = labelled(self.status, STATUSES)
         columns["flags"] = pa.array(FLAG_SETS, pa.list_(pa.string())).take(self.flags)
         if details:
             columns |= {name: with_nulls(values) for name, values in self._window_sizes().items()}
@@ -164,6 +176,15 @@ def predict(model: Model, queries: Queries, options: PredictOptions, *, simultan
     return Predictions(model, interval, options.threshold, numbers, estimates.status, estimates.flags, estimates)
 
 
+def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:
+    """The table's rows in order, in one part or more. A part of a global model's is worked out in the CPU's cache."""
+    if model.fit.kind == "global" and table.rows > PART_ROWS:
+        parts = model.encoding.queries_in_parts(table, PART_ROWS)
+    else:  # a local model shares work among queries that are near each other, wherever they are in the table
+        parts = iter([model.encoding.queries(table)])
+    return (predict(model, queries, options) for queries in parts)
+
+
 def _no_estimates(model: Model, options: PredictOptions) -> Estimates:
     none, codes, is_local = np.empty(0), np.full(0, OK, dtype=np.uint8), model.fit.kind == "local"
     sizes = none if is_local else None
@@ -175,11 +196,12 @@ def _no_estimates(model: Model, options: PredictOptions) -> Estimates:
 def _spread(estimates: Estimates, complete: Booleans) -> Estimates:
     """Put the estimates of the complete rows in their places among all rows."""
     spread: dict[str, Any] = {}
+    places = np.flatnonzero(complete)
     for field in fields(estimates):
         if (values := getattr(estimates, field.name)) is not None:
             blank = {"status": np.uint8(MISSING_INPUT), "flags": np.uint8(0)}.get(field.name, np.nan)
             spread[field.name] = np.full((len(complete), *values.shape[1:]), blank)
-            spread[field.name][complete] = values
+            spread[field.name][places] = values
     return Estimates(**spread)
 
 

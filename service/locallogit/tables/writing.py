@@ -1,5 +1,10 @@
 """Results as files."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any
+
 import pyarrow as pa
 
 # A spreadsheet runs a cell that starts with one of these. A plain signed number is harmless, and stays as it is.
@@ -7,27 +12,40 @@ _FORMULA = r"^[\s\p{Z}]*[=+\-@＝＋－＠]|^[\t\r\n]"
 _SIGNED_NUMBER = r"^[+-][0-9]*\.?[0-9]+$"
 
 
-def write_csv(table: pa.Table) -> bytes:
+def write_csv(parts: Iterator[pa.Table]) -> memoryview:
     """Lists are joined with spaces. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     from pyarrow import csv
 
-    names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
-    sink = pa.BufferOutputStream()
-    csv.write_csv(pa.table([_csv_cells(column) for column in table.columns], names), sink)
-    return bytes(sink.getvalue())
+    def cells(table: pa.Table) -> pa.Table:
+        names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
+        return pa.table([_csv_cells(column) for column in table.columns], names)
+
+    return _write(map(cells, parts), csv.CSVWriter)
 
 
-def write_parquet(table: pa.Table) -> memoryview:
+def write_parquet(parts: Iterator[pa.Table]) -> memoryview:
     from pyarrow import parquet
 
-    # Probabilities neither repeat nor compress, and trying would take most of the time.
-    repetitive = [
-        f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
-        for field in table.schema
-        if not pa.types.is_floating(field.type)
-    ]
-    sink = pa.BufferOutputStream()
-    parquet.write_table(table, sink, use_dictionary=repetitive, compression="none", write_statistics=False)
+    def start(sink: pa.NativeFile, schema: pa.Schema) -> parquet.ParquetWriter:
+        # Probabilities neither repeat nor compress, and trying would take most of the time.
+        repetitive = [
+            f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
+            for field in schema
+            if not pa.types.is_floating(field.type)
+        ]
+        # Without Arrow's own schema, coded text is read back as plain text.
+        return parquet.ParquetWriter(
+            sink, schema, use_dictionary=repetitive, compression="none", write_statistics=False, store_schema=False
+        )
+
+    return _write(parts, start)
+
+
+def _write(parts: Iterator[pa.Table], start: Callable[[pa.NativeFile, pa.Schema], Any]) -> memoryview:
+    """Each part is written while the next is being made. There is at least one."""
+    sink, first = pa.BufferOutputStream(), next(parts)
+    with start(sink, first.schema) as writer, ThreadPoolExecutor(1) as beside:
+        list(beside.map(writer.write_table, chain([first], parts)))
     return memoryview(sink.getvalue()).cast("B")
 
 
