@@ -44,7 +44,8 @@ class ThreadedLikelihoods(Likelihoods):
 
     @cached_property
     def reach(self) -> Floats:
-        reach: Floats = np.max(self._each(lambda block: block.reach), axis=0)
+        # Not `block.reach`: in Python 3.11 all instances share a cached property's lock, so threads would take turns.
+        reach: Floats = np.max(self._each(Likelihoods.reach.func), axis=0)  # type: ignore[attr-defined]
         return reach
 
     def derivatives(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
