@@ -8,14 +8,13 @@ from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_basis import GlobalBasis, rein_in
 from locallogit.engine.irls import Solution, maximise
 from locallogit.engine.likelihood import Likelihoods, signs
-from locallogit.engine.row_sums import FixedInformation, ThreadedLikelihoods, row_blocks
+from locallogit.engine.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods, row_blocks
 from locallogit.engine.separation import Separation, find_separation
 from locallogit.engine.survey import SurveyDesign
 from locallogit.engine.threads import map_in_threads
 
 TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
 SMALL_DESIGN = 2**19  # cells
-WIDE_DESIGN = 20  # columns, from which the information costs much more than the score
 PATIENCE = 700  # steps: a row at 1e100 holds Newton's method back for 460
 
 
