@@ -7,8 +7,12 @@ from scipy.special import expit, log_expit
 
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.models.encoding import Encoding
+from locallogit.models.global_model import GlobalModel
 from locallogit.models.inference import coefficient_table, term_tests
 from locallogit.models.residuals import residuals
+from locallogit.schemas.models import FitOptions
 from tests.support.global_fits import ask, estimates, table_of, train, values, warnings_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -216,3 +220,14 @@ def test_an_intercept_alone():
 def test_a_query_that_overflows_gets_no_answer():
     found = ask(train(table_of(y=Y, x=X), "y ~ x"), x=[0, 1e308])
     assert found.status.tolist() == [OK, INSUFFICIENT_DATA]
+
+
+@pytest.mark.parametrize("penalty", ["auto", "firth", {"ridge": 3}])
+@pytest.mark.parametrize(
+    "formula", ["y ~ x + z", "y ~ x + offset(z)", "y ~ x + I(2 * x)", "I(x > 1) ~ z + x", "I(x > z) ~ x + z"]
+)
+def test_overwriting_the_matrix_changes_no_fit(formula, penalty):
+    table, options = table_of(y=Y, x=X, z=Z), FitOptions(formula=formula, penalty=penalty)
+    encoding, observations = Encoding.learn(table, options, Limits())
+    kept = GlobalModel.train(encoding, observations, options, Limits())
+    assert GlobalModel.train(encoding, observations, options, Limits(), overwrite=True).fit == kept.fit

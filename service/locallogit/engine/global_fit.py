@@ -30,10 +30,19 @@ class Objective:
 
     @classmethod
     def build(
-        cls, basis: GlobalBasis, matrix: Floats, offset: Floats | None, outcome: Booleans, weights: Floats | None
+        cls,
+        basis: GlobalBasis,
+        matrix: Floats,
+        offset: Floats | None,
+        outcome: Booleans,
+        weights: Floats | None,
+        *,
+        overwrite: bool = False,
     ) -> "Objective":
+        """With `overwrite`, the design takes the place of a column-major `matrix` if it has the same columns."""
         rows, size = len(matrix), basis.mixing.shape[1]
-        design = np.empty((size + (offset is not None), rows))
+        in_place = overwrite and offset is None and basis.kept.all() and not basis.is_orthogonalised
+        design = matrix.T if in_place else np.empty((size + (offset is not None), rows))
 
         def fill(block: slice) -> None:
             basis.apply(matrix[block], out=design[:size, block])

@@ -40,10 +40,19 @@ class GlobalModel(Model):
         self._has_aliases = not basis.kept.all()
 
     @classmethod
-    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
+    def train(
+        cls,
+        encoding: Encoding,
+        observations: Observations,
+        options: FitOptions,
+        limits: Limits,
+        *,
+        overwrite: bool = False,
+    ) -> Self:
+        """`overwrite` saves a copy of the observations' matrix, which is of no use afterwards."""
         hold_blas_to_one_thread()
         design = encoding.design
-        training = global_training.train(design, observations, options)
+        training = global_training.train(design, observations, options, overwrite=overwrite)
         chosen = "firth" if training.objective.firth else "none"
         fit = Fit(
             **encoding.fit_fields(options, observations),

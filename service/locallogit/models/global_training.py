@@ -48,9 +48,11 @@ class Training:
     least_design_effect: float = 1.0
 
 
-def build_objective(basis: GlobalBasis, observations: Observations, penalty: str | Ridge) -> Objective:
+def build_objective(
+    basis: GlobalBasis, observations: Observations, penalty: str | Ridge, *, overwrite: bool = False
+) -> Objective:
     objective = Objective.build(
-        basis, observations.matrix, observations.offset, observations.outcome, observations.weights
+        basis, observations.matrix, observations.offset, observations.outcome, observations.weights, overwrite=overwrite
     )
     if not isinstance(penalty, Ridge):
         return replace(objective, firth=penalty == "firth")
@@ -62,7 +64,7 @@ def build_objective(basis: GlobalBasis, observations: Observations, penalty: str
     return replace(objective, ridge=penalty.ridge * np.array(variances) * total / max(total - 1, 1))
 
 
-def train(design: Design, observations: Observations, options: FitOptions) -> Training:
+def train(design: Design, observations: Observations, options: FitOptions, *, overwrite: bool = False) -> Training:
     outcome, weights = observations.outcome, observations.weights
     events = float(np.count_nonzero(outcome) if weights is None else weights @ outcome)
     non_events = len(outcome) - events if weights is None else float(weights @ ~outcome)
@@ -71,7 +73,7 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
         basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=is_ridge)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
-        objective = build_objective(basis, observations, options.penalty if is_ridge else "none")
+        objective = build_objective(basis, observations, options.penalty if is_ridge else "none", overwrite=overwrite)
     likelihoods = objective.likelihoods()
     if not likelihoods.reach.max() < MAX_REACH:
         raise _not_converged(design, basis, likelihoods)
@@ -83,7 +85,7 @@ def train(design: Design, observations: Observations, options: FitOptions) -> Tr
     solution = maximise_or_separate(objective, likelihoods, start, outcome)
     separation = None
     if isinstance(solution, Separation):
-        separation = _describe(solution, design, basis, observations)
+        separation = _describe(solution, design, basis, observations, objective)
         if options.penalty == "none":
             hint = 'Leave `penalty` at "auto" for Firth\'s estimate, merge rare levels, or drop the term.'
             raise Refusal("separation", f"{separation}, so no finite estimate exists without a penalty.", hint=hint)
@@ -127,7 +129,9 @@ def _not_converged(design: Design, basis: GlobalBasis, likelihoods: Likelihoods)
     return Refusal("not_converged", f"The fit did not converge: {cause}.", hint=hint)
 
 
-def _describe(separation: Separation, design: Design, basis: GlobalBasis, observations: Observations) -> str:
+def _describe(
+    separation: Separation, design: Design, basis: GlobalBasis, observations: Observations, objective: Objective
+) -> str:
     """Name the terms whose estimates would be infinite."""
     involved = np.abs(basis.mixing @ separation.directions).max(axis=1)
     guilty = involved > 1e-7 * involved.max()
@@ -136,7 +140,8 @@ def _describe(separation: Separation, design: Design, basis: GlobalBasis, observ
         return "Only one of the two outcomes occurs"
     needs_several = False
     if is_complete and design.has_intercept:  # any term could be blamed, so prefer those that need no help
-        ranges = ((column[outcome], column[~outcome]) for column in observations.matrix.T)
+        sign = -1 if np.may_share_memory(observations.matrix, objective.design) else 1  # overwritten, and so signed
+        ranges = ((column[outcome], sign * column[~outcome]) for column in observations.matrix.T)
         alone = np.array([yes.min() > no.max() or yes.max() < no.min() for yes, no in ranges])
         guilty, needs_several = (alone, False) if alone.any() else (guilty, True)
     names = []
