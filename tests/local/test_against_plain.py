@@ -51,7 +51,7 @@ def test_every_number_follows_the_definition(name):
     assert_allclose(answer.log_odds[CHECKED], expected["log_odds"], rtol=0, atol=1e-6)
     assert_allclose(answer.log_odds_std_error[CHECKED], expected["sandwich"], rtol=1e-5)
     assert_allclose(answer.numbers[1:3, CHECKED], [expected["low"], expected["high"]], rtol=0, atol=1e-5)
-    assert_allclose(answer.estimates.effective_n[CHECKED], expected["effective_n"], rtol=1e-7)
+    assert_allclose(answer.estimates.effective_n[CHECKED], expected["effective_n"], rtol=1e-6)
     if model.fit.kernel != "gaussian":  # whose far rows, of no weight to speak of, are not counted
         assert answer.estimates.neighbors[CHECKED].tolist() == expected["neighbors"].tolist()
         assert_allclose(

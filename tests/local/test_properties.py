@@ -59,6 +59,15 @@ def test_the_batch_changes_nothing(problem, rows):
     assert_same(ask(model, take(data, rows)), ask(model, take(data, slice(300))), rows=rows, within=2e-6)
 
 
+@pytest.mark.parametrize("degree", [0, 1])
+def test_the_batch_changes_no_interval_of_a_ridge(degree):
+    data = draw(1_000)
+    model = local(data, "y ~ x + z + s", span=0.3, degree=degree, penalty={"ridge": 30})
+    batch = ask(model, take(data, slice(200)))
+    for row in range(5):
+        assert_same(ask(model, take(data, [row])), batch, rows=[row])
+
+
 @QUICK
 @given(problems(weighted=False), st.sampled_from(INTERVALS))
 def test_counts_equal_repeated_rows(problem, interval):

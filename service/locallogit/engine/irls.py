@@ -64,6 +64,7 @@ def maximise(
     ridge: Floats | None = None,
     firth: bool = False,
     tolerance: float = 1e-8,
+    longest: float = 0.5,
     flat: float = 1e-9,
     max_steps: int = 200,
 ) -> Solution:
@@ -72,9 +73,9 @@ def maximise(
     A column that is not `free` keeps its starting value: 0 for an aliased column, 1 for an offset, the value under
     test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
     each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
-    mean square. It is given up when it gains less than `flat` by a long step, as separated data do for ever;
-    `flat=0` says that the maximum is known to be finite. In place of `free`, a `span` of shape (fits, columns,
-    directions) lets each fit move only along its directions.
+    mean square, and none by more than `longest`. It is given up when it gains less than `flat` by a long step, as
+    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `span` of
+    shape (fits, columns, directions) lets each fit move only along its directions.
     """
     count, size = start.shape
     reach = likelihoods.reach + np.full((count, 1), 1e-150)
@@ -116,7 +117,7 @@ def maximise(
 
             diagonal = information.diagonal(axis1=1, axis2=2)
             total_variance = (diagonal / reach**2).max(axis=1)  # Σ w·p(1 − p), given an intercept
-            short = 0.5 if flat else 0.5 + 1e-9 * log_odds_bound  # rounding alone moves a row at 1e100
+            short = longest if flat else longest + 1e-9 * log_odds_bound  # rounding alone moves a row at 1e100
             settled = (decrement <= tolerance**2 * total_variance) & (longest_move < short)
             finished = settled | (accepted & (decrement < flat) & (longest_move >= 0.5))
             if finished.any():

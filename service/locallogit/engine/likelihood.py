@@ -7,6 +7,7 @@ Sums over rows use `dot`: `@` keeps the GIL when its result is small, however lo
 """
 
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,30 +15,54 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 
 CHUNK_BYTES = 2**19  # three working arrays of this size stay in a core's own cache
-MAX_SHARED_COLUMNS = 40
-MAX_KEPT_PRODUCTS = 2**20
+SMALL_PRODUCT = 10**6  # multiplications; up to this, OpenBLAS takes a path that is three times as fast
+FEW_COLUMNS, MAX_SHARED_COLUMNS = 12, 40
+KEPT_PRODUCT_BYTES = 2**23
 
 
 def signs(outcome: Booleans) -> Floats:
     return outcome * 2.0 - 1.0
 
 
+class Pairs(NamedTuple):
+    """The distinct products of two columns, and which of them each cell of a symmetric matrix holds."""
+
+    first: Integers
+    second: Integers
+    cells: Integers
+
+    @staticmethod
+    def of(labels: Integers) -> "Pairs":
+        """Cells with the same label hold the same product, as those of x·x and 1·x² do."""
+        _, examples, cells = np.unique(labels, return_index=True, return_inverse=True)
+        return Pairs(*np.divmod(examples, len(labels)), cells.reshape(labels.shape))
+
+
 @cache
-def _pairs(size: int) -> Integers:
-    """Where each cell of a symmetric matrix lies in the list of its upper triangle."""
-    first, second = np.triu_indices(size)
-    position = np.empty((size, size), dtype=np.intp)
-    position[first, second] = position[second, first] = np.arange(len(first))
-    return position
+def _all_pairs(size: int) -> Pairs:
+    cells = np.arange(size**2).reshape(size, size)
+    return Pairs.of(np.minimum(cells, cells.T))
 
 
 class Likelihoods:
     """`design` is signed, with shape (columns, rows); `weights` is (fits, rows). A global fit is a batch of one."""
 
-    def __init__(self, design: Floats, weights: Floats) -> None:
+    def __init__(self, design: Floats, weights: Floats, pairs: Pairs | None = None) -> None:
         self.design = design
         self.weights = weights
+        self._known_pairs = pairs
         self._products: dict[int, Floats] = {}  # by a chunk's first row
+
+    @property
+    def _pairs(self) -> Pairs:
+        return self._known_pairs or _all_pairs(len(self.design))
+
+    def in_single_precision(self) -> "Likelihoods":
+        if self.design.dtype == np.float32:
+            return self
+        single = Likelihoods(self.design.astype(np.float32), self.weights.astype(np.float32), self._known_pairs)
+        single.reach = self.reach
+        return single
 
     @cached_property
     def reach(self) -> Floats:
@@ -47,23 +72,25 @@ class Likelihoods:
     @cached_property
     def chunks(self) -> list[slice]:
         fits, (size, rows) = len(self.weights), self.design.shape
-        width = max(fits, size * (size + 1) // 6) if self._shares_products else max(fits, size // 2)
-        length = max(CHUNK_BYTES // (self.design.itemsize * width), 256)
-        length = -(-rows // max(round(rows / length), 1)) or 1
+        products = len(self._pairs.first) if self._shares_products else size**2 * (size <= FEW_COLUMNS)
+        length = CHUNK_BYTES // (
+            self.design.itemsize * max(fits, products // 3 if self._shares_products else size // 2)
+        )
+        length = max(min(length, SMALL_PRODUCT // (fits * products or 1)), 256)
+        length = -(-rows // max(-(-rows // length), 1)) or 1
         return [slice(start, start + length) for start in range(0, rows, length)]
 
     @cached_property
     def _shares_products(self) -> bool:
         """With the products of the columns at hand, one matrix product gives every fit's information matrix."""
-        return 3 * len(self.weights) > len(self.design) + 3 and len(self.design) <= MAX_SHARED_COLUMNS
+        return 3 * len(self.weights) > len(self.design) + 1 and len(self.design) <= MAX_SHARED_COLUMNS
 
     def _column_products(self, rows: slice) -> Floats:
         if (products := self._products.get(rows.start)) is None:
-            design, size = self.design[:, rows], len(self.design)
-            products = np.empty((size * (size + 1) // 2, design.shape[1]), design.dtype)
-            for column, start in enumerate(_pairs(size).diagonal()):
-                np.multiply(design[column], design[column:], out=products[start : start + size - column])
-            if len(products) * self.design.shape[1] > MAX_KEPT_PRODUCTS:
+            design, (first, second, _) = np.ascontiguousarray(self.design[:, rows]), self._pairs
+            products = design.take(first, axis=0)
+            products *= design.take(second, axis=0)
+            if len(products) * self.design[0].nbytes > KEPT_PRODUCT_BYTES:
                 self._products.clear()
             self._products[rows.start] = products
         return products
@@ -75,12 +102,12 @@ class Likelihoods:
     def cross_products(self, weights: Floats, rows: slice) -> Floats:
         """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
         if self._shares_products:
-            return np.take(weights.dot(self._column_products(rows).T), _pairs(len(self.design)), axis=1)
+            return np.asarray(weights.dot(self._column_products(rows).T)).take(self._pairs.cells, axis=1)
         design = self.design[:, rows]
-        if len(design) > 12:  # BLAS halves the work for a product of a matrix with itself
+        if len(design) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
             return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
         weighted = (design * weights[:, None]).reshape(len(weights) * len(design), -1)
-        return np.asarray(weighted.dot(design.T)).reshape(len(weights), len(design), -1)
+        return np.asarray(weighted.dot(np.ascontiguousarray(design).T)).reshape(len(weights), len(design), -1)
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""

@@ -7,14 +7,22 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.likelihood import Pairs
 from locallogit.engine.local.sample import Points
 
 ALIASED = 1e-9  # the share of a column's sum of squares that earlier columns leave unexplained
 MAX_CHECK_MONOMIALS = 130
 
 Monomial = tuple[int, ...]  # (0, 0, 3) is x₀²·x₃
+
+
+def _pairs(monomials: tuple[Monomial, ...]) -> Pairs:
+    labels: dict[Monomial, int] = {}
+    products = [[tuple(sorted(first + second)) for second in monomials] for first in monomials]
+    return Pairs.of(np.array([[labels.setdefault(product, len(labels)) for product in row] for row in products]))
 
 
 @dataclass(frozen=True)
@@ -40,13 +48,24 @@ class Basis:
         """All but the offset, whose coefficient is 1."""
         return np.array([monomial != (-1,) for monomial in self.monomials])
 
-    def design(self, points: Points, origin: Floats, signs: Floats | float = 1.0) -> Floats:
+    @cached_property
+    def pairs(self) -> Pairs:
+        return _pairs(self.monomials)
+
+    @cached_property
+    def model_pairs(self) -> Pairs:
+        return _pairs(self.monomials[: self.model_size])
+
+    def design(
+        self, points: Points, origin: Floats, signs: Floats | float = 1.0, dtype: DTypeLike | None = None
+    ) -> Floats:
         """Shape (columns, rows), with the smoothed terms measured from `origin`."""
         values = dict(enumerate(points.columns))
         values.update({term: values[term] - start for term, start in zip(self.terms, origin, strict=True)})
         if points.offset is not None:
             values[-1] = points.offset
-        design = np.empty((self.size, len(points)), points.columns.dtype)
+        design = np.empty((self.size, len(points)), dtype or points.columns.dtype)
+        values = {column: value.astype(design.dtype, copy=False) for column, value in values.items()}
         design[0] = signs
         built = dict(zip(self.monomials, design, strict=True))
         for monomial in self.monomials[1:]:

@@ -12,6 +12,7 @@ from locallogit.engine.local.group import Group, Moments, Totals
 from locallogit.engine.local.stack import Stack
 
 FAR = 100
+MAX_ROUNDING = 15  # in single precision's last digits; set by comparing with double on hard designs
 
 
 def _without_far_rows(part: Likelihoods, _: slice) -> Floats:
@@ -28,7 +29,9 @@ class Batch:
 
     def __init__(self, groups: list[Group], basis: Basis, ridge: float) -> None:
         self.groups, self.basis, self.model = groups, basis, slice(basis.model_size)
-        self.stack = Stack([Likelihoods(group.likelihoods.design[self.model], group.weights) for group in groups])
+        self.stack = Stack([group.model for group in groups])
+        self.is_single = groups[0].weights.dtype == np.float32
+        self.settled = 4e-5 if self.is_single else 4e-6  # a step that moves no log-odds further needs no other after it
         self.fixed = 1.0 - basis.is_fitted[self.model]
         self.ridge = ridge * (1 - self.fixed) * (basis.degrees[self.model] > 0) if ridge else None
 
@@ -36,7 +39,12 @@ class Batch:
         self.total_weight = totals.gram[:, 0, 0] + 1e-100
         self.rarer_weight = (self.total_weight - np.abs(totals.signed_sums[:, 0])) / 2  # of events or of non-events
         self.effective_n = self.total_weight**2 / (totals.squared_weight + 1e-100)
-        self.free, self.checked, self.reduced = supported_columns(totals.gram, basis)
+        self.events = self.effective_n * self.rarer_weight / self.total_weight
+        if self.is_single:  # taken on trust; `needs_double` finds the windows where it fails
+            self.checked = np.tile(basis.is_fitted, (len(self.events), 1))
+            self.free, self.reduced = self.checked[:, self.model], np.zeros(len(self.events), dtype=bool)
+        else:
+            self.free, self.checked, self.reduced = supported_columns(totals.gram, basis)
         self.movable = None if self.free.all() else self.free
         self.gram = totals.gram[:, self.model, self.model]
         self.inverse_gram = invert(self.gram, self.movable)
@@ -60,6 +68,17 @@ class Batch:
         group_sizes = np.array([len(group.weights) for group in self.groups])
         return np.asarray(in_doubt & (group_sizes > 1).repeat(group_sizes))
 
+    @np.errstate(all="ignore")
+    def needs_double(self, sums: Moments) -> Booleans:
+        """The windows in which single precision could move an answer by 1e-6. It rounds each sum by about 1e-7."""
+        information, inverse = sums.information.diagonal(axis1=1, axis2=2), invert(sums.information, self.checked)
+        inflation = np.abs(information * inverse.diagonal(axis1=1, axis2=2)).max(axis=1)
+        # What is rounded is the standard error, and the step to the bias check; both as typical log-odds.
+        squared_size = (9 + np.abs(np.vecdot(sums.score, np.matvec(inverse, sums.score)))) / information[:, 0]
+        is_precise = inflation * np.sqrt(squared_size + 1e-4) < MAX_ROUNDING
+        is_in_range = (information.min(axis=1) > 1e-20) & (self.totals.greatest_weight > 0.1)
+        return np.asarray(~(is_precise & is_in_range))
+
     def lone_values(self) -> Floats:
         means, squares = self._term_moments
         return self.totals.origin + (
@@ -72,23 +91,28 @@ class Batch:
         relations = np.eye(self.basis.model_size)[:, others] - self.inverse_gram @ self.gram[:, :, others]
         return np.asarray(relations * (~self.free & (self.fixed == 0))[:, None, others])
 
-    def first_step(self) -> Floats:
-        """One Newton step from each window's overall rate, which needs only the sums at hand."""
-        signed_sums = self.totals.signed_sums[:, self.model]
-        rate = ((1 + signed_sums[:, :1] / self.total_weight[:, None]) / 2).clip(1e-4, 1 - 1e-4)
-        score = signed_sums / 2 + (0.5 - rate) * self.gram[:, 0]
-        target = score / np.maximum(rate * (1 - rate), 0.05) - self.gram @ self.fixed
-        start: Floats = (self.inverse_gram @ target[:, :, None])[:, :, 0] + self.fixed
-        start[:, :1] += np.log(rate / (1 - rate))
+    def discriminant(self) -> Floats:
+        """Fisher's linear discriminant, which needs only the sums at hand, and is usually within 0.01 of the fit."""
+        signed_sums, total = self.totals.signed_sums[:, self.model], self.total_weight[:, None]
+        rate = ((1 + signed_sums[:, :1] / total) / 2).clip(1e-4, 1 - 1e-4)
+        score, variance = signed_sums / 2 + (0.5 - rate) * self.gram[:, 0], np.maximum(rate * (1 - rate), 0.01)
+        least_squares = np.matvec(self.inverse_gram, score)
+        explained = (np.vecdot(least_squares, score)[:, None] / (total * variance)).clip(0, 0.5)  # R²
+        start: Floats = least_squares / (variance * (1 - explained))
+        start[:, :1] += np.log(rate / (1 - rate)) + (rate - 0.5) * explained / (variance * (1 - explained))
+        if self.basis.has_offset:
+            start += self.fixed - np.matvec(self.inverse_gram, self.gram @ self.fixed)
         return start
 
     def rough_fit(self, start: Floats) -> Floats:
-        """In single precision, which takes well under half the time."""
-        parts = [
-            Likelihoods(part.design.astype(np.float32), part.weights.astype(np.float32)) for part in self.stack.parts
-        ]
-        solution = maximise(Stack(parts), start, free=self.movable, ridge=self.ridge, tolerance=5e-4, max_steps=7)
-        return np.where(solution.converged[:, None], solution.coefficients, start)
+        """In single precision, which takes half the time; and near enough for one more step to finish."""
+        stack = Stack([part.in_single_precision() for part in self.stack.parts])
+        near = self.settled**0.5  # each step squares the error
+        solution = maximise(
+            stack, start, free=self.movable, ridge=self.ridge, tolerance=near / 2, longest=3 * near, max_steps=7
+        )
+        found = np.where(solution.converged[:, None], solution.coefficients, start)
+        return found.astype(np.float32).astype(float) if self.is_single else found  # as the next pass will see them
 
     def exact_fit(self, which: Integers, start: Floats) -> tuple[Floats, Booleans]:
         """The maxima, and which of them exist."""
@@ -136,7 +160,11 @@ class Batch:
                     for number, own, place in self.stack.split(which)
                 ]
             )
+        free = None if self.movable is None else self.free[which]
         if self.ridge is not None:
-            sums.score[:, model] -= self.ridge * coefficients
-            sums.information[:, model, model] += np.diag(self.ridge)
-        return sums, invert(sums.information[:, model, model], None if self.movable is None else self.free[which])
+            # A higher power is charged for the slope that it adds over the window, which no choice of origin changes.
+            slopes = invert(sums.information[:, model, model], free) @ sums.information[:, model]
+            slopes[:, :, model] = np.eye(self.basis.model_size)
+            sums.score -= np.matvec(slopes.mT, self.ridge * coefficients)
+            sums.information += slopes.mT * self.ridge @ slopes
+        return sums, invert(sums.information[:, model, model], free)

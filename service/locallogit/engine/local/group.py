@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from locallogit.arrays import ArrayRecord, Floats, Integers
+from locallogit.arrays import ArrayRecord, Floats, Integers, Precision
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.neighbours import Kernel, count_true, shared_rows
@@ -38,34 +38,52 @@ class Moments(ArrayRecord):
 
 
 class Group:
+    """Which rows lie in a window is always settled in double precision; `precision` is that of the sums."""
+
     def __init__(
-        self, sample: Sample, positions: Floats, centres: Floats, radii: Floats, smoother: Smoother, basis: Basis
+        self,
+        sample: Sample,
+        positions: Floats,
+        centres: Floats,
+        radii: Floats,
+        smoother: Smoother,
+        basis: Basis,
+        precision: Precision,
     ) -> None:
         shared, nearest = shared_rows(positions, centres, radii * smoother.reach)
         rows = sample if len(shared) == len(sample) else sample.take(shared)
         kernel = Kernel(smoother.kernel, smoother.positions(rows.points.columns), centres, radii * smoother.reach)
         # Measuring from a row, not from the query, keeps the polynomial well conditioned for a query far from the data.
         origin, windows = sample.points.columns[list(smoother.terms), nearest], len(radii)
-        self.weights = np.empty((windows, len(rows)))
+        if precision is np.float32:  # their middle does so better still, though it leaves no tied value exactly 0
+            origin = rows.points.columns[list(smoother.terms), :: len(rows) // 500 + 1].mean(axis=1)
+        design, size = basis.design(rows.points, origin, signs(rows.outcome), precision), basis.model_size
+        self.weights = np.empty((windows, len(rows)), precision)
         self.unit_weights = self.weights if rows.counts is None else np.empty_like(self.weights)  # of one repeat
-        self.likelihoods = Likelihoods(basis.design(rows.points, origin, signs(rows.outcome)), self.weights)
+        self.likelihoods = Likelihoods(design, self.weights, basis.pairs)
+        self.model = (
+            Likelihoods(design[:size], self.weights, basis.model_pairs) if size < basis.size else self.likelihoods
+        )
         self.clusters, self.cluster_strata = rows.clusters, rows.cluster_strata
 
+        # Single precision cannot tell which columns a window supports, so it has no use for the bias check's.
+        summed = self.model if precision is np.float32 else self.likelihoods
+        size = len(summed.design)
         neighbors, greatest, squared = np.zeros((3, windows))
-        signed_sums, gram = np.zeros((windows, basis.size)), np.zeros((windows, basis.size, basis.size))
-        for chunk in self.likelihoods.chunks:
+        signed_sums, gram = np.zeros((windows, size)), np.zeros((windows, size, size))
+        for chunk in summed.chunks:
             counts = None if rows.counts is None else rows.counts[chunk]
-            weights = unit_weights = kernel.weights(chunk)
+            weights = unit_weights = kernel.weights(chunk, precision)
             neighbors += count_true(weights > 0, counts)
             np.maximum(greatest, weights.max(axis=1), out=greatest)
             if rows.sampling is not None:
-                unit_weights *= rows.sampling[chunk]
+                unit_weights *= rows.sampling[chunk].astype(precision)
             if counts is not None:
-                self.unit_weights[:, chunk], weights = unit_weights, unit_weights * counts
+                self.unit_weights[:, chunk], weights = unit_weights, unit_weights * counts.astype(precision)
             self.weights[:, chunk] = weights
             squared += np.vecdot(weights, unit_weights)
-            signed_sums += self.likelihoods.sums(weights, chunk)
-            gram += self.likelihoods.cross_products(weights, chunk)
+            signed_sums += summed.sums(weights, chunk)
+            gram += summed.cross_products(weights, chunk)
         self.totals = Totals(origin[None].repeat(windows, axis=0), neighbors, greatest, squared, signed_sums, gram)
 
     def moments(self, coefficients: Floats, which: Integers | slice, variance: str) -> Moments:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers, Precision
 from locallogit.engine.local.sample import Sample, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
 from locallogit.engine.threads import CORES, map_in_threads
@@ -36,7 +36,7 @@ def expand(positions: Floats) -> Floats:
 
     That loses digits to cancellation unless the origin is near the centres.
     """
-    expanded = np.empty((len(positions) + 2, positions.shape[1]))
+    expanded = np.empty((len(positions) + 2, positions.shape[1]), positions.dtype)
     expanded[0], expanded[1:-1] = 1, positions
     np.add.reduce(positions * positions, out=expanded[-1])
     return expanded
@@ -73,7 +73,7 @@ def group_nearby(centres: Floats, is_small: Callable[[Integers], bool]) -> list[
 def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
     """For each row of `values`, which is reordered if there are no counts."""
     if counts is None:
-        values.partition(int(nth) - 1, axis=1)
+        values.view(np.int64).partition(int(nth) - 1, axis=1)  # distances order as their bits do, and sooner
         return values[:, int(nth) - 1].copy()
     # Sorting is slow, so first find the bin that holds the nth. A float's leading bits bin it on a log scale.
     bins = np.abs(values).view(np.int64) >> 48
@@ -122,7 +122,8 @@ def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: 
         distances = factors[some] @ expanded
         squared_radii[some] = _nth_least(distances, ring_counts, nth - inner)
         if inner < MIN_ROWS:
-            inside[some] += count_true(distances < squared_radii[some, None] * INSIDE**2, ring_counts)
+            nearest = distances[:, :256] if counts is None else distances  # the partition put them first
+            inside[some] += count_true(nearest < squared_radii[some, None] * INSIDE**2, ring_counts)
     radii = np.sqrt(np.abs(squared_radii))
     for doubtful in np.flatnonzero((inside < MIN_ROWS) | (radii < spread / LOOSEST)):
         radii[doubtful] = _one_radius(positions, counts, centres[:, [doubtful]], nth)
@@ -181,31 +182,31 @@ def typical_radius(sample: Sample, smoother: Smoother) -> float:
     return float(window_radii(rows, replace(smoother, is_rival=False), positions, middle)[0])
 
 
-def _rows_in_window(rows: int, smoother: Smoother) -> float:
+def rows_in_window(rows: int, smoother: Smoother) -> float:
     """At most, for a bandwidth."""
     return max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
 
 
 def share_groups(groups: list[Integers], rows: int, smoother: Smoother) -> list[list[Integers]]:
     """Runs of groups for the cores to take in turn; one run if there is too little work to share."""
-    pairs = sum(map(len, groups)) * _rows_in_window(rows, smoother)
+    pairs = sum(map(len, groups)) * rows_in_window(rows, smoother)
     count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > 2 * FEW_PAIRS else 1
     return [groups[len(groups) * run // count : len(groups) * (run + 1) // count] for run in range(count)]
 
 
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
     """Groups that waste little work on each other's rows, and in which one polynomial basis suits every window."""
-    rows_in_window = _rows_in_window(rows, smoother)
+    held = rows_in_window(rows, smoother)
     loosest = {0: LOOSEST, 1: LOOSEST, 2: 4.0}.get(degree, 0.6)
 
     def is_small(group: Integers) -> bool:
-        if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // rows_in_window), 2 * FEW_PAIRS // rows):
+        if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // held), 2 * FEW_PAIRS // rows):
             return False
         spread, own = middle_and_spread(centres[:, group])[1], radii[group] * smoother.reach
-        shared_rows = min(rows_in_window * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
-        wasted_pairs = len(group) * (shared_rows - rows_in_window)
-        # Halving a group saves about a third of its waste, and costs one more scan of the rows and its overhead.
-        affordable = wasted_pairs < 4 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
+        shared_rows = min(held * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
+        wasted_pairs = len(group) * (shared_rows - held)
+        # Halving a group saves a small part of this bound, and costs one more scan of the rows and its overhead.
+        affordable = wasted_pairs < 12 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
         return bool(affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
 
     return group_nearby(centres, is_small)
@@ -217,7 +218,18 @@ def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[In
     distances = squared_distances(positions, middle)[0]
     nearest = int(distances.argmin())
     farthest = np.fmax((spread + reaches * INSIDE**0.5).max() ** 2, distances[nearest])  # so that none is empty
-    return np.flatnonzero(~(distances > farthest)), nearest
+    rows = np.flatnonzero(~(distances > farthest))
+    if len(reaches) < 3 or len(rows) * len(reaches) < FEW_PAIRS:
+        return rows, nearest
+    # That ball can hold twice the rows that the windows do. Single precision finds those, with room for its rounding.
+    unit = np.sqrt(farthest)
+    factors = distance_factors((centres - middle) / unit)
+    factors[:, 0] -= (reaches / unit) ** 2 + 1e-5
+    factors, wanted, length = factors.astype(np.float32), rows == nearest, max(FEW_PAIRS // len(reaches), 1024)
+    near = expand(((positions.take(rows, axis=1) - middle) * (1 / unit)).astype(np.float32))
+    for some in (slice(start, start + length) for start in range(0, len(rows), length)):
+        wanted[some] |= ~((factors @ near[:, some]).min(axis=0) > 0)
+    return rows.compress(wanted), nearest
 
 
 class Kernel:
@@ -228,6 +240,6 @@ class Kernel:
         self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
         self._factors[:, 0] += 1
 
-    def weights(self, rows: slice = slice(None)) -> Floats:
-        slack = self._factors @ self._rows[:, rows]
+    def weights(self, rows: slice = slice(None), precision: Precision = np.float64) -> Floats:
+        slack: Floats = (self._factors @ self._rows[:, rows]).astype(precision, copy=False)
         return self._of_slack(slack.clip(0.0, 1.0, out=slack))

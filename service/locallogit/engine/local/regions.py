@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Floats, Integers, Precision
 from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Group
@@ -15,6 +15,7 @@ from locallogit.engine.local.neighbours import (
     group_windows,
     middle_and_spread,
     rows_in_span,
+    rows_in_window,
     share_groups,
     squared_distances,
     window_radii,
@@ -24,7 +25,8 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.windows import WindowFits, fit_batch
 from locallogit.engine.threads import map_in_threads
 
-BATCH_CELLS = 600_000
+BATCH_BYTES = 5_000_000
+SINGLE_ROWS, SINGLE_PAIRS = 300, 2**19  # the least in a window, and in all, for single precision to pay
 LARGE_SAMPLE = 150_000
 PILOT_ROWS = 20_000
 
@@ -38,8 +40,9 @@ class _Windows:
 
     def fit(self) -> WindowFits:
         sample, smoother = self.sample, self.smoother
-        degree = int(self.basis.degrees.max())
-        fits = self._in_batches(group_windows(self.centres, self.radii, len(sample), smoother, degree))
+        rows, count = rows_in_window(len(sample), smoother), len(self.radii)
+        is_large = rows >= SINGLE_ROWS and rows * count >= SINGLE_PAIRS and smoother.penalty != "firth"
+        fits = self._in_batches(self._grouped(np.arange(count)), np.float32 if is_large else np.float64)
         if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
             # A window that holds one value of a term cannot speak for a query that is nearer to another.
             places = self.centres * np.array(smoother.scale)[:, None]
@@ -47,30 +50,36 @@ class _Windows:
                 fits.usable &= ~(np.abs(lone - place) > sample.gaps_to_values(term, place)[:, 0] + 1e-9)
         return fits
 
-    def _in_batches(self, groups: list[Integers]) -> WindowFits:
-        runs = share_groups(groups, len(self.sample), self.smoother)
-        return _in_order([fits for run in map_in_threads(self._run, runs) for fits in run], groups)
+    def _grouped(self, windows: Integers) -> list[Integers]:
+        centres, radii, degree = self.centres[:, windows], self.radii[windows], int(self.basis.degrees.max())
+        return [windows[group] for group in group_windows(centres, radii, len(self.sample), self.smoother, degree)]
 
-    def _run(self, groups: list[Integers]) -> list[WindowFits]:
+    def _in_batches(self, groups: list[Integers], precision: Precision) -> WindowFits:
+        """The fits, in the order of their windows."""
+        runs = share_groups(groups, len(self.sample), self.smoother)
+        batches = [batch for run in map_in_threads(lambda run: self._run(run, precision), runs) for batch in run]
+        fits = _in_order([fits for fits, _ in batches], groups)
+        if len(again := np.sort(np.concatenate([again for _, again in batches]))):
+            regrouped = self._grouped(again) if precision is np.float32 else list(again[:, None])
+            fits.put(np.searchsorted(np.sort(np.concatenate(groups)), again), self._in_batches(regrouped, np.float64))
+        return fits
+
+    def _run(self, groups: list[Integers], precision: Precision) -> list[tuple[WindowFits, Integers]]:
         """Gather groups into a batch until it holds as much as memory should."""
-        fits, parts, first, size = [], [], 0, self.basis.size
+        batches, parts, first, size = [], [], 0, self.basis.size
         for last, group in enumerate(groups, start=1):
             centres, radii = self.centres[:, group], self.radii[group]
-            parts.append(Group(self.sample, self.positions, centres, radii, self.smoother, self.basis))
-            cells = sum(part.weights.size + part.weights.shape[1] * size * (size + 3) // 2 for part in parts)
-            if cells > BATCH_CELLS or last == len(groups):
-                fits.append(self._batch(parts, np.concatenate(groups[first:last])))
+            parts.append(Group(self.sample, self.positions, centres, radii, self.smoother, self.basis, precision))
+            held = sum(part.weights.nbytes + part.weights[0].nbytes * size * (size + 3) // 2 for part in parts)
+            if held > BATCH_BYTES or last == len(groups):
+                batches.append(self._batch(parts, np.concatenate(groups[first:last])))
                 parts, first = [], last
-        return fits
+        return batches
 
-    def _batch(self, parts: list[Group], windows: Integers) -> WindowFits:
-        smoother = self.smoother
-        fits, strangers = fit_batch(
-            Batch(parts, self.basis, smoother.ridge), self.radii[windows], smoother, self.variance
-        )
-        if len(strangers := strangers[np.argsort(windows[strangers])]):
-            fits.put(strangers, self._in_batches(list(windows[strangers, None])))
-        return fits
+    def _batch(self, parts: list[Group], windows: Integers) -> tuple[WindowFits, Integers]:
+        batch = Batch(parts, self.basis, self.smoother.ridge)
+        fits, again = fit_batch(batch, self.radii[windows], self.smoother, self.variance)
+        return fits, windows[again]
 
 
 def _in_order(fits: list[WindowFits], windows: list[Integers]) -> WindowFits:

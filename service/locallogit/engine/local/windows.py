@@ -14,7 +14,6 @@ from locallogit.engine.local.variance import bias_check, covariance
 
 FEW = 5  # effective events or non-events
 NEGLIGIBLE_EVENTS = 0.01  # of the nearest row's weight: such a window is separated in all but name
-SETTLED = 4e-6  # a Newton step that moves no log-odds by more than this needs no further look at the rows
 
 
 @dataclass
@@ -56,20 +55,26 @@ class WindowFits(ArrayRecord):
 
 
 def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) -> tuple[WindowFits, Integers]:
-    """The fits, and the windows that must be fitted alone instead. `variance` names the rule for the covariance."""
+    """The fits, and the windows to fit again: in double precision, or if they were, then alone.
+
+    `variance` names the rule for the covariance.
+    """
     basis, totals = batch.basis, batch.totals
     usable = totals.neighbors >= MIN_ROWS
-    strangers = np.flatnonzero(usable & batch.strangers()) if len(radii) > 1 else np.arange(0)
-    usable[strangers] = False
+    again = usable & (len(radii) > 1 and not batch.is_single and batch.strangers())
+    usable &= ~again
     one_sided = batch.rarer_weight < NEGLIGIBLE_EVENTS * totals.greatest_weight
     penalized = usable & (one_sided | (smoother.penalty == "firth"))
     pending = usable & ~penalized
 
     # Most windows are done after the rough fit and the one exact pass that their variance needs anyway.
-    coefficients = batch.rough_fit(batch.first_step())
+    coefficients = batch.rough_fit(batch.discriminant())
     sums, bread = batch.moments(coefficients, slice(None), variance)
-    step = (bread @ sums.score[:, batch.model, None])[:, :, 0]
-    settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < SETTLED)
+    step = np.matvec(bread, sums.score[:, batch.model])
+    settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < batch.settled)
+    if batch.is_single:
+        again = usable & (~settled | batch.needs_double(sums) | (np.abs(batch.events - FEW) < 1e-3))
+        usable &= ~again
     coefficients += np.where(settled[:, None], step, 0)
     if len(redone := np.flatnonzero(usable & ~settled)):
         if len(which := np.flatnonzero(pending & ~settled)):
@@ -85,7 +90,7 @@ def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) ->
     fits = WindowFits.empty(len(radii), basis)
     fits.origin, fits.radius, fits.usable, fits.coefficients = totals.origin, radii, usable, coefficients
     fits.neighbors, fits.effective_n = totals.neighbors, batch.effective_n
-    fits.events = batch.effective_n * batch.rarer_weight / batch.total_weight
+    fits.events = batch.events
     few_events = fits.events < FEW - 1e-9
     fits.flags = (penalized * PENALIZED + batch.reduced * REDUCED + few_events * FEW_EVENTS) * usable
     if batch.movable is not None:
@@ -94,4 +99,4 @@ def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) ->
     fits.covariance = covariance(batch, sums, bread, variance, sparse, cautious=smoother.is_rival)
     if basis.size > basis.model_size:
         fits.check_coefficients, fits.check_covariance = bias_check(batch, sums, bread, coefficients, variance, sparse)
-    return fits, strangers
+    return fits, np.flatnonzero(again)
