@@ -29,7 +29,7 @@ def test_the_tolerance_is_held(formula, tolerance, options):
     for asked in ({"interval": "sandwich"}, {"conf_level": 0.99}):
         found, expected = ask(quick, QUERIES, **asked), ask(exact, QUERIES, **asked)
         assert_same(found, expected, within=tolerance)
-    assert np.mean(np.abs(found.probability - expected.probability) > 1e-8) > 0.5, "the surface was hardly used"
+    assert np.mean(np.abs(found.conf_high - expected.conf_high) > 1e-8) > 0.5, "the surface was hardly used"
 
 
 def test_flags_and_refusals_are_those_of_the_exact_fit():
@@ -83,3 +83,13 @@ def test_what_the_surface_does_not_hold_is_answered_exactly(asked):
     exact, quick = (local(DATA, "y ~ x", span=0.4, **extra) for extra in ({}, {"tolerance": 0.05}))
     queries = take(QUERIES, slice(50))
     assert_same(ask(quick, queries, **asked), ask(exact, queries, **asked))
+
+
+def test_the_tolerance_holds_where_vertices_are_closer_than_rows():
+    random = np.random.default_rng(3)
+    data, queries = (draw(rows, seed=rows, x=random.integers(60, size=rows) / 60) for rows in (1_500, 15_000))
+    options = {"formula": "y ~ x + z", "span": 0.15, "degree": 0}
+    found, expected = (
+        ask(local(data, **options, **more), queries, conf_level=0.99) for more in ({"tolerance": 3e-3}, {})
+    )
+    assert_same(found, expected, within=3e-3)

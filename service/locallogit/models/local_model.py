@@ -74,7 +74,7 @@ class LocalModel(Model):
             predictor, verdicts = predictor.with_surfaces(options.tolerance)
             fit.tolerance = options.tolerance
             fit.surface = SurfaceSummary(
-                vertices=sum(surface.vertices for surface in predictor.surfaces.values()),
+                vertices=sum(verdict.vertices for verdict in verdicts),
                 checked_points=sum(verdict.checked_points for verdict in verdicts),
                 max_error=max(verdict.max_error for verdict in verdicts),
                 share_covered=min(1.0, *(verdict.covered_share for verdict in verdicts)),

@@ -1,155 +1,120 @@
 """Build a surface: add exact fits where the spline is in doubt, then test it against fresh ones."""
 
-from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances
+from locallogit.arrays import Floats, Integers
+from locallogit.engine.local.mesh import Mesh
+from locallogit.engine.local.neighbours import group_nearby
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.local.spline import Spline
-from locallogit.engine.local.surface import CHUNK_PAIRS, Patch, Surface
+from locallogit.engine.local.surface import Patch, Surface
 from locallogit.engine.local.vertices import ExactOutputs, Vertices
 
-PROBES = 8_000  # places in a patch where a query is likely
-CHECKS = 100
-PATCH_VERTICES = 500  # a spline's cost grows as their cube, so a patch that needs more is halved
 MAX_VERTICES = (2_000, 16_000)  # along one term, and along several
-MAX_PAIRS = 2e9  # of a vertex and a row: about half a minute
+MAX_PAIRS = 5e9  # of a vertex and a row: about half a minute
 MAX_COVARIATES = 12
 MAX_GROUPS = 50
-MAX_ROUNDS = 12
-CAUTION = 0.18  # in simulations, the true error was at worst five times the estimate
+MAX_ROUNDS = 10
+GROWTH = 4  # in a round, at most: a coarse mesh overstates how fine the last must be
+LEFT_EXACT = 3e-3  # a share of queries so small that another round would cost more than their exact fits
+LEAST_CHECKS = 100
+FIRST_VERTICES = 48  # for each term
 
 
 @dataclass(frozen=True)
 class Verdict:
+    vertices: int
     checked_points: int
     covered_share: float  # of all rows
     max_error: float
 
 
-class _Region:
-    """A box of one group's queries: its vertices so far, and the probes that show where more are needed."""
+def _farthest_first(positions: Floats, squares: Floats, reaches: Floats, most: int) -> Integers:
+    """Choose points until each has one within its reach. `squares` are their squared distances from the vertices."""
+    scale = 1 / np.square(reaches)
+    shortfall, chosen = squares * scale, list[int]()
+    while len(chosen) < most and shortfall[farthest := int(shortfall.argmax())] > 1:
+        chosen.append(farthest)
+        offsets = positions - positions[:, farthest, None]
+        np.minimum(shortfall, np.einsum("ij,ij,j->j", offsets, offsets, scale), out=shortfall)
+    return np.array(chosen, dtype=np.intp)
 
-    def __init__(self, exact: ExactOutputs, box: Floats, tolerance: float, share: float, budget: float) -> None:
-        self.exact, self.box, self.tolerance, self.share, self.budget = exact, box, tolerance, share, budget
-        self.probes = exact.likely_points(box, PROBES)
-        self.positions = exact.smoother.positions(self.probes.columns)
-        self.nearest, self.distance = np.zeros(PROBES, dtype=np.intp), np.full(PROBES, np.inf)
-        self.found: list[Vertices] = []
 
-    def add(self, vertices: Vertices) -> None:
-        added, before = vertices.positions.T, sum(len(found.radii) for found in self.found)
-        factors, length = distance_factors(added).T, max(CHUNK_PAIRS // len(vertices.radii), 64)
-        for some in (slice(start, start + length) for start in range(0, PROBES, length)):
-            nearest = (expand(self.positions[:, some]).T @ factors).argmin(axis=1)
-            distance = np.linalg.norm(self.positions[:, some] - added[:, nearest], axis=0)
-            np.copyto(self.nearest[some], before + nearest, where=distance < self.distance[some])
-            np.minimum(self.distance[some], distance, out=self.distance[some])
-        self.found.append(vertices)
+def _wanted(mesh: Mesh, probes: Floats, budget: float, share: float) -> Integers:
+    """The probes that should become vertices."""
+    dimensions, count, (nearest, distance) = mesh.dimensions, len(mesh), mesh.nearest(probes)
+    # Beside an unsafe vertex more of them help only to trace the border, which is worth it where queries are many.
+    is_crowded = np.bincount(nearest, minlength=count) >= len(nearest) / 1_000
+    is_hopeful = np.isfinite(mesh.doubt[0]) | (mesh.vertices.is_safe & is_crowded)
+    is_hopeful &= mesh.spacing > 2e-3 * mesh.vertices.radii
+    # The bias check is much the rougher. If it is out of reach, the surface can still serve the plain interval.
+    for check in (1, 0):
+        shortfall = np.where(is_hopeful[nearest], distance / (mesh.trusted[check, nearest] + 1e-100), 0)
+        if count < 250 or np.quantile(shortfall[:2_000], 0.4) ** (dimensions / 2.5) < budget / count:
+            break
+    else:
+        return np.arange(0)
+    if np.mean(shortfall > 1) * share < LEFT_EXACT:
+        return np.arange(0)
+    # The new vertices will be trusted further than the old, as they are closer together. Aim a little short of that.
+    gap, accurate = 0.75 * mesh.spacing, mesh.accurate[check]
+    reaches = 0.9 * np.minimum(np.maximum(accurate, np.cbrt(accurate * gap**2)), mesh.farthest)
+    reaches = np.fmax(reaches, gap / GROWTH ** (1 / dimensions))[nearest]
+    needy = np.flatnonzero((shortfall > 0.9) & (distance > reaches))
+    wanted = [np.arange(0)]
+    for group in group_nearby(probes[:, needy], lambda group: len(group) <= 3_000) if len(needy) else []:
+        rows = needy[group]
+        most = int(max((budget - count) * len(rows) / len(needy), 1))
+        wanted.append(rows[_farthest_first(probes.take(rows, axis=1), distance[rows] ** 2, reaches[rows], most)])
+    chosen = np.concatenate(wanted)
+    return np.asarray(chosen[np.unique(probes[:, chosen], axis=1, return_index=True)[1]])  # a tie can be in two groups
 
-    def spread_out(self, count: int) -> Integers:
-        """Probes, each as far as can be from the vertices and from those before it."""
-        positions, distance = self.positions[:, :4_000], self.distance[:4_000] ** 2
-        chosen: list[int] = []
-        while len(chosen) < count and distance.any():
-            chosen.append(int(distance.argmax()))
-            distance = np.minimum(distance, squared_distances(positions, positions[:, chosen[-1:]])[0])
-        return np.array(chosen, dtype=np.intp)
 
-    def patch(self) -> tuple[Patch, Booleans]:
-        """The surface as it stands, and the vertices about which more vertices could help."""
-        found = Vertices.joined(self.found)
-        vertices, outputs, (count, dimensions) = found.positions.T.copy(), found.outputs.T, found.positions.shape
-        if dimensions == 0:
-            constant = Spline(vertices, np.zeros(outputs.shape), outputs)
-            return Patch(constant, found.is_safe * np.ones((2, 1)), self.exact.covariates, self.box), found.is_safe
-        spline, left_out = Spline.through(vertices, outputs, found.is_safe)
-        squares = squared_distances(vertices, vertices)
-        around = np.argpartition(squares, min(2 * dimensions + 2, count - 1), axis=1)[:, : 2 * dimensions + 3]
-        spacing = np.sort(np.sqrt(np.take_along_axis(squares, around, axis=1)))[:, : 2 * dimensions + 1].sum(axis=1)
-        spacing /= 2 * dimensions
-        # Leaving a vertex out shows the error at one spacing from the others; nearer in, it shrinks about in step.
-        doubt = self.exact.error(left_out, outputs)[:, around].max(axis=2)
-        trusted = spacing * np.minimum(CAUTION * self.tolerance / (doubt + 1e-300), 0.9)
-        # Across a good part of a window the rows change, and the fit may do anything.
-        trusted = np.minimum(trusted, np.minimum(found.radii, 2 * self.exact.typical_radius) / 3)
-        is_crowded = np.bincount(self.nearest, minlength=count) >= PROBES / 200
-        hopeful = (np.isfinite(doubt[0]) | (found.is_safe & is_crowded)) & (spacing > 2e-3 * found.radii)
-        return Patch(spline, trusted, self.exact.covariates, self.box), hopeful
-
-    def wanted(self, patch: Patch, hopeful: Booleans) -> Integers:
-        """For each vertex that leaves probes uncovered, the farthest of them; the neediest first, and none twice."""
-        dimensions, count = patch.spline.vertices.shape
-        # The bias check is much the rougher. If it is out of reach, the surface can still serve the plain interval.
-        for trusted in patch.trusted[::-1]:
-            shortfall = np.where(hopeful[self.nearest], self.distance / (trusted[self.nearest] + 1e-100), 0)
-            if count < PATCH_VERTICES / 2 or np.quantile(shortfall, 0.4) ** (dimensions / 1.5) < self.budget / count:
-                break
-        else:
-            return np.arange(0)
-        uncovered = np.flatnonzero(shortfall >= 1)
-        uncovered = uncovered[np.argsort(-self.distance[uncovered])]
-        _, first, need = np.unique(self.nearest[uncovered], return_index=True, return_counts=True)
-        order = np.argsort(-need, kind="stable")
-        wanted = uncovered[first[order][need[order] * self.share > 0.05]]  # or else too few queries would gain
-        squares = squared_distances(self.positions[:, wanted], self.positions[:, wanted])
-        return np.asarray(wanted[~np.tril(squares < 0.5 * self.distance[wanted, None] ** 2, -1).any(axis=1)])
-
-    def halves(self) -> Iterator["_Region"]:
-        axis = int(np.subtract(*np.quantile(self.positions, [0.9, 0.1], axis=1)).argmax())
-        term, found = self.exact.smoother.terms[axis], Vertices.joined(self.found)
-        cut = np.quantile(self.probes.columns[term], [0.25, 0.5, 0.75]).mean()
-        is_low = found.positions[:, axis] * self.exact.smoother.scale[axis] <= cut
-        low_share = float(np.mean(self.probes.columns[term] <= cut))
-        for side, is_inside, share in ((1, is_low, low_share), (0, ~is_low, 1 - low_share)):
-            box = self.box.copy()
-            box[side, term] = cut
-            half = _Region(self.exact, box, self.tolerance, self.share * share, self.budget / 2)
-            if is_inside.any():
-                half.add(found.take(np.flatnonzero(is_inside)))
-            yield half
-
-    def verified(self, patch: Patch) -> tuple[Patch, Verdict]:
-        """Against fresh exact fits. So few do not find the very worst place, so they must pass with a margin."""
-        points = self.exact.likely_points(self.box, max(int(CHECKS * self.share**0.5), 24))
-        outputs, nearest, distance = patch.spline(self.exact.smoother.positions(points.columns))
-        found = self.exact.at(points)
-        errors = np.where(found.is_plain, self.exact.error(outputs, found.outputs.T), np.inf)
+def _verified(mesh: Mesh, checks: Vertices, share: float) -> tuple[list[Patch], Verdict]:
+    """Against exact fits that the mesh has not seen. So few miss the very worst place, so they must pass with room."""
+    patches, covered_points, worst = [], 0, 0.0
+    for patch, rows in zip(mesh.patches(), mesh.share_out(checks.positions.T), strict=True):
+        found = checks.take(rows)
+        outputs, nearest, distance = patch.spline(found.positions.T)
+        errors = np.where(found.is_plain, mesh.exact.error(outputs, found.outputs.T), np.inf)
         covered = distance < patch.trusted[:, nearest]
-        passed = (np.where(covered, errors, 0) <= 0.7 * self.tolerance).all(axis=1, keepdims=True)
+        passed = (np.where(covered, errors, 0) <= 0.8 * mesh.tolerance).all(axis=1, keepdims=True)
         covered &= passed
-        verdict = Verdict(len(points), self.share * covered[1].mean(), float(errors[covered].max(initial=0)))
-        return replace(patch, trusted=patch.trusted * passed), verdict
-
-    def patches(self) -> Iterator[tuple[Patch, Verdict]]:
-        first_count = 16 if self.found else 64 * 3 ** min(max(len(self.positions) - 1, 0), 1)
-        wanted = self.spread_out(first_count)
-        for _ in range(MAX_ROUNDS):
-            if len(wanted):
-                self.add(self.exact.at(self.probes.take(wanted)))
-            patch, hopeful = self.patch()
-            wanted, count = self.wanted(patch, hopeful), len(hopeful)
-            if len(wanted) <= count // 100 or count >= self.budget:
-                break
-            if count > PATCH_VERTICES and self.budget > 2 * PATCH_VERTICES:
-                for index, half in enumerate(self.halves()):
-                    with progress.part(index, 2):
-                        finished = list(half.patches())
-                    yield from finished
-                return
-        yield self.verified(patch)
+        covered_points, worst = covered_points + covered[1].sum(), max(worst, errors[covered].max(initial=0))
+        patches.append(replace(patch, trusted=patch.trusted * passed))
+    count = len(checks.radii)
+    return patches, Verdict(len(mesh), count, share * covered_points / count, float(worst))
 
 
-@np.errstate(over="ignore", invalid="ignore")
+def _refined(exact: ExactOutputs, tolerance: float, share: float, budget: float) -> tuple[list[Patch], Verdict]:
+    probes, dimensions = exact.likely_points(4_000), len(exact.smoother.terms)
+    scale, far = np.array(exact.smoother.scale)[:, None], np.full(probes.shape[1], 1e100)
+    wanted = _farthest_first(probes / scale, far, 1 / np.sqrt(far), FIRST_VERTICES * min(dimensions, 4) or 1)
+    vertices, checks, least_checks = [], [], int(max(LEAST_CHECKS * share**0.5, 24))
+    for number in range(MAX_ROUNDS):
+        # Windows are cheaper by the dozen, so the checks are fitted along the way, and set aside.
+        unseen = exact.likely_points(least_checks if number == 0 else len(wanted) // 12)
+        with progress.part(number, number + 3):
+            found = exact.at(np.hstack([probes[:, wanted], unseen]))
+        vertices.append(found.take(np.arange(len(wanted))))
+        checks.append(found.take(np.arange(len(wanted), len(found.radii))))
+        mesh = Mesh(exact, Vertices.joined(vertices), tolerance)
+        if not dimensions or (count := len(mesh)) >= budget:
+            break
+        probes = exact.likely_points(int(np.clip(50 * count, 10_000 * dimensions, 250_000)))
+        if not len(wanted := _wanted(mesh, probes / scale, budget, share)):
+            break
+    return _verified(mesh, Vertices.joined(checks), share)
+
+
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check: bool) -> tuple[Surface, Verdict]:
     """Groups that are too many, or have too many covariates or no spread, are left to exact fits. So is the uniform
     kernel, whose fit jumps at every row."""
-    groups, patches, verdicts = [], [], [Verdict(0, 0.0, 0.0)]
+    groups, patches, verdicts = [], [], [Verdict(0, 0, 0.0, 0.0)]
     largest = sorted(sample.by_group.items(), key=lambda item: -item[1].size)[
         : MAX_GROUPS * (smoother.kernel != "uniform")
     ]
@@ -159,9 +124,10 @@ def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check
             affordable = max(MAX_PAIRS / len(rows), MAX_VERTICES[0])
             budget = min(MAX_VERTICES[len(smoother.terms) > 1] * share**0.5, affordable)
             with progress.part(index, len(largest)):
-                for patch, verdict in _Region(exact, exact.box, tolerance, share, budget).patches():
-                    groups.append(group)
-                    patches.append(patch)
-                    verdicts.append(verdict)
-    checked, covered, errors = zip(*map(astuple, verdicts), strict=True)
-    return Surface(smoother, patches, np.array(groups, dtype=np.intp)), Verdict(sum(checked), sum(covered), max(errors))
+                more, verdict = _refined(exact, tolerance, share, budget)
+            groups += [group] * len(more)
+            patches += more
+            verdicts.append(verdict)
+    vertices, checked, covered, errors = zip(*map(astuple, verdicts), strict=True)
+    verdict = Verdict(sum(vertices), sum(checked), sum(covered), max(errors))
+    return Surface(smoother, patches, np.array(groups, dtype=np.intp)), verdict

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances
+from locallogit.engine.local.neighbours import distance_factors, expand, middle_and_spread, squared_distances
 
 
 def _powers(squares: Floats, distances: Floats, dimensions: int) -> Floats:
@@ -30,21 +30,23 @@ class Spline:
     @staticmethod
     def through(vertices: Floats, values: Floats, known: Booleans) -> tuple["Spline", Floats]:
         """The spline through the `known` columns of `values`, and what it would say at each had it not been told."""
-        count, linear = np.count_nonzero(known), expand(vertices[:, known])[:-1]
-        is_distinct = np.triu(np.ones((len(linear),) * 2, dtype=bool)).ravel()
-        monomials = _quadratic(linear)[is_distinct]
-        system = np.zeros((count + len(monomials),) * 2)
-        squares = squared_distances(linear[1:], linear[1:])
-        system[:count, :count] = _powers(squares, np.sqrt(squares), len(vertices))
-        system[count:, :count], system[:count, count:] = monomials, monomials.T
-        system[count:, count:] = 1e-12 * np.eye(len(monomials))  # vertices on a line do not determine a quadratic
-        inverse = np.linalg.inv(system)
-        solution = np.linalg.solve(system, np.vstack([values[:, known].T, np.zeros((len(monomials), len(values)))])).T
-        weights, trend = np.zeros(values.shape), np.zeros((len(values), len(is_distinct)))
-        weights[:, known], trend[:, is_distinct] = solution[:, :count], solution[:, count:]
+        count, dimensions = int(known.sum()), len(vertices)
+        # The equations are well conditioned only about the vertices' middle, in units of their spread.
+        middle, spread = middle_and_spread(vertices)
+        unit = spread.max() or 1.0
+        to_local = np.block([[1, np.zeros(dimensions)], [-middle / unit, np.eye(dimensions) / unit]])
+        linear = expand((vertices[:, known] - middle) / unit)[:-1]
+        monomials, squares = _quadratic(linear), squared_distances(linear[1:], linear[1:])
+        ridge = 1e-9 * (-1 if dimensions == 1 else 1) * np.eye(len(monomials))  # vertices may not determine a quadratic
+        system = np.block([[_powers(squares, np.sqrt(squares), dimensions), monomials.T], [monomials, ridge]])
+        wanted = np.vstack([values[:, known].T, np.zeros((len(monomials), len(values)))])
+        solved = np.linalg.solve(system, np.hstack([wanted, np.eye(len(system), count)])).T
+        solution, inverse = solved[: len(values)], solved[len(values) :]
+        weights, trend = np.zeros(values.shape), solution[:, count:] @ np.kron(to_local, to_local)
+        weights[:, known] = solution[:, :count] / _powers(np.square([unit]), np.array([unit]), dimensions)
         left_out = np.full(values.shape, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
-            left_out[:, known] = values[:, known] - solution[:, :count] / inverse.diagonal()[:count]  # Rippa 1999
+            left_out[:, known] = values[:, known] - solution[:, :count] / inverse.diagonal()  # Rippa 1999
         return Spline(vertices, weights, trend), left_out
 
     @cached_property

@@ -31,7 +31,7 @@ def read_outputs(outputs: Floats, rows: Floats, offset: Floats | None, margins: 
     coefficients of the covariates, then a square root of their covariance.
     """
     size, fits = len(rows), 1 if margins.check_value is None else 2
-    parts = np.einsum("fijq,jq->fiq", outputs[2:].reshape(2, size + 1, size, -1)[:fits], rows)
+    parts = np.einsum("fijq,jq->fiq", outputs[2:].reshape(2, size + 1, size, rows.shape[1])[:fits], rows)
     values = parts[:, 0] if offset is None else parts[:, 0] + offset
     errors = np.sqrt(np.add.reduce(np.square(parts[:, 1:]), axis=1))
     return np.array([values[0], errors[0], *margins.limits(values[0], errors[0], values[-1], errors[-1])])
@@ -59,10 +59,6 @@ class Surface:
     smoother: Smoother
     patches: list[Patch]
     groups: Integers  # of each patch
-
-    @property
-    def vertices(self) -> int:
-        return sum(patch.trusted.shape[1] for patch in self.patches)
 
     @cached_property
     def _boxes(self) -> Floats:

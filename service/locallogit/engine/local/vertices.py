@@ -1,6 +1,6 @@
 """Exact fits in the form that a surface interpolates, and how far two sets of such outputs differ."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, covariate_rows, read_outputs
 from locallogit.engine.metrics import expit
 
-PLAIN = Margins("sandwich", WIDEST_CRITICAL_VALUE)
-CHECKED = PLAIN._replace(check_value=WIDEST_CRITICAL_VALUE)
+WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE)
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
 SAFE_ERROR = 0.7  # a log-odds less certain than this rests on so few events that a nearby window may be separated
+MOVES = np.repeat([0, 0.1, 0.5], [5, 4, 1])  # in standard deviations
 COVARIATE_TAIL = 0.002  # queries further out are left to exact fits, so that they do not set the spacing for all
 
 
@@ -25,6 +25,7 @@ class Vertices(ArrayRecord):
     positions: Floats
     outputs: Floats  # see `read_outputs`
     radii: Floats
+    std_errors: Floats  # at typical covariates: of the estimate, and of its bias check
     is_plain: Booleans  # answers any query, with no flag
     is_safe: Booleans  # and so, by a margin, should the windows around it
 
@@ -47,21 +48,20 @@ class ExactOutputs:
         corners = np.where(self.random.random(self._cases.columns.shape) < 0.5, *self.box)
         self._cases.columns[:] = np.where(np.arange(cases) % 2, corners, self._cases.columns.clip(*self.box))
 
-    def likely_points(self, box: Floats, count: int) -> Points:
+    def likely_points(self, count: int) -> Floats:
         """Training rows, half of them moved, since queries also fall between tied values and beyond clumps."""
         terms = list(self.smoother.terms)
-        (low, high), values = box[:, terms], self._rows.columns[terms]
-        inside = np.flatnonzero(((values >= low) & (values <= high)).all(axis=0))
-        points = self._rows.take(self.random.choice(inside if len(inside) else len(self._rows), count))
-        sizes = self.random.choice([0, 0.1, 0.5], count, p=[0.5, 0.4, 0.1])
-        moved = points.columns[terms] + sizes * self.random.normal(size=(len(terms), count))
-        points.columns[terms] = (high - np.abs(high - low - np.abs(moved - low))).clip(low, high)  # reflected inwards
-        return points
+        low, high = self.box[:, terms]
+        values = self._rows.columns[terms].take(self.random.integers(len(self._rows), size=count), axis=1)
+        sizes = MOVES.take(self.random.integers(len(MOVES), size=count))
+        moved = values + sizes * self.random.standard_normal(values.shape)
+        return np.asarray((high - np.abs(high - low - np.abs(moved - low))).clip(low, high))  # reflected inwards
 
-    def at(self, points: Points) -> Vertices:
-        columns = points.columns.copy()
-        columns[self.covariates] = 0
-        points = replace(points, columns=columns, offset=None if points.offset is None else 0 * points.offset)
+    def at(self, places: Floats) -> Vertices:
+        """The fits at some values of the smoothed terms."""
+        columns = self._rows.columns[:, :1].repeat(places.shape[1], axis=1)
+        columns[self.covariates], columns[list(self.smoother.terms)] = 0, places
+        points = Points(columns, None if self._rows.offset is None else np.zeros(places.shape[1]))
         outputs, (radii, events) = np.empty((self.size, len(points))), np.empty((2, len(points)))
         is_plain = np.empty(len(points), dtype=bool)
         for reading in exact_readings(self.sample, self.smoother, self.basis, points, "sandwich"):
@@ -69,17 +69,17 @@ class ExactOutputs:
             outputs[:, rows], answerable = self._outputs(reading)
             is_plain[rows] = answerable & (fits.flags[windows] == 0)
             radii[rows], events[rows] = fits.radius[windows], fits.events[windows]
-        errors = self._for_each_case(outputs, PLAIN)[1]
-        typical_error = np.median(errors[::2], axis=0)
+        errors = np.array([self._for_each_case(outputs, fit)[1] for fit in (0, 1)])
+        std_errors = np.median(errors[:, ::2], axis=1)
         is_safe = is_plain & np.isfinite(outputs).all(axis=0) & (events >= SAFE_EVENTS)
-        is_safe &= (typical_error < SAFE_ERROR) & (errors.max(axis=0) < 3 * SAFE_ERROR)
+        is_safe &= (std_errors[0] < SAFE_ERROR) & (errors[0].max(axis=0) < 3 * SAFE_ERROR)
         # The fit can jump where a wide window rests on a few stray rows, or where one more tied value enters it.
-        is_safe &= (radii < 4 * self.typical_radius) | (typical_error < SAFE_ERROR / 4)
+        is_safe &= (radii < 4 * self.typical_radius) | (std_errors[0] < SAFE_ERROR / 4)
         for term, scale in zip(self.smoother.terms, self.smoother.scale, strict=True):
             is_safe &= (
                 1.5 * self.sample.gaps_to_values(term, columns[term])[:, 2] <= radii * scale * self.smoother.reach
             )
-        return Vertices(self.smoother.positions(columns).T, outputs.T, radii, is_plain, is_safe)
+        return Vertices(self.smoother.positions(columns).T, outputs.T, radii, std_errors.T, is_plain, is_safe)
 
     def _outputs(self, reading: Reading) -> tuple[Floats, Booleans]:
         fits, windows, basis, size = reading.fits, reading.windows, self.basis, 1 + len(self.covariates)
@@ -96,17 +96,18 @@ class ExactOutputs:
         answerable = np.all([reading.answerable(reader.T) for reader in readers.swapaxes(0, 1)], axis=0)
         return np.hstack(parts).T, np.asarray(answerable)
 
-    def _for_each_case(self, outputs: Floats, margins: Margins) -> Floats:
-        """Shape (4, cases, points): the numbers that `outputs` give for typical and extreme covariates."""
+    def _for_each_case(self, outputs: Floats, fit: int) -> Floats:
+        """Shape (4, cases, points): the numbers of the estimate (0) or its check (1), at typical and far covariates."""
         count = outputs.shape[1]
         cases = self._cases.take(np.repeat(np.arange(len(self._cases)), count))
-        rows, tiled = covariate_rows(cases, self.covariates), np.tile(outputs, len(self._cases))
-        return read_outputs(tiled, rows, cases.offset, margins).reshape(4, -1, count)
+        in_front = np.roll(outputs, -fit * (self.size // 2 - 1), axis=0)
+        rows, tiled = covariate_rows(cases, self.covariates), np.tile(in_front, len(self._cases))
+        return read_outputs(tiled, rows, cases.offset, WIDEST).reshape(4, len(self._cases), count)
 
     def error(self, outputs: Floats, exact: Floats) -> Floats:
         """The worst difference in a probability or its limits at each point: without the bias check, and with it."""
         errors = []
-        for margins in (PLAIN, CHECKED) if self.basis.size > self.basis.model_size else (PLAIN,):
-            found, wanted = (expit(self._for_each_case(values, margins)[[0, 2, 3]]) for values in (outputs, exact))
+        for fit in (0, 1) if self.basis.size > self.basis.model_size else (0,):
+            found, wanted = (expit(self._for_each_case(values, fit)[[0, 2, 3]]) for values in (outputs, exact))
             errors.append(np.abs(found - wanted).max(axis=(0, 1)))
-        return np.asarray(np.nan_to_num([errors[0], errors[-1]], nan=np.inf))
+        return np.asarray(np.nan_to_num([errors[0], np.maximum(errors[0], errors[-1])], nan=np.inf))
