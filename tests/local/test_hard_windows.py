@@ -166,3 +166,10 @@ def test_hard_windows_in_a_large_batch_get_the_answers_they_get_alone():
     assert all(kind in verdicts(batch) for kind in (set(), {"penalized", "few_events"}, NO_ANSWER))
     for row in range(0, 300, 11):
         assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-5)
+
+
+def test_a_sentinel_in_two_columns_leaves_both_smoothed():
+    data = draw(600)
+    data["x"][0] = data["z"][0] = 99_999_999
+    model = local({**data, "twin": 2 * data["z"]}, "y ~ x + z + twin", span=0.5)
+    assert model.fit.smooth == ["x", "z"]

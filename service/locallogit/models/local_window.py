@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.k_fold import cross_validate_windows
 from locallogit.engine.local.sample import Points, Sample
@@ -136,9 +136,18 @@ def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[in
         if term.label in axes.numeric and len(term.factors) == 1 and not set(term.variables) <= set(matched)
     ]
     terms = [term for term in terms if has_three_values(columns[term])]
-    means = columns.mean(axis=1)[terms]
-    covariance = (columns @ columns.T)[np.ix_(terms, terms)] / len(sample) - np.outer(means, means)
-    is_new = independent_columns(covariance[None], np.ones(len(terms), dtype=bool))[0]
+
+    def are_new(weights: Floats | None) -> Booleans:
+        weighted = columns if weights is None else columns * weights
+        total = len(sample) if weights is None else weights.sum()
+        means = weighted.sum(axis=1)[terms] / total
+        covariance = (weighted @ columns.T)[np.ix_(terms, terms)] / total - np.outer(means, means)
+        return np.asarray(independent_columns(covariance[None], np.ones(len(terms), dtype=bool))[0])
+
+    if not (is_new := are_new(None)).all():
+        # One row that is far out in two terms makes them look alike. A true relation survives any weights.
+        sizes = np.abs(columns[terms])
+        is_new |= are_new(1 / (1 + np.sum([np.square(size / np.median(size[size > 0])) for size in sizes], axis=0)))
     return tuple(term for term, keep in zip(terms, is_new, strict=True) if keep)
 
 

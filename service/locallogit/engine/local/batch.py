@@ -56,17 +56,23 @@ class Batch:
         total = self.total_weight[:, None]
         return self.gram[:, 0, linear] / total, self.gram.diagonal(axis1=1, axis2=2)[:, linear] / total
 
+    def _in_company(self) -> Booleans:
+        group_sizes = np.array([len(group.weights) for group in self.groups])
+        return np.asarray(group_sizes > 1).repeat(group_sizes)
+
+    def shares_far_rows(self, times: float) -> Booleans:
+        """Whether a window has others in its group, and the group a value so many times the window's typical one."""
+        sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
+        return np.asarray((self.free & (times * sizes < self.stack.reach)).any(axis=1) & self._in_company())
+
     def strangers(self) -> Booleans:
         """The windows whose answer could depend on their group's basis, through rounding."""
-        sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
-        far_rows = self.free & (1e3 * sizes < self.stack.reach)
         means, squares = self._term_moments
         far_origin = squares - means**2 < squares * 1e-6 ** (1 / max(self.basis.degrees.max(), 1))
         far_from_rows = self.totals.greatest_weight < 0.1
         surely, barely = (independent_columns(self.totals.gram, self.basis.is_fitted, share) for share in (1e-6, 1e-14))
-        in_doubt = far_rows.any(axis=1) | far_origin.any(axis=1) | far_from_rows | (surely != barely).any(axis=1)
-        group_sizes = np.array([len(group.weights) for group in self.groups])
-        return np.asarray(in_doubt & (group_sizes > 1).repeat(group_sizes))
+        in_doubt = far_origin.any(axis=1) | far_from_rows | (surely != barely).any(axis=1)
+        return np.asarray((in_doubt & self._in_company()) | self.shares_far_rows(1e3))
 
     @np.errstate(all="ignore")
     def needs_double(self, sums: Moments) -> Booleans:

@@ -69,13 +69,10 @@ class Mesh:
         return np.asarray(np.fmax(self.spacing * np.minimum(allowed / (self.doubt + 1e-300), 1) ** 2, 0))
 
     @cached_property
-    def farthest(self) -> Floats:
-        """Across a good part of a window the rows change, and the fit may do anything."""
-        return np.asarray(np.minimum(self.vertices.radii, 2 * self.exact.typical_radius) / 3)
-
-    @cached_property
     def trusted(self) -> Floats:
-        return np.minimum(self.accurate, self.farthest) if self.dimensions else self.vertices.is_safe * np.ones((2, 1))
+        if not self.dimensions:
+            return self.vertices.is_safe * np.ones((2, 1))
+        return np.minimum(self.accurate, self.vertices.farthest)
 
     def patches(self) -> list[Patch]:
         covariates = self.exact.covariates

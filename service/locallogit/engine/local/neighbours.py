@@ -31,14 +31,13 @@ def squared_distances(positions: Floats, centres: Floats) -> Floats:
     return total
 
 
-def expand(positions: Floats) -> Floats:
-    """Rows 1, x and |x|². Times `distance_factors`, they give every squared distance in one matrix product.
-
-    That loses digits to cancellation unless the origin is near the centres.
-    """
-    expanded = np.empty((len(positions) + 2, positions.shape[1]), positions.dtype)
-    expanded[0], expanded[1:-1] = 1, positions
-    np.add.reduce(positions * positions, out=expanded[-1])
+def expand(positions: Floats, origin: Floats | float = 0.0, precision: Precision = np.float64) -> Floats:
+    """Rows 1, x and |x|², measured from `origin`. Times `distance_factors`, they give every squared distance in one
+    matrix product. That loses digits to cancellation unless the origin is near the centres."""
+    expanded = np.empty((len(positions) + 2, positions.shape[1]), precision)
+    expanded[0] = 1
+    offsets = np.subtract(positions, origin, out=expanded[1:-1])
+    np.einsum("ij,ij->j", offsets, offsets, out=expanded[-1])
     return expanded
 
 
@@ -114,7 +113,7 @@ def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: 
         rows = np.flatnonzero(~is_inner & (distances[0] <= (radius * (1 + 1e-6) + margin) ** 2))
         ring, ring_counts = positions.take(rows, axis=1), None if counts is None else counts[rows]
         inner = float(np.count_nonzero(is_inner) if counts is None else counts @ is_inner)
-    factors, expanded = distance_factors(centres - middle), expand(ring - middle)
+    factors, expanded = distance_factors(centres - middle), expand(ring, middle)
     squared_radii, inside = np.empty(len(spread)), np.full(len(spread), inner)
     batch = max(FEW_PAIRS // ring.shape[1], 2)
     for start in range(0, len(spread), batch):
@@ -219,14 +218,14 @@ def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[In
     nearest = int(distances.argmin())
     farthest = np.fmax((spread + reaches * INSIDE**0.5).max() ** 2, distances[nearest])  # so that none is empty
     rows = np.flatnonzero(~(distances > farthest))
-    if len(reaches) < 3 or len(rows) * len(reaches) < FEW_PAIRS:
+    if len(reaches) == 1 or len(rows) * len(reaches) < FEW_PAIRS // 4:
         return rows, nearest
     # That ball can hold twice the rows that the windows do. Single precision finds those, with room for its rounding.
     unit = np.sqrt(farthest)
     factors = distance_factors((centres - middle) / unit)
     factors[:, 0] -= (reaches / unit) ** 2 + 1e-5
     factors, wanted, length = factors.astype(np.float32), rows == nearest, max(FEW_PAIRS // len(reaches), 1024)
-    near = expand(((positions.take(rows, axis=1) - middle) * (1 / unit)).astype(np.float32))
+    near = expand(positions.take(rows, axis=1) / unit, middle / unit, np.float32)
     for some in (slice(start, start + length) for start in range(0, len(rows), length)):
         wanted[some] |= ~((factors @ near[:, some]).min(axis=0) > 0)
     return rows.compress(wanted), nearest
@@ -236,7 +235,7 @@ class Kernel:
     """The weight of each row in each of a group's windows."""
 
     def __init__(self, name: str, positions: Floats, centres: Floats, reaches: Floats) -> None:
-        self._of_slack, self._rows = KERNELS[name], expand(positions - centres[:, :1])
+        self._of_slack, self._rows = KERNELS[name], expand(positions, centres[:, :1])
         self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
         self._factors[:, 0] += 1
 

@@ -61,7 +61,7 @@ def _wanted(mesh: Mesh, probes: Floats, budget: float, share: float) -> Integers
         return np.arange(0)
     # The new vertices will be trusted further than the old, as they are closer together. Aim a little short of that.
     gap, accurate = 0.75 * mesh.spacing, mesh.accurate[check]
-    reaches = 0.9 * np.minimum(np.maximum(accurate, np.cbrt(accurate * gap**2)), mesh.farthest)
+    reaches = 0.9 * np.minimum(np.maximum(accurate, np.cbrt(accurate * gap**2)), mesh.vertices.farthest)
     reaches = np.fmax(reaches, gap / GROWTH ** (1 / dimensions))[nearest]
     needy = np.flatnonzero((shortfall > 0.9) & (distance > reaches))
     wanted = [np.arange(0)]

@@ -11,13 +11,14 @@ from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Group
 from locallogit.engine.local.neighbours import (
     FEW_PAIRS,
+    count_true,
     group_nearby,
     group_windows,
     middle_and_spread,
     rows_in_span,
     rows_in_window,
     share_groups,
-    squared_distances,
+    shared_rows,
     window_radii,
 )
 from locallogit.engine.local.sample import Sample
@@ -87,12 +88,14 @@ def _in_order(fits: list[WindowFits], windows: list[Integers]) -> WindowFits:
     return joined if len(joined.radius) == 1 else joined.take(np.argsort(np.concatenate(windows)))
 
 
-def _rows_within(sample: Sample, smoother: Smoother, middle: Floats, radius: float) -> Sample:
-    rows = []
+def _rows_within(sample: Sample, smoother: Smoother, centres: Floats, radii: Floats, at_least: float) -> Sample:
+    is_near = np.zeros(len(sample), dtype=bool)
     for start in range(0, len(sample), FEW_PAIRS):
         positions = smoother.positions(sample.points.columns[:, start : start + FEW_PAIRS])
-        rows.append(start + np.flatnonzero(squared_distances(positions, middle)[0] <= radius**2))
-    return replace(sample.take(np.concatenate(rows)), whole=sample)
+        is_near[start + shared_rows(positions, centres, radii)[0]] = True
+    if count_true(is_near[None], sample.counts)[0] <= at_least:  # any will do: they lie beyond every window
+        is_near[: int(at_least) + 1] = True
+    return replace(sample.take(np.flatnonzero(is_near)), whole=sample)
 
 
 def fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> WindowFits:
@@ -108,16 +111,12 @@ def fit_at(sample: Sample, smoother: Smoother, basis: Basis, centres: Floats, va
         return bool(middle_and_spread(centres[:, clump])[1].max() <= guesses[clump].min())
 
     def fit(clump: Integers) -> WindowFits:
-        middle, spread = middle_and_spread(centres[:, clump])
-        cut = 1.001 * float((spread + guesses[clump]).max())
-        near = _rows_within(sample, smoother, middle, cut)
-        if span is None and len(near):
-            return _Windows(near, smoother, basis, centres[:, clump], variance).fit()
-        if span is not None and near.size > (rows_held := rows_in_span(span, sample.size) + 0.5):
-            windows = _Windows(near, replace(smoother, span=rows_held / near.size), basis, centres[:, clump], variance)
-            if (spread + windows.radii < cut).all():  # or else the guess was short
-                return windows.fit()
-        return _Windows(sample, smoother, basis, centres[:, clump], variance).fit()
+        held = 0 if span is None else rows_in_span(span, sample.size) + 0.5
+        near = _rows_within(sample, smoother, centres[:, clump], 1.001 * guesses[clump], held)
+        windows = _Windows(near, replace(smoother, span=span and held / near.size), basis, centres[:, clump], variance)
+        if (windows.radii > guesses[clump]).any():  # a guess was short
+            windows = _Windows(sample, smoother, basis, centres[:, clump], variance)
+        return windows.fit()
 
     clumps = group_nearby(centres, is_compact)
     return _in_order(map_in_threads(fit, clumps), clumps)

@@ -154,8 +154,9 @@ def centroids(points: Points, cells: Integers, counts: Floats | None) -> Points:
 
     def mean(values: Floats) -> Floats:
         # Averaging the differences from one member keeps tied values exact.
-        differences = values - values[first][cells]
-        return values[first] + np.bincount(cells, differences if counts is None else differences * counts) / total
+        differences = values[first][cells]
+        differences -= values
+        return values[first] - np.bincount(cells, differences if counts is None else differences * counts) / total
 
     columns = np.array([mean(column) for column in points.columns]).reshape(-1, len(first))
     return Points(columns, None if points.offset is None else mean(points.offset), pick(points.groups, first))

@@ -25,6 +25,7 @@ class Vertices(ArrayRecord):
     positions: Floats
     outputs: Floats  # see `read_outputs`
     radii: Floats
+    farthest: Floats  # that a query may be from it, however smooth the fits around it look
     std_errors: Floats  # at typical covariates: of the estimate, and of its bias check
     is_plain: Booleans  # answers any query, with no flag
     is_safe: Booleans  # and so, by a margin, should the windows around it
@@ -75,11 +76,13 @@ class ExactOutputs:
         is_safe &= (std_errors[0] < SAFE_ERROR) & (errors[0].max(axis=0) < 3 * SAFE_ERROR)
         # The fit can jump where a wide window rests on a few stray rows, or where one more tied value enters it.
         is_safe &= (radii < 4 * self.typical_radius) | (std_errors[0] < SAFE_ERROR / 4)
+        # Across a good part of a window the rows change, and the fit may do anything.
+        farthest, reaches = np.minimum(radii, 2 * self.typical_radius) / 3, radii * self.smoother.reach
         for term, scale in zip(self.smoother.terms, self.smoother.scale, strict=True):
-            is_safe &= (
-                1.5 * self.sample.gaps_to_values(term, columns[term])[:, 2] <= radii * scale * self.smoother.reach
-            )
-        return Vertices(self.smoother.positions(columns).T, outputs.T, radii, std_errors.T, is_plain, is_safe)
+            to_third_value = self.sample.gaps_to_values(term, columns[term])[:, 2] / scale
+            is_safe &= 1.5 * to_third_value <= reaches
+            farthest = np.minimum(farthest, (reaches - 1.2 * to_third_value).clip(0) / 2.2)  # a step can change both
+        return Vertices(self.smoother.positions(columns).T, outputs.T, radii, farthest, std_errors.T, is_plain, is_safe)
 
     def _outputs(self, reading: Reading) -> tuple[Floats, Booleans]:
         fits, windows, basis, size = reading.fits, reading.windows, self.basis, 1 + len(self.covariates)

@@ -74,7 +74,9 @@ def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) ->
     settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < batch.settled)
     if batch.is_single:
         again = usable & (~settled | batch.needs_double(sums) | (np.abs(batch.events - FEW) < 1e-3))
-        usable &= ~again
+    elif len(radii) > 1:  # whether such a fit is given up as separated can depend on the path that it takes
+        again |= pending & ~settled & batch.shares_far_rows(20)
+    usable, pending = usable & ~again, pending & ~again
     coefficients += np.where(settled[:, None], step, 0)
     if len(redone := np.flatnonzero(usable & ~settled)):
         if len(which := np.flatnonzero(pending & ~settled)):
