@@ -14,6 +14,7 @@ from locallogit.engine.threads import CORES, map_in_threads
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded
 GROUP_SIZE = 32
+FEW_WINDOWS = 8  # so few share little; apart, each gets to the last digit the answer that it would get alone
 BINS = 512
 LOOSEST = 30.0  # radii from a group's middle, within which expanded distances keep 12 digits
 MAX_PAIRS = 2**21  # of a window and a row, held at once
@@ -67,6 +68,11 @@ def group_nearby(centres: Floats, is_small: Callable[[Integers], bool]) -> list[
         ordered = group[np.argsort(values[values.var(axis=1).argmax()])]
         pending += [ordered[len(group) // 2 :], ordered[: len(group) // 2]]
     return groups
+
+
+def _grouped_if_many(centres: Floats, is_small: Callable[[Integers], bool]) -> list[Integers]:
+    count = centres.shape[1]
+    return group_nearby(centres, is_small) if count > FEW_WINDOWS else list(np.arange(count)[:, None])
 
 
 def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
@@ -143,7 +149,7 @@ def _radii_holding(span: float, positions: Floats, counts: Floats | None, centre
     dimensions, rows = positions.shape
     size = rows if counts is None else counts.sum()
     nth = max(rows_in_span(span, size), 1)
-    groups = group_nearby(centres, lambda group: len(group) <= max(GROUP_SIZE, FEW_PAIRS // rows))
+    groups = _grouped_if_many(centres, lambda group: len(group) <= max(GROUP_SIZE, FEW_PAIRS // rows))
     radii = np.empty(centres.shape[1])
 
     def fill(group: Integers) -> None:
@@ -189,14 +195,14 @@ def rows_in_window(rows: int, smoother: Smoother) -> float:
 def share_groups(groups: list[Integers], rows: int, smoother: Smoother) -> list[list[Integers]]:
     """Runs of groups for the cores to take in turn; one run if there is too little work to share."""
     pairs = sum(map(len, groups)) * rows_in_window(rows, smoother)
-    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > 2 * FEW_PAIRS else 1
+    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > MAX_PAIRS else 1
     return [groups[len(groups) * run // count : len(groups) * (run + 1) // count] for run in range(count)]
 
 
 def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
     """Groups that waste little work on each other's rows, and in which one polynomial basis suits every window."""
     held = rows_in_window(rows, smoother)
-    loosest = {0: LOOSEST, 1: LOOSEST, 2: 4.0}.get(degree, 0.6)
+    loosest = {0: LOOSEST, 1: 8.0, 2: 2.0}.get(degree, 0.6)
 
     def is_small(group: Integers) -> bool:
         if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // held), 2 * FEW_PAIRS // rows):
@@ -208,7 +214,7 @@ def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother,
         affordable = wasted_pairs < 12 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
         return bool(affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
 
-    return group_nearby(centres, is_small)
+    return _grouped_if_many(centres, is_small)
 
 
 def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[Integers, int]:
