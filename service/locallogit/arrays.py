@@ -17,8 +17,9 @@ Precision = type[np.float32] | type[np.float64]
 class ArrayRecord:
     """A dataclass of arrays whose first axes run over the same things."""
 
-    def take(self, places: Integers) -> Self:
-        return type(self)(*(getattr(self, field.name)[places] for field in fields(self)))
+    def take(self, places: Integers | slice) -> Self:
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(None if values is None else values[places] for values in arrays))
 
     def put(self, places: Integers, other: Self) -> None:
         for field in fields(self):

@@ -3,6 +3,7 @@
 from locallogit.api.lanes import Lane
 from locallogit.api.logs import RequestLog
 from locallogit.api.metrics import Metrics
+from locallogit.api.pooling import Pool
 from locallogit.api.problems import describe
 from locallogit.jobs.runner import JobRunner
 from locallogit.settings import Settings
@@ -23,6 +24,7 @@ class Service:
         waiting = settings.max_waiting_requests
         self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, evaluations, batches, plots
         self.short_lane = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting)  # a few exact local predictions
+        self.pool = Pool()  # of those that wait for it
         self.store_lane = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
         self.lanes = (self.long_lane, self.short_lane, self.store_lane)
 

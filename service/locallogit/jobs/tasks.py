@@ -14,10 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.comparison import compare
-from locallogit.models.encoding import Encoding, Queries
+from locallogit.models.encoding import Encoding
 from locallogit.models.evaluation import evaluate
 from locallogit.models.fitting import fit_model
-from locallogit.models.prediction import predict, predict_in_parts
+from locallogit.models.prediction import Predictions, predict, predict_in_parts
 from locallogit.progress import checkpoint
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
@@ -155,8 +155,8 @@ class PredictTask(_ModelTask):
         stored = store.models.get(self.model_id)
         model = stored.model
         if self.format == "json":
-            queries = model.encoding.queries(self._table(store, model.encoding))
-            return Result(answer_predictions(stored, queries, self.request, counts=self.counts))
+            predictions = predict(model, model.encoding.queries(self._table(store, model.encoding)), self.request)
+            return Result(answer_predictions(stored, predictions, self.request, counts=self.counts))
         parts = predict_in_parts(model, self._table(store, model.encoding), self.request)
         write = write_csv if self.format == "csv" else write_parquet
         return Result(write(part.to_arrow(details=self.counts) for part in parts), MEDIA_TYPES[self.format])
@@ -197,9 +197,10 @@ def prediction_header(stored: StoredModel, options: PredictOptions, interval: In
     return {"model_id": stored.id, "event": event, "conf_level": options.conf_level, "interval": interval}
 
 
-def answer_predictions(stored: StoredModel, queries: Queries, options: PredictOptions, counts: bool = True) -> bytes:
+def answer_predictions(
+    stored: StoredModel, predictions: Predictions, options: PredictOptions, counts: bool = True
+) -> bytes:
     """As JSON. Without `counts`, the answer says nothing of how many stored rows are near each query."""
-    predictions = predict(stored.model, queries, options)
     header = prediction_header(stored, options, predictions.interval)
     rows = len(predictions)
     if rows <= JSON_SLICE_ROWS:

@@ -1,7 +1,7 @@
 """A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -61,6 +61,12 @@ class Predictions:
     @property
     def log_odds_std_error(self) -> Floats:
         return self.numbers[4, :]
+
+    def take(self, rows: slice) -> "Predictions":
+        estimates = self.estimates.take(rows)
+        return replace(
+            self, numbers=self.numbers[:, rows], status=estimates.status, flags=estimates.flags, estimates=estimates
+        )
 
     def records(self, start: int = 0, stop: int | None = None, *, details: bool = True) -> list[dict[str, Any]]:
         """Shaped as the wire's Prediction. Without `details`, nothing tells of the training rows near a query."""

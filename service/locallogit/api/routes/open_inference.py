@@ -13,8 +13,7 @@ from locallogit.api.routes.predictions import answer_rows
 from locallogit.api.tensors import output_tensor, read_request
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import prediction_header
-from locallogit.models.encoding import Queries
-from locallogit.models.prediction import predict
+from locallogit.models.prediction import Predictions
 from locallogit.schemas.common import Options
 from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.open_inference import (
@@ -107,8 +106,7 @@ async def infer(call: QueryCall, model_id: str) -> Response:
         if name not in offered:
             raise Refusal("invalid_request", f"There is no output `{name}`.", hint=f"They are {', '.join(offered)}.")
 
-    def answer(queries: Queries) -> bytes:
-        predictions = predict(stored.model, queries, options)
+    def answer(predictions: Predictions) -> bytes:
         records = predictions.records()
         parameters = prediction_header(stored, options, predictions.interval)
         outputs = [output_tensor(name, offered[name], records) for name in dict.fromkeys(names)]

@@ -12,11 +12,14 @@ from locallogit.api.call import JSON_TYPE, SMALL_BODY_BYTES, Call, PlainCall, Qu
 from locallogit.api.files import sent_file
 from locallogit.api.openapi import gives, takes
 from locallogit.api.options import BYTE_ORDER_MARK, from_json, from_text, given_twice, parse_object, too_many_rows
+from locallogit.api.pooling import Ticket
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import MEDIA_TYPES, AnswerFormat, DataFile, PredictTask, answer_predictions
 from locallogit.models.base import Model
 from locallogit.models.effects import effects
 from locallogit.models.encoding import Queries
+from locallogit.models.prediction import Predictions
+from locallogit.models.prediction import predict as predict_queries
 from locallogit.progress import Cancelled, Watcher, watched_by
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import Effects, EffectsRequest, PredictionList, PredictOptions, PredictRequest
@@ -63,7 +66,11 @@ async def predict(call: QueryCall, model_id: str) -> Response:
         return await call.perform(task)
     stored = await call.model(model_id)
     return await answer_rows(
-        call, stored.model, request.rows, request, lambda rows: answer_predictions(stored, rows, request, counts=counts)
+        call,
+        stored.model,
+        request.rows,
+        request,
+        lambda found: answer_predictions(stored, found, request, counts=counts),
     )
 
 
@@ -72,22 +79,29 @@ async def answer_rows(
     model: Model,
     rows: list[dict[str, Any]],
     options: PredictOptions,
-    answer: Callable[[Queries], bytes | memoryview],
+    answer: Callable[[Predictions], bytes],
 ) -> Response:
     """Answer at once if that is quicker than handing over to a thread; a few rows never wait behind long work."""
 
     def encode() -> Queries:
         return model.encoding.queries(model.encoding.table_from_rows(rows))
 
+    def answer_alone(queries: Queries) -> bytes:
+        return answer(predict_queries(model, queries, options))
+
     if len(rows) > ROWS_READ_ON_LOOP or call.body_size > SMALL_BODY_BYTES:
-        return Response(await call.run_long(lambda: answer(encode())), media_type=JSON_TYPE)
+        return Response(await call.run_long(lambda: answer_alone(encode())), media_type=JSON_TYPE)
     queries = encode()
     if model.is_quick(queries, options):
         # A row that is off a model's surface needs an exact fit after all, which stops at its first checkpoint.
         with suppress(Cancelled), watched_by(Watcher(cancelled=True)):
-            return Response(answer(queries), media_type=JSON_TYPE)
-    lane = call.service.short_lane if len(rows) <= ROWS_IN_SHORT_LANE else call.service.long_lane
-    return Response(await call.run(lane, lambda: answer(queries)), media_type=JSON_TYPE)
+            return Response(answer_alone(queries), media_type=JSON_TYPE)
+    if len(rows) > ROWS_IN_SHORT_LANE:
+        return Response(await call.run_long(lambda: answer_alone(queries)), media_type=JSON_TYPE)
+    pool, ticket = call.service.pool, Ticket(model, queries, options)
+    with pool.holding(ticket):
+        body = await call.run(call.service.short_lane, lambda: answer(pool.redeem(ticket)))
+    return Response(body, media_type=JSON_TYPE)
 
 
 def _holds_json(call: Call, in_query: Mapping[str, object]) -> Callable[[bytes], bool] | bool:
