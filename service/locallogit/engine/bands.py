@@ -1,5 +1,6 @@
 """Critical values for intervals, one at a time or over a whole curve."""
 
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -9,6 +10,7 @@ from locallogit.arrays import Floats
 DRAWS = 20_000
 
 
+@lru_cache(maxsize=16)
 def pointwise_critical_value(level: float) -> float:
     return -NormalDist().inv_cdf((1 - level) / 2)
 

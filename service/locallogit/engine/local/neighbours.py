@@ -38,7 +38,7 @@ def expand(positions: Floats, origin: Floats | float = 0.0, precision: Precision
     expanded = np.empty((len(positions) + 2, positions.shape[1]), precision)
     expanded[0] = 1
     offsets = np.subtract(positions, origin, out=expanded[1:-1])
-    np.einsum("ij,ij->j", offsets, offsets, out=expanded[-1])
+    np.add.reduce(offsets * offsets, out=expanded[-1])
     return expanded
 
 

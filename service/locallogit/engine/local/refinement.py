@@ -20,7 +20,6 @@ MAX_GROUPS = 50
 MAX_ROUNDS = 10
 GROWTH = 4  # in a round, at most: a coarse mesh overstates how fine the last must be
 LEFT_EXACT = 3e-3  # a share of queries so small that another round would cost more than their exact fits
-LEAST_CHECKS = 100
 FIRST_VERTICES = 48  # for each term
 
 
@@ -53,7 +52,7 @@ def _wanted(mesh: Mesh, probes: Floats, budget: float, share: float) -> Integers
     # The bias check is much the rougher. If it is out of reach, the surface can still serve the plain interval.
     for check in (1, 0):
         shortfall = np.where(is_hopeful[nearest], distance / (mesh.trusted[check, nearest] + 1e-100), 0)
-        if count < 250 or np.quantile(shortfall[:2_000], 0.4) ** (dimensions / 2.5) < budget / count:
+        if count < budget / 16 or np.quantile(shortfall[:2_000], 0.4) ** (dimensions / 2.5) < budget / count:
             break
     else:
         return np.arange(0)
@@ -93,10 +92,10 @@ def _refined(exact: ExactOutputs, tolerance: float, share: float, budget: float)
     probes, dimensions = exact.likely_points(4_000), len(exact.smoother.terms)
     scale, far = np.array(exact.smoother.scale)[:, None], np.full(probes.shape[1], 1e100)
     wanted = _farthest_first(probes / scale, far, 1 / np.sqrt(far), FIRST_VERTICES * min(dimensions, 4) or 1)
-    vertices, checks, least_checks = [], [], int(max(LEAST_CHECKS * share**0.5, 24))
+    vertices, checks = [], []
     for number in range(MAX_ROUNDS):
         # Windows are cheaper by the dozen, so the checks are fitted along the way, and set aside.
-        unseen = exact.likely_points(least_checks if number == 0 else len(wanted) // 12)
+        unseen = exact.likely_points(len(wanted) // 12 if number else max(len(wanted), 24))
         with progress.part(number, number + 3):
             found = exact.at(np.hstack([probes[:, wanted], unseen]))
         vertices.append(found.take(np.arange(len(wanted))))

@@ -56,9 +56,8 @@ class Spline:
     def __call__(self, points: Floats) -> tuple[Floats, Integers, Floats]:
         """The outputs at each point, its nearest vertex, and the distance to that."""
         expanded = expand(points)
-        squares = expanded.T @ self._distance_factors
+        squares = expanded.T.dot(self._distance_factors)
         distances = np.sqrt(np.abs(squares, out=squares))
-        nearest = distances.argmin(axis=1)
-        powers = _powers(squares, distances, len(points))
-        outputs = self.weights @ powers.T + self.trend @ _quadratic(expanded[:-1])
-        return outputs, nearest, distances[np.arange(len(nearest)), nearest]
+        outputs = self.weights.dot(_powers(squares, distances, len(points)).T)
+        outputs += self.trend.dot(_quadratic(expanded[:-1]))
+        return outputs, distances.argmin(axis=1), np.minimum.reduce(distances, axis=1)

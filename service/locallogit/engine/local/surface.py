@@ -31,7 +31,7 @@ def read_outputs(outputs: Floats, rows: Floats, offset: Floats | None, margins: 
     coefficients of the covariates, then a square root of their covariance.
     """
     size, fits = len(rows), 1 if margins.check_value is None else 2
-    parts = np.einsum("fijq,jq->fiq", outputs[2:].reshape(2, size + 1, size, rows.shape[1])[:fits], rows)
+    parts = np.add.reduce(outputs[2:].reshape(2, size + 1, size, rows.shape[1])[:fits] * rows, axis=2)
     values = parts[:, 0] if offset is None else parts[:, 0] + offset
     errors = np.sqrt(np.add.reduce(np.square(parts[:, 1:]), axis=1))
     return np.array([values[0], errors[0], *margins.limits(values[0], errors[0], values[-1], errors[-1])])
@@ -61,43 +61,50 @@ class Surface:
     groups: Integers  # of each patch
 
     @cached_property
-    def _boxes(self) -> Floats:
-        return np.stack([patch.box for patch in self.patches], axis=2)
+    def _boxes(self) -> tuple[Floats, Floats]:
+        low, high = np.stack([patch.box for patch in self.patches], axis=2)
+        return low, high
 
-    def _owners(self, points: Points) -> Integers:
-        """The patch that each point lies in, or −1."""
-        columns = points.columns[:, None]
-        inside = np.logical_and.reduce((columns >= self._boxes[0]) & (columns <= self._boxes[1]))
-        if points.groups is not None:
-            inside &= points.groups == self.groups[:, None]
-        return np.asarray((inside.argmax(axis=0) + 1) * np.logical_or.reduce(inside) - 1)
+    def _inside(self, points: Points) -> Booleans:
+        """Shape (patches, points)."""
+        columns, (low, high) = points.columns[:, None], self._boxes
+        inside: Booleans = np.logical_and.reduce((columns >= low) & (columns <= high))
+        return inside if points.groups is None else inside & (points.groups == self.groups[:, None])
 
     def answer(self, points: Points, margins: Margins) -> tuple[Estimates, Booleans]:
         """The estimates, and which of them hold."""
+        if len(points) == 1 and self.patches and (inside := self._inside(points))[owner := inside.argmax(), 0]:
+            numbers, covered = self.patches[owner].answer(self.smoother, points, margins)
+        else:
+            numbers, covered = self._answer_many(points, margins)
+        codes = np.zeros((2, len(covered)), dtype=np.uint8)
+        log_odds, error, low, high = numbers[0], numbers[1], numbers[2], numbers[3]  # sooner than by unpacking
+        return Estimates(log_odds, error, low, high, codes[0], codes[1], np.rint(numbers[4]), numbers[5]), covered
+
+    def _answer_many(self, points: Points, margins: Margins) -> tuple[Floats, Booleans]:
         count = len(points)
-        numbers, covered = np.zeros((6, count)), np.zeros(count, dtype=bool)
+        numbers, covered, owners = np.zeros((6, count)), np.zeros(count, dtype=bool), np.full(count, -1, dtype=np.int16)
+        if not self.patches:
+            return numbers, covered
+        length = 16 * CHUNK_PAIRS // len(self.patches)
+        for start in range(0, count, length):
+            patches, rows = np.divmod(
+                np.flatnonzero(inside := self._inside(points.take(slice(start, start + length)))), inside.shape[1]
+            )
+            owners[start + rows[::-1]] = patches[::-1]  # on a border, the first patch answers
 
         def fill(task: tuple[Patch, Integers]) -> None:
             patch, rows = task
             numbers[:, rows], covered[rows] = patch.answer(self.smoother, points.take(rows), margins)
 
-        if self.patches and count == 1:
-            if (owner := self._owners(points)[0]) >= 0:
-                numbers, covered = self.patches[owner].answer(self.smoother, points, margins)
-        elif self.patches:
-            parts = (points.take(slice(start, start + CHUNK_PAIRS)) for start in range(0, count, CHUNK_PAIRS))
-            tasks = [
-                (patch, some)
-                for owner, rows in members(
-                    np.concatenate([self._owners(part) for part in parts]).astype(np.int16)
-                ).items()
-                if owner >= 0 and (patch := self.patches[owner])
-                for some in np.array_split(rows, len(rows) * (patch.trusted.shape[1] + 16) // CHUNK_PAIRS + 1)
-            ]
-            map_in_threads(fill, tasks, parallel=count > 2_000)
-        log_odds, error, low, high, neighbors, effective_n = numbers
-        status, flags = np.zeros((2, count), dtype=np.uint8)
-        return Estimates(log_odds, error, low, high, status, flags, neighbors.round(), effective_n), covered
+        tasks = [
+            (patch, some)
+            for owner, rows in members(owners).items()
+            if owner >= 0 and (patch := self.patches[owner])
+            for some in np.array_split(rows, len(rows) * (patch.trusted.shape[1] + 16) // CHUNK_PAIRS + 1)
+        ]
+        map_in_threads(fill, tasks, parallel=count > 2_000)
+        return numbers, covered
 
     def to_arrays(self, prefix: str) -> dict[str, Floats | Integers]:
         arrays: dict[str, Floats | Integers] = {f"{prefix}.groups": self.groups}
