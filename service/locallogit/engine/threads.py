@@ -1,10 +1,9 @@
 """A thread for each core. NumPy releases the GIL, and BLAS is held to one thread so the two do not compete."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -17,12 +16,18 @@ Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_thread = threading.local()
+_is_shared = ContextVar("is_shared", default=False)
 
 
 @cache
 def hold_blas_to_one_thread() -> None:
     threadpool_limits(1, user_api="blas")
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    """It starts a thread only when none is idle, and has room for many callers, so that none waits for another."""
+    return ThreadPoolExecutor(64 * CORES, thread_name_prefix="helper")
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, parallel: bool = True) -> list[Result]:
@@ -33,8 +38,25 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, par
         with progress.part(index, len(items)):
             return work(items[index])
 
-    if not parallel or len(items) < 2 or CORES == 1 or hasattr(_thread, "is_worker"):
+    if not parallel or len(items) < 2 or CORES == 1 or _is_shared.get():
         return [run(index) for index in range(len(items))]
-    context = copy_context()
-    with ThreadPoolExecutor(CORES, initializer=lambda: setattr(_thread, "is_worker", True)) as pool:
-        return list(pool.map(lambda index: context.copy().run(run, index), range(len(items))))
+    waiting, results, errors = iter(range(len(items))), dict[int, Result](), dict[int, BaseException]()
+
+    def take_turns() -> None:
+        _is_shared.set(True)
+        while not errors and (index := next(waiting, None)) is not None:
+            try:
+                results[index] = run(index)
+            except BaseException as error:
+                errors[index] = error
+
+    helping = [_helpers().submit(copy_context().run, take_turns) for _ in range(min(CORES, len(items)) - 1)]
+    copy_context().run(take_turns)
+    for helper in helping:
+        helper.result()
+    if errors:
+        try:
+            raise errors[min(errors)]  # the one that a single thread would have met
+        finally:
+            errors.clear()  # their frames hold this dictionary, and large arrays
+    return [results[index] for index in range(len(items))]
