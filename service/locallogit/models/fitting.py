@@ -12,8 +12,10 @@ from locallogit.tables.table import Table
 
 
 def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
-    kind = LocalModel if options.kind == "local" else GlobalModel
-    return kind.train(*Encoding.learn(table, options, limits), options, limits)
+    encoding, observations = Encoding.learn(table, options, limits)
+    if options.kind == "local":
+        return LocalModel.train(encoding, observations, options, limits)
+    return GlobalModel.train(encoding, observations, options, limits, overwrite=True)
 
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:
