@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: run test lint acceptance bench coverage accuracy soak openapi constraints
+.PHONY: run test lint acceptance bench coverage accuracy tolerance soak openapi constraints
 
 run: $(VENV)/.service  ## Serve on 127.0.0.1:8000, with the example loaded
 	$(BIN)/locallogit serve --demo
@@ -25,7 +25,7 @@ acceptance: $(VENV)/.test  ## Black-box cases with answers from R; needs ../shar
 bench: $(VENV)/.test $(VENV)/.bench  ## Timings beside the peers; needs R and wrk. ONLY=name picks some
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m tests.benchmarks.speed $(ONLY)
 
-coverage accuracy soak: $(VENV)/.test  ## Interval coverage and log loss beside mgcv; memory under steady load
+coverage accuracy tolerance soak: $(VENV)/.test  ## Coverage and log loss beside mgcv; surfaces' errors; memory under load
 	$(BIN)/python -m tests.benchmarks.$@
 
 openapi: $(VENV)/.service
