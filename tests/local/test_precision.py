@@ -11,7 +11,7 @@ from tests.support.frames import ask
 DATA, RANDOM = draw(8_000), np.random.default_rng(1)
 DESIGNS = {
     "plain": (DATA, "y ~ x + z", {}),
-    "sorted by outcome": (take(DATA, np.lexsort((DATA["x"], DATA["y"]))), "y ~ x + z", {"degree": 2}),
+    "sorted by outcome": (take(DATA, np.lexsort((DATA["x"], DATA["y"]))), "y ~ x + z", {}),
     "skewed": ({**DATA, "x": np.exp(6 * DATA["x"])}, "y ~ x + z", {"kernel": "tricube"}),
     "tied": ({**DATA, "x": np.floor(4 * DATA["x"])}, "y ~ x + z", {"scale": {"z": 30}}),
     "nearly collinear": ({**DATA, "z": DATA["x"] + 1e-3 * DATA["o"]}, "y ~ x + z", {"smooth": ["x"]}),

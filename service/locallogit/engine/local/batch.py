@@ -12,7 +12,7 @@ from locallogit.engine.local.group import Group, Moments, Totals
 from locallogit.engine.local.stack import Stack
 
 FAR = 100
-MAX_ROUNDING = 15  # in single precision's last digits; set by comparing with double on hard designs
+MAX_ROUNDING = 7  # in single precision's last digits; set by comparing with double on hard designs
 
 
 def _without_far_rows(part: Likelihoods, _: slice) -> Floats:

@@ -56,7 +56,9 @@ class Group:
         # Measuring from a row, not from the query, keeps the polynomial well conditioned for a query far from the data.
         origin, windows = sample.points.columns[list(smoother.terms), nearest], len(radii)
         if precision is np.float32:  # their middle does so better still, though it leaves no tied value exactly 0
-            origin = rows.points.columns[list(smoother.terms), :: len(rows) // 500 + 1].mean(axis=1)
+            some = slice(None, None, len(rows) // 500 + 1)
+            shares = kernel.weights(some).sum(axis=0) + 1e-100
+            origin = rows.points.columns[list(smoother.terms), some] @ shares / shares.sum()
         design, size = basis.design(rows.points, origin, signs(rows.outcome), precision), basis.model_size
         self.weights = np.empty((windows, len(rows)), precision)
         self.unit_weights = self.weights if rows.counts is None else np.empty_like(self.weights)  # of one repeat

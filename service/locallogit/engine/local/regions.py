@@ -11,6 +11,7 @@ from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Group
 from locallogit.engine.local.neighbours import (
     FEW_PAIRS,
+    FEW_WINDOWS,
     count_true,
     group_nearby,
     group_windows,
@@ -42,8 +43,9 @@ class _Windows:
     def fit(self) -> WindowFits:
         sample, smoother = self.sample, self.smoother
         rows, count = rows_in_window(len(sample), smoother), len(self.radii)
-        is_large = rows >= SINGLE_ROWS and rows * count >= SINGLE_PAIRS and smoother.penalty != "firth"
-        fits = self._in_batches(self._grouped(np.arange(count)), np.float32 if is_large else np.float64)
+        is_large = rows >= SINGLE_ROWS and rows * (count if count > FEW_WINDOWS else 1) >= SINGLE_PAIRS
+        is_easy = smoother.penalty != "firth" and self.basis.degrees.max() <= 2  # or most would be fitted twice
+        fits = self._in_batches(self._grouped(np.arange(count)), np.float32 if is_large and is_easy else np.float64)
         if len(smoother.terms) > 1 and not np.isnan(fits.lone_values).all():
             # A window that holds one value of a term cannot speak for a query that is nearer to another.
             places = self.centres * np.array(smoother.scale)[:, None]
