@@ -2,15 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 Precision = type[np.float32] | type[np.float64]
+
+
+def joined(parts: Sequence[Record]) -> Record:
+    """Dataclasses of arrays, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = ([getattr(part, field.name) for part in parts] for field in fields(parts[0]))
+    return type(parts[0])(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))
 
 
 @dataclass(slots=True)
@@ -25,10 +37,3 @@ class ArrayRecord:
         for field in fields(self):
             if (values := getattr(self, field.name)) is not None:
                 values[places] = getattr(other, field.name)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        return cls(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))

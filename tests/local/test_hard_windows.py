@@ -173,3 +173,20 @@ def test_a_sentinel_in_two_columns_leaves_both_smoothed():
     data["x"][0] = data["z"][0] = 99_999_999
     model = local({**data, "twin": 2 * data["z"]}, "y ~ x + z + twin", span=0.5)
     assert model.fit.smooth == ["x", "z"]
+
+
+def test_a_check_that_rests_on_rows_at_the_edge_does_not_depend_on_the_batch():
+    random = np.random.default_rng(0)
+    data = draw(
+        3_000, x=random.exponential(size=3_000) * (random.random(3_000) < 0.4), z=random.integers(3, size=3_000)
+    )
+    model, queries = local(data, "y ~ x + z", span=0.7), {"x": 0.02 * random.random(200), "z": 2 * random.random(200)}
+    batch = ask(model, queries)
+    for row in range(200):
+        assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-4)
+
+
+def test_the_default_interval_allows_for_a_ridge_s_shrinkage():
+    data = draw(2_000, lambda data: 4 * data["x"] - 2)
+    model, truth = local(data, "y ~ x", span=0.5, penalty={"ridge": 1_000}), 1 / (1 + np.exp(1.8))
+    assert ask(model, {"x": [0.05]}).conf_low[0] < truth < ask(model, {"x": [0.05]}, interval="sandwich").conf_low[0]

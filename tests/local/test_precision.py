@@ -17,6 +17,7 @@ DESIGNS = {
     "nearly collinear": ({**DATA, "z": DATA["x"] + 1e-3 * DATA["o"]}, "y ~ x + z", {"smooth": ["x"]}),
     "rare level": ({**DATA, "g": np.where(RANDOM.random(8_000) < 0.002, "d", DATA["g"])}, "y ~ x + g", {}),
     "rare events": ({**DATA, "y": DATA["y"] * (RANDOM.random(8_000) < 0.01)}, "y ~ x + offset(o)", {}),
+    "large offset": ({**DATA, "o": DATA["o"] + 1_000.1}, "y ~ x + offset(o)", {}),
     "counts": (DATA, "y ~ x + z", {"weights": FREQUENCY}),
     "survey": (DATA, "y ~ x + s", {"weights": SAMPLING, "cluster": "unit", "strata": "stratum"}),
     "ridge": (DATA, "y ~ x + z", {"penalty": {"ridge": 30}}),
@@ -35,3 +36,10 @@ def test_single_precision_gives_the_answers_of_double(name, monkeypatch):
     assert_allclose(found.estimates.neighbors, expected.estimates.neighbors, rtol=0)
     if name == "plain":
         assert np.median(np.abs(found.log_odds - expected.log_odds)) > 1e-9, "single precision was not used"
+
+
+def test_a_row_too_light_for_single_precision_is_still_a_neighbour():
+    model = local({**DATA, "x": np.floor(40 * DATA["x"])}, "y ~ x + z", bandwidth={"x": 5}, kernel="tricube")
+    x = 20 + 1e-8 * np.arange(1, 101)
+    inside = np.count_nonzero(np.abs(np.floor(40 * DATA["x"]) - x[0]) < 5)
+    assert set(ask(model, {"x": x, "z": np.full(100, 0.5)}).estimates.neighbors) == {inside}

@@ -93,3 +93,11 @@ def test_the_tolerance_holds_where_vertices_are_closer_than_rows():
         ask(local(data, **options, **more), queries, conf_level=0.99) for more in ({"tolerance": 3e-3}, {})
     )
     assert_same(found, expected, within=3e-3)
+
+
+@pytest.mark.parametrize("sentinel", [999_999_999, 1e10, 1e12])
+def test_one_far_value_of_a_covariate_leaves_the_limits_right(sentinel):
+    data = {**DATA, "z": np.append(sentinel, DATA["z"][1:])}
+    options = {"formula": "y ~ x + z + s", "smooth": ["x"], "span": 0.4}
+    found, expected = (ask(local(data, **options, **more), QUERIES) for more in ({"tolerance": 1e-3}, {}))
+    assert_same(found, expected, within=1e-3)

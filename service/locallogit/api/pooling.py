@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from locallogit.arrays import joined
 from locallogit.engine.local.neighbours import FEW_WINDOWS
 from locallogit.models.base import Model
 from locallogit.models.encoding import Queries
 from locallogit.models.prediction import Predictions, predict
 from locallogit.schemas.predictions import PredictOptions
+
+MAX_ROWS = FEW_WINDOWS  # of a ticket, and of all that are answered together
 
 
 @dataclass(eq=False)
@@ -42,12 +45,12 @@ class Pool:
 
     def redeem(self, ticket: Ticket) -> Predictions:
         if ticket.predictions is None:
-            tickets, room = [ticket], FEW_WINDOWS - len(ticket)
-            for other in list(self._waiting)[: 8 * FEW_WINDOWS]:
+            tickets, room = [ticket], MAX_ROWS - len(ticket)
+            for other in list(self._waiting)[: 8 * MAX_ROWS]:
                 if other is not ticket and other.predictions is None and len(other) <= room and ticket.suits(other):
                     tickets.append(other)
                     room -= len(other)
-            together, start = predict(ticket.model, Queries.joined([one.queries for one in tickets]), ticket.options), 0
+            together, start = predict(ticket.model, joined([one.queries for one in tickets]), ticket.options), 0
             for one in tickets:
                 one.predictions = together.take(slice(start, start := start + len(one)))
         assert ticket.predictions is not None

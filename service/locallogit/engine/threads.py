@@ -30,6 +30,10 @@ def _helpers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(64 * CORES, thread_name_prefix="helper")
 
 
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.cache_clear)  # a child has none of the threads
+
+
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, parallel: bool = True) -> list[Result]:
     """`work` on each item, in order, with progress and cancellation. A call from inside another stays on its thread."""
     hold_blas_to_one_thread()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from locallogit.arrays import ArrayRecord, Booleans, Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
 from locallogit.formula.design import CHUNK_ROWS, Design, compile_variables, learn_levels, missing_rows
@@ -26,7 +26,7 @@ ROW_OPTIONS = {"formula", "kind", "trials", "weights", "cluster", "strata", "mat
 
 
 @dataclass(slots=True)
-class Queries(ArrayRecord):
+class Queries:
     """`complete` runs over the table's rows, and the other arrays over those that are complete."""
 
     matrix: Floats

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -45,7 +44,11 @@ def _write(parts: Iterator[pa.Table], start: Callable[[pa.NativeFile, pa.Schema]
     """Each part is written while the next is being made. There is at least one."""
     sink, first = pa.BufferOutputStream(), next(parts)
     with start(sink, first.schema) as writer, ThreadPoolExecutor(1) as beside:
-        list(beside.map(writer.write_table, chain([first], parts)))
+        writing = beside.submit(writer.write_table, first)
+        for part in parts:
+            writing.result()
+            writing = beside.submit(writer.write_table, part)
+        writing.result()
     return memoryview(sink.getvalue()).cast("B")
 
 

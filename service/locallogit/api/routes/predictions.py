@@ -12,7 +12,7 @@ from locallogit.api.call import JSON_TYPE, SMALL_BODY_BYTES, Call, PlainCall, Qu
 from locallogit.api.files import sent_file
 from locallogit.api.openapi import gives, takes
 from locallogit.api.options import BYTE_ORDER_MARK, from_json, from_text, given_twice, parse_object, too_many_rows
-from locallogit.api.pooling import Ticket
+from locallogit.api.pooling import MAX_ROWS, Ticket
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import MEDIA_TYPES, AnswerFormat, DataFile, PredictTask, answer_predictions
 from locallogit.models.base import Model
@@ -39,7 +39,6 @@ FORMAT_OF_TYPE: dict[str, AnswerFormat] = {
 }
 VAGUE_TYPES = ("", "application/x-www-form-urlencoded", "text/plain", "application/octet-stream")
 ROWS_READ_ON_LOOP = 32
-ROWS_IN_SHORT_LANE = 8
 
 
 class FileOptions(ReadOptions, PredictOptions):
@@ -96,7 +95,7 @@ async def answer_rows(
         # A row that is off a model's surface needs an exact fit after all, which stops at its first checkpoint.
         with suppress(Cancelled), watched_by(Watcher(cancelled=True)):
             return Response(answer_alone(queries), media_type=JSON_TYPE)
-    if len(rows) > ROWS_IN_SHORT_LANE:
+    if len(rows) > MAX_ROWS:
         return Response(await call.run_long(lambda: answer_alone(queries)), media_type=JSON_TYPE)
     pool, ticket = call.service.pool, Ticket(model, queries, options)
     with pool.holding(ticket):

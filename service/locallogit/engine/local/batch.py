@@ -4,15 +4,15 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers, joined
 from locallogit.engine.irls import invert, maximise
 from locallogit.engine.likelihood import Likelihoods
-from locallogit.engine.local.basis import ALIASED, Basis, independent_columns, supported_columns
-from locallogit.engine.local.group import Group, Moments, Totals
+from locallogit.engine.local.basis import ALIASED, Basis, supported_columns
+from locallogit.engine.local.group import Group, Moments
 from locallogit.engine.local.stack import Stack
 
 FAR = 100
-MAX_ROUNDING = 7  # in single precision's last digits; set by comparing with double on hard designs
+SETTLED = 4e-6  # log-odds
 
 
 def _without_far_rows(part: Likelihoods, _: slice) -> Floats:
@@ -31,16 +31,15 @@ class Batch:
         self.groups, self.basis, self.model = groups, basis, slice(basis.model_size)
         self.stack = Stack([group.model for group in groups])
         self.is_single = groups[0].weights.dtype == np.float32
-        self.settled = 4e-5 if self.is_single else 4e-6  # a step that moves no log-odds further needs no other after it
         self.fixed = 1.0 - basis.is_fitted[self.model]
         self.ridge = ridge * (1 - self.fixed) * (basis.degrees[self.model] > 0) if ridge else None
 
-        self.totals = totals = Totals.joined([group.totals for group in groups])
+        self.totals = totals = joined([group.totals for group in groups])
         self.total_weight = totals.gram[:, 0, 0] + 1e-100
         self.rarer_weight = (self.total_weight - np.abs(totals.signed_sums[:, 0])) / 2  # of events or of non-events
         self.effective_n = self.total_weight**2 / (totals.squared_weight + 1e-100)
         self.events = self.effective_n * self.rarer_weight / self.total_weight
-        if self.is_single:  # taken on trust; `needs_double` finds the windows where it fails
+        if self.is_single:  # taken on trust; `doubts.needs_double` finds the windows where it fails
             self.checked = np.tile(basis.is_fitted, (len(self.events), 1))
             self.free, self.reduced = self.checked[:, self.model], np.zeros(len(self.events), dtype=bool)
         else:
@@ -50,43 +49,23 @@ class Batch:
         self.inverse_gram = invert(self.gram, self.movable)
 
     @cached_property
-    def _term_moments(self) -> tuple[Floats, Floats]:
+    def term_moments(self) -> tuple[Floats, Floats]:
         """Each window's mean and mean square of the smoothed terms, if the basis has them."""
         linear = slice(1, 1 + len(self.basis.terms) * (self.basis.polynomial_size > 1))
         total = self.total_weight[:, None]
         return self.gram[:, 0, linear] / total, self.gram.diagonal(axis1=1, axis2=2)[:, linear] / total
 
-    def _in_company(self) -> Booleans:
+    @cached_property
+    def typical_values(self) -> Floats:
+        return np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
+
+    @cached_property
+    def in_company(self) -> Booleans:
         group_sizes = np.array([len(group.weights) for group in self.groups])
         return np.asarray(group_sizes > 1).repeat(group_sizes)
 
-    def shares_far_rows(self, times: float) -> Booleans:
-        """Whether a window has others in its group, and the group a value so many times the window's typical one."""
-        sizes = np.sqrt(self.gram.diagonal(axis1=1, axis2=2) / self.total_weight[:, None])
-        return np.asarray((self.free & (times * sizes < self.stack.reach)).any(axis=1) & self._in_company())
-
-    def strangers(self) -> Booleans:
-        """The windows whose answer could depend on their group's basis, through rounding."""
-        means, squares = self._term_moments
-        far_origin = squares - means**2 < squares * 1e-6 ** (1 / max(self.basis.degrees.max(), 1))
-        far_from_rows = self.totals.greatest_weight < 0.1
-        surely, barely = (independent_columns(self.totals.gram, self.basis.is_fitted, share) for share in (1e-6, 1e-14))
-        in_doubt = far_origin.any(axis=1) | far_from_rows | (surely != barely).any(axis=1)
-        return np.asarray((in_doubt & self._in_company()) | self.shares_far_rows(1e3))
-
-    @np.errstate(all="ignore")
-    def needs_double(self, sums: Moments) -> Booleans:
-        """The windows in which single precision could move an answer by 1e-6. It rounds each sum by about 1e-7."""
-        information, inverse = sums.information.diagonal(axis1=1, axis2=2), invert(sums.information, self.checked)
-        inflation = np.abs(information * inverse.diagonal(axis1=1, axis2=2)).max(axis=1)
-        # What is rounded is the standard error, and the step to the bias check; both as typical log-odds.
-        squared_size = (9 + np.abs(np.vecdot(sums.score, np.matvec(inverse, sums.score)))) / information[:, 0]
-        is_precise = inflation * np.sqrt(squared_size + 1e-4) < MAX_ROUNDING
-        is_in_range = (information.min(axis=1) > 1e-20) & (self.totals.greatest_weight > 0.1)
-        return np.asarray(~(is_precise & is_in_range))
-
     def lone_values(self) -> Floats:
-        means, squares = self._term_moments
+        means, squares = self.term_moments
         return self.totals.origin + (
             np.where(squares - means**2 <= ALIASED * squares, means, np.nan) if means.size else np.nan
         )
@@ -113,12 +92,14 @@ class Batch:
     def rough_fit(self, start: Floats) -> Floats:
         """In single precision, which takes half the time; and near enough for one more step to finish."""
         stack = Stack([part.in_single_precision() for part in self.stack.parts])
-        near = self.settled**0.5  # each step squares the error
+        likely_bread = self.inverse_gram * (2 * self.total_weight / (self.rarer_weight + 1e-50))[:, None, None]
+        near = float(self.last_step(likely_bread).min()) ** 0.5  # each step squares the error
         solution = maximise(
             stack, start, free=self.movable, ridge=self.ridge, tolerance=near / 2, longest=3 * near, max_steps=7
         )
         found = np.where(solution.converged[:, None], solution.coefficients, start)
-        return found.astype(np.float32).astype(float) if self.is_single else found  # as the next pass will see them
+        # The next pass will round them, and its step must start from where that pass was.
+        return found.clip(-1e30, 1e30).astype(np.float32).astype(float) if self.is_single else found
 
     def exact_fit(self, which: Integers, start: Floats) -> tuple[Floats, Booleans]:
         """The maxima, and which of them exist."""
@@ -156,21 +137,29 @@ class Batch:
         return solution.coefficients, solution.converged
 
     def moments(self, coefficients: Floats, which: Integers | slice, variance: str) -> tuple[Moments, Floats]:
-        """The sums for every column, the bias check's at coefficients of zero; and A⁻¹ for the estimate's alone."""
+        """The sums for every column, the bias check's at coefficients of zero; and A⁻¹, with any ridge, for the
+        estimate's alone."""
         model, padded = self.model, np.zeros((len(coefficients), self.basis.size))
         padded[:, model] = coefficients
-        with np.errstate(over="ignore"):
-            sums = Moments.joined(
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = joined(
                 [
                     self.groups[number].moments(padded[place], own, variance)
                     for number, own, place in self.stack.split(which)
                 ]
             )
-        free = None if self.movable is None else self.free[which]
-        if self.ridge is not None:
-            # A higher power is charged for the slope that it adds over the window, which no choice of origin changes.
-            slopes = invert(sums.information[:, model, model], free) @ sums.information[:, model]
-            slopes[:, :, model] = np.eye(self.basis.model_size)
-            sums.score -= np.matvec(slopes.mT, self.ridge * coefficients)
-            sums.information += slopes.mT * self.ridge @ slopes
-        return sums, invert(sums.information[:, model, model], free)
+        information = sums.information[:, model, model] + (0 if self.ridge is None else np.diag(self.ridge))
+        return sums, invert(information, None if self.movable is None else self.free[which])
+
+    def last_step(self, bread: Floats) -> Floats:
+        """The most that a step may move a log-odds, if the sums before it are to do for after it. That changes a
+        standard error by a share of its size, so a large batch can be laxer where they are small."""
+        if not self.is_single:
+            return np.array(SETTLED)
+        largest_error = np.sqrt(np.abs(np.vecdot(self.stack.reach**2, bread.diagonal(axis1=1, axis2=2))))
+        return np.asarray(SETTLED / np.nan_to_num(largest_error, nan=1).clip(0.1, 1))
+
+    def newton_step(self, sums: Moments, bread: Floats, coefficients: Floats) -> Floats:
+        """Of the estimate's columns."""
+        score = sums.score[:, self.model]
+        return np.asarray(np.matvec(bread, score if self.ridge is None else score - self.ridge * coefficients))

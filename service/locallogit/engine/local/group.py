@@ -75,8 +75,9 @@ class Group:
         signed_sums, gram = np.zeros((windows, size)), np.zeros((windows, size, size))
         for chunk in summed.chunks:
             counts = None if rows.counts is None else rows.counts[chunk]
-            weights = unit_weights = kernel.weights(chunk, precision)
-            neighbors += count_true(weights > 0, counts)
+            slack = kernel.slack(chunk, precision)
+            neighbors += count_true(slack > 0, counts)
+            weights = unit_weights = kernel.of_slack(slack)
             np.maximum(greatest, weights.max(axis=1), out=greatest)
             if rows.sampling is not None:
                 unit_weights *= rows.sampling[chunk].astype(precision)

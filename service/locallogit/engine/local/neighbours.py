@@ -241,10 +241,14 @@ class Kernel:
     """The weight of each row in each of a group's windows."""
 
     def __init__(self, name: str, positions: Floats, centres: Floats, reaches: Floats) -> None:
-        self._of_slack, self._rows = KERNELS[name], expand(positions, centres[:, :1])
+        self.of_slack, self._rows = KERNELS[name], expand(positions, centres[:, :1])
         self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
         self._factors[:, 0] += 1
 
-    def weights(self, rows: slice = slice(None), precision: Precision = np.float64) -> Floats:
+    def slack(self, rows: slice = slice(None), precision: Precision = np.float64) -> Floats:
+        """1 − r², which is positive just for the rows in a window, in any precision."""
         slack: Floats = (self._factors @ self._rows[:, rows]).astype(precision, copy=False)
-        return self._of_slack(slack.clip(0.0, 1.0, out=slack))
+        return slack.clip(0.0, 1.0, out=slack)
+
+    def weights(self, rows: slice = slice(None)) -> Floats:
+        return self.of_slack(self.slack(rows))

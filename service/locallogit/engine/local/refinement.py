@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Floats, Integers, joined
 from locallogit.engine.local.mesh import Mesh
 from locallogit.engine.local.neighbours import group_nearby
 from locallogit.engine.local.sample import Sample
@@ -13,7 +13,7 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import Patch, Surface
 from locallogit.engine.local.vertices import ExactOutputs, Vertices
 
-MAX_VERTICES = (2_000, 16_000)  # along one term, and along several
+MAX_VERTICES = (6_000, 16_000)  # along one term, and along several
 MAX_PAIRS = 5e9  # of a vertex and a row: about half a minute
 MAX_COVARIATES = 12
 MAX_GROUPS = 50
@@ -74,7 +74,7 @@ def _wanted(mesh: Mesh, probes: Floats, budget: float, share: float) -> Integers
 
 def _verified(mesh: Mesh, checks: Vertices, share: float) -> tuple[list[Patch], Verdict]:
     """Against exact fits that the mesh has not seen. So few miss the very worst place, so they must pass with room."""
-    patches, covered_points, worst = [], 0, 0.0
+    patches, tested, worst = [], np.zeros((2, 1)), 0.0
     for patch, rows in zip(mesh.patches(), mesh.share_out(checks.positions.T), strict=True):
         found = checks.take(rows)
         outputs, nearest, distance = patch.spline(found.positions.T)
@@ -82,10 +82,11 @@ def _verified(mesh: Mesh, checks: Vertices, share: float) -> tuple[list[Patch], 
         covered = distance < patch.trusted[:, nearest]
         passed = (np.where(covered, errors, 0) <= 0.8 * mesh.tolerance).all(axis=1, keepdims=True)
         covered &= passed
-        covered_points, worst = covered_points + covered[1].sum(), max(worst, errors[covered].max(initial=0))
+        tested, worst = tested + covered.sum(axis=1, keepdims=True), max(worst, errors[covered].max(initial=0))
         patches.append(replace(patch, trusted=patch.trusted * passed))
     count = len(checks.radii)
-    return patches, Verdict(len(mesh), count, share * covered_points / count, float(worst))
+    patches = [replace(patch, trusted=patch.trusted * (tested > 0)) for patch in patches]
+    return patches, Verdict(len(mesh), count, share * float(tested[1, 0]) / count, float(worst))
 
 
 def _refined(exact: ExactOutputs, tolerance: float, share: float, budget: float) -> tuple[list[Patch], Verdict]:
@@ -100,13 +101,13 @@ def _refined(exact: ExactOutputs, tolerance: float, share: float, budget: float)
             found = exact.at(np.hstack([probes[:, wanted], unseen]))
         vertices.append(found.take(np.arange(len(wanted))))
         checks.append(found.take(np.arange(len(wanted), len(found.radii))))
-        mesh = Mesh(exact, Vertices.joined(vertices), tolerance)
+        mesh = Mesh(exact, joined(vertices), tolerance)
         if not dimensions or (count := len(mesh)) >= budget:
             break
         probes = exact.likely_points(int(np.clip(50 * count, 10_000 * dimensions, 250_000)))
         if not len(wanted := _wanted(mesh, probes / scale, budget, share)):
             break
-    return _verified(mesh, Vertices.joined(checks), share)
+    return _verified(mesh, joined(checks), share)
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -120,7 +121,7 @@ def build_surface(sample: Sample, smoother: Smoother, tolerance: float, *, check
     for index, (group, rows) in enumerate(largest):
         exact, share = ExactOutputs(rows, smoother, check), rows.size / sample.size
         if len(exact.covariates) <= MAX_COVARIATES and np.ptp(exact.box, axis=0)[list(smoother.terms)].all():
-            affordable = max(MAX_PAIRS / len(rows), MAX_VERTICES[0])
+            affordable = max(MAX_PAIRS / len(rows), 2_000)
             budget = min(MAX_VERTICES[len(smoother.terms) > 1] * share**0.5, affordable)
             with progress.part(index, len(largest)):
                 more, verdict = _refined(exact, tolerance, share, budget)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Floats, Integers, Precision
+from locallogit.arrays import Floats, Integers, Precision, joined
 from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Group
@@ -86,8 +86,8 @@ class _Windows:
 
 
 def _in_order(fits: list[WindowFits], windows: list[Integers]) -> WindowFits:
-    joined = WindowFits.joined(fits)
-    return joined if len(joined.radius) == 1 else joined.take(np.argsort(np.concatenate(windows)))
+    every = joined(fits)
+    return every if len(every.radius) == 1 else every.take(np.argsort(np.concatenate(windows)))
 
 
 def _rows_within(sample: Sample, smoother: Smoother, centres: Floats, radii: Floats, at_least: float) -> Sample:

@@ -88,9 +88,8 @@ class Surface:
             return numbers, covered
         length = 16 * CHUNK_PAIRS // len(self.patches)
         for start in range(0, count, length):
-            patches, rows = np.divmod(
-                np.flatnonzero(inside := self._inside(points.take(slice(start, start + length)))), inside.shape[1]
-            )
+            inside = self._inside(points.take(slice(start, start + length)))
+            patches, rows = np.divmod(np.flatnonzero(inside), inside.shape[1])
             owners[start + rows[::-1]] = patches[::-1]  # on a border, the first patch answers
 
         def fill(task: tuple[Patch, Integers]) -> None:

@@ -4,10 +4,27 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine.irls import invert
+from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Moments
 
 FEW_CLUSTERS = 5
+
+
+def square_root(matrices: Floats) -> Floats:
+    """For each M, an R with RᵀR = M, which moves smoothly with M and keeps its digits in columns of any size."""
+    sizes = np.sqrt(np.abs(matrices.diagonal(axis1=1, axis2=2)))[:, None] + 1e-150
+    values, axes = np.linalg.eigh(np.nan_to_num(matrices / sizes / sizes.mT, posinf=0, neginf=0))
+    return np.asarray(axes * np.sqrt(np.maximum(values, 0))[:, None] @ axes.mT * sizes)
+
+
+def _sandwich(bread: Floats, meat: Floats) -> Floats:
+    product = bread @ meat @ bread
+    # With nearly aliased columns that product is mostly rounding, while a square keeps half of the digits.
+    if len(hard := np.flatnonzero(np.einsum("fii,fii->f", bread, meat) > 1e5)):
+        half = square_root(meat[hard]) @ bread[hard]
+        product[hard] = half.mT @ half
+    return product
 
 
 def meat_of(sums: Moments, sparse: Booleans, *, cautious: bool) -> Floats:
@@ -25,11 +42,19 @@ def covariance(
     batch: Batch, sums: Moments, bread: Floats, variance: str, sparse: Booleans, *, cautious: bool
 ) -> Floats:
     if variance == "sandwich":
-        return bread @ meat_of(sums, sparse, cautious=cautious)[:, batch.model, batch.model] @ bread
+        return _sandwich(bread, meat_of(sums, sparse, cautious=cautious)[:, batch.model, batch.model])
     if variance == "quasibinomial":
         dispersion = sums.pearson / np.maximum(batch.totals.neighbors - batch.free.sum(axis=1), 1)
         return np.asarray(bread * np.maximum(dispersion, sparse)[:, None, None])  # at least 1 where sparse
     return bread
+
+
+def _resolved_columns(batch: Batch, sums: Moments) -> Booleans:
+    """B squares the weights. So a power that rests on rows at the window's very edge shows in A, but not in B."""
+    if batch.is_single or not (is_lost := batch.checked & ~independent_columns(sums.meat, batch.checked, 1e-11)).any():
+        return batch.checked
+    is_lost[:, batch.model] = False
+    return batch.checked & ~(is_lost & independent_columns(sums.information, batch.checked, 1e-13))
 
 
 def bias_check(
@@ -38,10 +63,11 @@ def bias_check(
     """The higher-degree fit and its covariance, by one Newton step from the estimate.
 
     One step is as good as a full fit where the bias is small, and it exists even where that fit would be separated.
+    It takes no ridge, so it also shows the bias of shrinking.
     """
     model = batch.model
-    unexplained = sums.score[:, :, None] - sums.information[:, :, model] @ (bread @ sums.score[:, model, None])
-    bread = invert(sums.information, batch.checked)
-    checked = (bread @ unexplained)[:, :, 0]
+    unexplained = sums.score - np.matvec(sums.information[:, :, model], batch.newton_step(sums, bread, coefficients))
+    bread = invert(sums.information, _resolved_columns(batch, sums) if variance == "sandwich" else batch.checked)
+    checked = np.matvec(bread, unexplained)
     checked[:, model] += coefficients
-    return checked, bread @ meat_of(sums, sparse, cautious=True) @ bread if variance == "sandwich" else bread
+    return checked, _sandwich(bread, meat_of(sums, sparse, cautious=True)) if variance == "sandwich" else bread

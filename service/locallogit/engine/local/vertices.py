@@ -11,6 +11,7 @@ from locallogit.engine.local.neighbours import typical_radius
 from locallogit.engine.local.sample import Points, Sample, quantiles
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, covariate_rows, read_outputs
+from locallogit.engine.local.variance import square_root
 from locallogit.engine.metrics import expit
 
 WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE)
@@ -93,8 +94,7 @@ class ExactOutputs:
         parts = [fits.neighbors[windows, None], fits.effective_n[windows, None]]
         for coefficients, covariance in both if basis.size > basis.model_size else both[:1] * 2:
             reader = readers[:, :, : coefficients.shape[1]]
-            variances, axes = np.linalg.eigh(np.nan_to_num(reader @ covariance[windows] @ reader.mT))
-            root = axes * np.sqrt(np.maximum(variances, 0))[:, None] @ axes.mT
+            root = square_root(reader @ covariance[windows] @ reader.mT)
             parts += [np.vecdot(reader, coefficients[windows, None]), root.reshape(len(windows), -1)]
         answerable = np.all([reading.answerable(reader.T) for reader in readers.swapaxes(0, 1)], axis=0)
         return np.hstack(parts).T, np.asarray(answerable)

@@ -8,11 +8,13 @@ from locallogit.arrays import ArrayRecord, Booleans, Floats, Integers
 from locallogit.engine.estimates import FEW_EVENTS, PENALIZED, REDUCED
 from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.batch import Batch
+from locallogit.engine.local.doubts import needs_double, strangers
 from locallogit.engine.local.neighbours import MIN_ROWS
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.variance import bias_check, covariance
 
 FEW = 5  # effective events or non-events
+EXTREME = 100  # log-odds
 NEGLIGIBLE_EVENTS = 0.01  # of the nearest row's weight: such a window is separated in all but name
 
 
@@ -61,7 +63,7 @@ def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) ->
     """
     basis, totals = batch.basis, batch.totals
     usable = totals.neighbors >= MIN_ROWS
-    again = usable & (len(radii) > 1 and not batch.is_single and batch.strangers())
+    again = usable & (len(radii) > 1 and not batch.is_single and strangers(batch))
     usable &= ~again
     one_sided = batch.rarer_weight < NEGLIGIBLE_EVENTS * totals.greatest_weight
     penalized = usable & (one_sided | (smoother.penalty == "firth"))
@@ -70,19 +72,20 @@ def fit_batch(batch: Batch, radii: Floats, smoother: Smoother, variance: str) ->
     # Most windows are done after the rough fit and the one exact pass that their variance needs anyway.
     coefficients = batch.rough_fit(batch.discriminant())
     sums, bread = batch.moments(coefficients, slice(None), variance)
-    step = np.matvec(bread, sums.score[:, batch.model])
-    settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < batch.settled)
+    step = batch.newton_step(sums, bread, coefficients)
+    settled = pending & (np.vecdot(np.abs(step), batch.stack.reach) < batch.last_step(bread))
     if batch.is_single:
-        again = usable & (~settled | batch.needs_double(sums) | (np.abs(batch.events - FEW) < 1e-3))
-    elif len(radii) > 1:  # whether such a fit is given up as separated can depend on the path that it takes
-        again |= pending & ~settled & batch.shares_far_rows(20)
-    usable, pending = usable & ~again, pending & ~again
+        again = usable & (~settled | needs_double(batch, sums, coefficients) | (np.abs(batch.events - FEW) < 1e-3))
+        usable &= ~again
     coefficients += np.where(settled[:, None], step, 0)
     if len(redone := np.flatnonzero(usable & ~settled)):
-        if len(which := np.flatnonzero(pending & ~settled)):
+        if len(which := np.flatnonzero(usable & pending & ~settled)):
             coefficients[which], converged = batch.exact_fit(which, coefficients[which])
-            penalized[which] = ~converged
-        if len(which := np.flatnonzero(penalized)):
+            # Whether a fit near separation is given up depends on the path that it takes, and so on its company.
+            is_extreme = ~converged | (np.vecdot(np.abs(coefficients[which]), batch.stack.reach[which]) > EXTREME)
+            again[which] = is_extreme & batch.in_company[which]
+            usable[which], penalized[which] = ~again[which], ~converged & ~again[which]
+        if len(which := np.flatnonzero(usable & penalized)):
             coefficients[which], converged = batch.firth_fit(which)
             usable[which] = converged & (smoother.penalty != "none")
         coefficients[~usable] = 0
