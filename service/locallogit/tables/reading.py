@@ -53,6 +53,7 @@ _SIGNATURES: dict[FileFormat, bytes] = {
 }
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _THREADED_ROWS = 50_000
+_RELEASED_CELLS = 1_000_000  # after fewer, the memory handed back is not worth faulting in again
 
 
 def read_table(
@@ -226,6 +227,7 @@ def _type_columns(sheet: Sheet, types: Mapping[str, ColumnType], options: ReadOp
         context = copy_context()
         with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
             list(pool.map(lambda index: context.copy().run(read, index), range(len(readers))))
+    if rows * len(readers) >= _RELEASED_CELLS:
         pa.default_memory_pool().release_unused()
     marks = set(sheet.decimal_marks).union(*(reader.decimal_marks for reader in readers))
     columns = {reader.name: reader.finish(marks, sheet.dot_may_group) for reader in readers}

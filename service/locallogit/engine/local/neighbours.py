@@ -195,7 +195,7 @@ def rows_in_window(rows: int, smoother: Smoother) -> float:
 def share_groups(groups: list[Integers], rows: int, smoother: Smoother) -> list[list[Integers]]:
     """Runs of groups for the cores to take in turn; one run if there is too little work to share."""
     pairs = sum(map(len, groups)) * rows_in_window(rows, smoother)
-    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > MAX_PAIRS else 1
+    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > 2 * MAX_PAIRS else 1
     return [groups[len(groups) * run // count : len(groups) * (run + 1) // count] for run in range(count)]
 
 

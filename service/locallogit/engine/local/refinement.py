@@ -19,7 +19,7 @@ MAX_COVARIATES = 12
 MAX_GROUPS = 50
 MAX_ROUNDS = 10
 GROWTH = 4  # in a round, at most: a coarse mesh overstates how fine the last must be
-LEFT_EXACT = 3e-3  # a share of queries so small that another round would cost more than their exact fits
+LEFT_EXACT = 3e-3  # of the queries: for a large mesh, another round would cost more than their exact fits
 FIRST_VERTICES = 48  # for each term
 
 
@@ -56,7 +56,7 @@ def _wanted(mesh: Mesh, probes: Floats, budget: float, share: float) -> Integers
             break
     else:
         return np.arange(0)
-    if np.mean(shortfall > 1) * share < LEFT_EXACT:
+    if np.mean(shortfall > 1) * share < LEFT_EXACT * min(count / 1_000, 1):
         return np.arange(0)
     # The new vertices will be trusted further than the old, as they are closer together. Aim a little short of that.
     gap, accurate = 0.75 * mesh.spacing, mesh.accurate[check]

@@ -60,4 +60,5 @@ class Spline:
         distances = np.sqrt(np.abs(squares, out=squares))
         outputs = self.weights.dot(_powers(squares, distances, len(points)).T)
         outputs += self.trend.dot(_quadratic(expanded[:-1]))
-        return outputs, distances.argmin(axis=1), np.minimum.reduce(distances, axis=1)
+        nearest = distances.argmin(axis=1)
+        return outputs, nearest, distances[np.arange(len(nearest)), nearest]
