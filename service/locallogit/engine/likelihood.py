@@ -57,6 +57,11 @@ class Likelihoods:
     def _pairs(self) -> Pairs:
         return self._known_pairs or _all_pairs(len(self.design))
 
+    @property
+    def nbytes(self) -> int:
+        products = len(self._pairs.first) if self._shares_products else 0
+        return self.weights.nbytes + self.design[0].nbytes * (len(self.design) + products)
+
     def in_single_precision(self) -> "Likelihoods":
         if self.design.dtype == np.float32:
             return self

@@ -77,7 +77,9 @@ def single_predictions(server):
     kinds = {
         "Global": {},
         "Local, `tolerance: 0.001`": {"kind": "local", "tolerance": 0.001},
+        "Local, `tolerance: 0.001`, span 0.3": {"kind": "local", "tolerance": 0.001, "span": 0.3},
         "Local, exact": {"kind": "local"},
+        "Local, exact, span 0.3": {"kind": "local", "span": 0.3},
     }
     for name, options in kinds.items():
         url = f"{server.url}/v1/models/{fit(server.client, dataset, 'y ~ .', **options)}/predict"

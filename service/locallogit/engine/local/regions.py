@@ -27,7 +27,7 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.windows import WindowFits, fit_batch
 from locallogit.engine.threads import map_in_threads
 
-BATCH_BYTES = 5_000_000
+BATCH_BYTES = 8_000_000
 SINGLE_ROWS, SINGLE_PAIRS = 300, 2**19  # the least in a window, and in all, for single precision to pay
 LARGE_SAMPLE = 150_000
 PILOT_ROWS = 20_000
@@ -69,12 +69,11 @@ class _Windows:
 
     def _run(self, groups: list[Integers], precision: Precision) -> list[tuple[WindowFits, Integers]]:
         """Gather groups into a batch until it holds as much as memory should."""
-        batches, parts, first, size = [], [], 0, self.basis.size
+        batches, parts, first = [], [], 0
         for last, group in enumerate(groups, start=1):
             centres, radii = self.centres[:, group], self.radii[group]
             parts.append(Group(self.sample, self.positions, centres, radii, self.smoother, self.basis, precision))
-            held = sum(part.weights.nbytes + part.weights[0].nbytes * size * (size + 3) // 2 for part in parts)
-            if held > BATCH_BYTES or last == len(groups):
+            if sum(part.likelihoods.nbytes for part in parts) > BATCH_BYTES or last == len(groups):
                 batches.append(self._batch(parts, np.concatenate(groups[first:last])))
                 parts, first = [], last
         return batches
