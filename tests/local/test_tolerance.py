@@ -101,3 +101,14 @@ def test_one_far_value_of_a_covariate_leaves_the_limits_right(sentinel):
     options = {"formula": "y ~ x + z + s", "smooth": ["x"], "span": 0.4}
     found, expected = (ask(local(data, **options, **more), QUERIES) for more in ({"tolerance": 1e-3}, {}))
     assert_same(found, expected, within=1e-3)
+
+
+@pytest.mark.parametrize("window", [{"span": 0.15}, {"span": 0.15, "degree": 2}, {"bandwidth": 4.3}], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tolerance_holds_where_a_tied_value_enters_the_window(window, seed):
+    data = draw(50_000, lambda data: np.sin(data["x"] / 10), x=np.random.default_rng(seed).integers(60, size=50_000))
+    queries = {"x": np.append(np.arange(0, 59, 0.1), np.arange(0.499, 59))}
+    found, expected = (
+        ask(local(data, "y ~ x", **window, **more), queries, conf_level=0.99) for more in ({"tolerance": 1e-3}, {})
+    )
+    assert_same(found, expected, within=1e-3)

@@ -60,7 +60,7 @@ class Likelihoods:
     @property
     def nbytes(self) -> int:
         products = len(self._pairs.first) if self._shares_products else 0
-        return self.weights.nbytes + self.design[0].nbytes * (len(self.design) + products)
+        return self.weights.nbytes + self.design.nbytes + self.design[:1].nbytes * products
 
     def in_single_precision(self) -> "Likelihoods":
         if self.design.dtype == np.float32:

@@ -16,7 +16,7 @@ BOX_VERTICES = 80  # a query's cost grows with their number, and a spline's as i
 
 # The share of the tolerance that a typical leave-one-out error may take, along one term and along several. Like the
 # two scales below it was set by simulation: past them single rows tell, and the worst errors are far from typical.
-CAUTION = (0.3, 0.38)
+CAUTION = (0.25, 0.38)
 STEADY_ERROR = 0.04  # of the log-odds, at most
 STEADY_SPACING = 0.08  # radii, at least
 

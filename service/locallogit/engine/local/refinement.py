@@ -7,7 +7,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Floats, Integers, joined
 from locallogit.engine.local.mesh import Mesh
-from locallogit.engine.local.neighbours import group_nearby
+from locallogit.engine.local.neighbours import group_nearby, squared_distances
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import Patch, Surface
@@ -90,22 +90,24 @@ def _verified(mesh: Mesh, checks: Vertices, share: float) -> tuple[list[Patch], 
 
 
 def _refined(exact: ExactOutputs, tolerance: float, share: float, budget: float) -> tuple[list[Patch], Verdict]:
-    probes, dimensions = exact.likely_points(4_000), len(exact.smoother.terms)
-    scale, far = np.array(exact.smoother.scale)[:, None], np.full(probes.shape[1], 1e100)
-    wanted = _farthest_first(probes / scale, far, 1 / np.sqrt(far), FIRST_VERTICES * min(dimensions, 4) or 1)
-    vertices, checks = [], []
+    dimensions, scale, kinks = len(exact.smoother.terms), np.array(exact.smoother.scale)[:, None], exact.kinks()
+    probes = exact.likely_points(4_000)
+    squares = squared_distances(probes / scale, kinks / scale).min(axis=0, initial=1e100)
+    reaches = np.full(len(squares), 1e-3 * exact.typical_radius)
+    wanted = probes[:, _farthest_first(probes / scale, squares, reaches, FIRST_VERTICES * min(dimensions, 4) or 1)]
+    wanted, vertices, checks = np.hstack([kinks, wanted]), [], []
     for number in range(MAX_ROUNDS):
         # Windows are cheaper by the dozen, so the checks are fitted along the way, and set aside.
-        unseen = exact.likely_points(len(wanted) // 12 if number else max(len(wanted), 24))
+        count = wanted.shape[1]
         with progress.part(number, number + 3):
-            found = exact.at(np.hstack([probes[:, wanted], unseen]))
-        vertices.append(found.take(np.arange(len(wanted))))
-        checks.append(found.take(np.arange(len(wanted), len(found.radii))))
+            found = exact.at(np.hstack([wanted, exact.likely_points(count // 12 if number else max(count, 24))]))
+        vertices.append(found.take(slice(count)))
+        checks.append(found.take(slice(count, None)))
         mesh = Mesh(exact, joined(vertices), tolerance)
-        if not dimensions or (count := len(mesh)) >= budget:
+        if not dimensions or len(mesh) >= budget:
             break
-        probes = exact.likely_points(int(np.clip(50 * count, 10_000 * dimensions, 250_000)))
-        if not len(wanted := _wanted(mesh, probes / scale, budget, share)):
+        probes = exact.likely_points(int(np.clip(50 * len(mesh), 10_000 * dimensions, 250_000)))
+        if not (wanted := probes[:, _wanted(mesh, probes / scale, budget, share)]).size:
             break
     return _verified(mesh, joined(checks), share)
 

@@ -72,13 +72,19 @@ class Sample:
     def _distinct(self) -> dict[int, Floats]:
         return {}
 
-    def gaps_to_values(self, term: int, at: Floats) -> Floats:
-        """Shape (points, 3): how far each point is from the three nearest distinct values of a column, or inf."""
+    def distinct_values(self, term: int) -> Floats:
+        return self._padded_values(term)[3:-3]
+
+    def _padded_values(self, term: int) -> Floats:
         if self.whole is not None:
-            return self.whole.gaps_to_values(term, at)
+            return self.whole._padded_values(term)
         if term not in self._distinct:
             self._distinct[term] = np.pad(np.unique(self.points.columns[term]), 3, constant_values=(-np.inf, np.inf))
-        values = self._distinct[term]
+        return self._distinct[term]
+
+    def gaps_to_values(self, term: int, at: Floats) -> Floats:
+        """Shape (points, 3): how far each point is from the three nearest distinct values of a column, or inf."""
+        values = self._padded_values(term)
         around = values.take(np.searchsorted(values, at)[:, None] + np.arange(-3, 3), mode="clip")
         return np.sort(np.abs(around - at[:, None]))[:, :3]
 

@@ -17,6 +17,7 @@ from locallogit.engine.metrics import expit
 WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE)
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
 SAFE_ERROR = 0.7  # a log-odds less certain than this rests on so few events that a nearby window may be separated
+MAX_TIED_VALUES = 300
 MOVES = np.repeat([0, 0.1, 0.5], [5, 4, 1])  # in standard deviations
 COVARIATE_TAIL = 0.002  # queries further out are left to exact fits, so that they do not set the spacing for all
 
@@ -58,6 +59,23 @@ class ExactOutputs:
         sizes = MOVES.take(self.random.integers(len(MOVES), size=count))
         moved = values + sizes * self.random.standard_normal(values.shape)
         return np.asarray((high - np.abs(high - low - np.abs(moved - low))).clip(low, high))  # reflected inwards
+
+    def kinks(self) -> Floats:
+        """Along a single term with few values, the places where one enters the window. The fit turns sharply there,
+        and vertices on either side can show no sign of it."""
+        sample, smoother = self.sample, self.smoother
+        if len(smoother.terms) != 1 or len(values := sample.distinct_values(smoother.terms[0])) > MAX_TIED_VALUES:
+            return np.empty((len(smoother.terms), 0))
+        (term,), (scale,) = smoother.terms, smoother.scale
+        fixed_radius = scale * (1 if smoother.span is None else smoother.widest)
+        places = [values - fixed_radius, values + fixed_radius]
+        if smoother.span is not None:
+            through = np.cumsum(np.bincount(np.searchsorted(values, sample.points.columns[term]), sample.counts))
+            far_edge = np.searchsorted(through, np.append(0, through[:-1]) + smoother.span * sample.size)
+            places += [(values + values.take(far_edge + further, mode="clip")) / 2 for further in range(3)]
+        inside = (every := np.concatenate(places))[(every > values[0]) & (every < values[-1])]
+        _, distinct = np.unique(np.round(1e4 * inside / (scale * self.typical_radius)), return_index=True)
+        return np.asarray(inside[None, distinct])
 
     def at(self, places: Floats) -> Vertices:
         """The fits at some values of the smoothed terms."""
