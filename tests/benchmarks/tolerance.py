@@ -6,7 +6,7 @@ from scipy.special import expit
 from tests.benchmarks.peers import markdown_table
 from tests.support.frames import ask, fit
 
-DESIGNS, QUERIES, TOLERANCE = 10, 15_000, 0.001
+DESIGNS, QUERIES, TOLERANCE = 30, 15_000, 0.001
 SHAPES = {
     "normal": lambda random, count: random.normal(size=count),
     "uniform": lambda random, count: random.random(count),

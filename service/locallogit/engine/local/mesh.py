@@ -15,10 +15,11 @@ from locallogit.engine.threads import map_in_threads
 BOX_VERTICES = 80  # a query's cost grows with their number, and a spline's as its cube
 
 # The share of the tolerance that a typical leave-one-out error may take, along one term and along several. Like the
-# two scales below it was set by simulation: past them single rows tell, and the worst errors are far from typical.
+# scales below it was set by simulation: past them single rows tell, and the worst errors are far from typical.
 CAUTION = (0.25, 0.38)
 STEADY_ERROR = 0.04  # of the log-odds, at most
 STEADY_SPACING = 0.08  # radii, at least
+STEADY_RADIUS = 3  # typical radii, at most
 
 
 class _Cut(NamedTuple):
@@ -67,7 +68,8 @@ class Mesh:
         """How far from each vertex the tolerance holds. A window's radius wanders as a random walk does, so the error
         shrinks only as the square root of the distance."""
         steadiness = np.minimum(STEADY_ERROR / self.vertices.std_errors.T, 1) ** 0.35
-        steadiness *= np.minimum(self.spacing / (STEADY_SPACING * self.vertices.radii), 1) ** 0.15
+        steadiness *= np.minimum(self.spacing / (STEADY_SPACING * self.vertices.radii), 1) ** 0.3
+        steadiness *= np.minimum(STEADY_RADIUS * self.exact.typical_radius / self.vertices.radii, 1) ** 0.5
         allowed = CAUTION[self.dimensions > 1] * steadiness * self.tolerance
         return np.asarray(np.fmax(self.spacing * np.minimum(allowed / (self.doubt + 1e-300), 1) ** 2, 0))
 
