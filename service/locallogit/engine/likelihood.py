@@ -24,6 +24,11 @@ def signs(outcome: Booleans) -> Floats:
     return outcome * 2.0 - 1.0
 
 
+def reach_of(design: Floats) -> Floats:
+    """The largest absolute value in each column."""
+    return np.asarray(np.maximum(design.max(axis=1, initial=0), -design.min(axis=1, initial=0)), float)
+
+
 class Pairs(NamedTuple):
     """The distinct products of two columns, and which of them each cell of a symmetric matrix holds."""
 
@@ -71,8 +76,7 @@ class Likelihoods:
 
     @cached_property
     def reach(self) -> Floats:
-        """The largest absolute value in each column."""
-        return np.asarray(np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0)), float)
+        return reach_of(self.design)
 
     @cached_property
     def chunks(self) -> list[slice]:

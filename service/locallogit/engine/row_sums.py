@@ -8,7 +8,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.likelihood import Likelihoods
+from locallogit.engine.likelihood import Likelihoods, reach_of
 from locallogit.engine.threads import map_in_threads
 
 Result = TypeVar("Result")
@@ -61,7 +61,7 @@ class ThreadedLikelihoods(Likelihoods):
     @cached_property
     def reach(self) -> Floats:
         # Not `block.reach`: in Python 3.11 all instances share a cached property's lock, so threads would take turns.
-        reach: Floats = np.max(self._each(Likelihoods.reach.func), axis=0)  # type: ignore[attr-defined]
+        reach: Floats = np.max(self._each(lambda block: reach_of(block.design)), axis=0)
         return reach
 
     def derivatives(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.local.neighbours import distance_factors, expand, squared_distances
+from locallogit.engine.local.neighbours import squared_distances
 from locallogit.engine.local.spline import Spline
 from locallogit.engine.local.surface import CHUNK_PAIRS, Patch
 from locallogit.engine.local.vertices import ExactOutputs, Vertices
@@ -98,9 +98,8 @@ class Mesh:
         """Each point's nearest vertex, among those of its box's spline, and the distance to it."""
         nearest = np.empty(points.shape[1], dtype=np.intp)
         for cell, rows in zip(self._cells, self.share_out(points), strict=True):
-            factors = distance_factors(cell.spline.vertices).T
             for some in np.array_split(rows, len(rows) * len(cell.members) // CHUNK_PAIRS + 1):
-                nearest[some] = cell.members[(expand(points.take(some, axis=1)).T @ factors).argmin(axis=1)]
+                nearest[some] = cell.members[cell.spline.nearest(points.take(some, axis=1))]
         return nearest, np.linalg.norm(points - self.positions.take(nearest, axis=1), axis=0)
 
     def _halve(self, box: Floats, own: Integers) -> _Cut | None:

@@ -208,11 +208,11 @@ def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother,
         if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // held), 2 * FEW_PAIRS // rows):
             return False
         spread, own = middle_and_spread(centres[:, group])[1], radii[group] * smoother.reach
-        shared_rows = min(held * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
-        wasted_pairs = len(group) * (shared_rows - held)
+        in_ball = min(held * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
+        wasted_pairs = len(group) * (in_ball - held)
         # Halving a group saves a small part of this bound, and costs one more scan of the rows and its overhead.
-        affordable = wasted_pairs < 12 * (FEW_PAIRS + rows / 4 + 2 * shared_rows)
-        return bool(affordable and len(group) * shared_rows <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
+        affordable = wasted_pairs < 12 * (FEW_PAIRS + rows / 4 + 2 * in_ball)
+        return bool(affordable and len(group) * in_ball <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
 
     return _grouped_if_many(centres, is_small)
 

@@ -37,8 +37,7 @@ def _farthest_first(positions: Floats, squares: Floats, reaches: Floats, most: i
     shortfall, chosen = squares * scale, list[int]()
     while len(chosen) < most and shortfall[farthest := int(shortfall.argmax())] > 1:
         chosen.append(farthest)
-        offsets = positions - positions[:, farthest, None]
-        np.minimum(shortfall, np.einsum("ij,ij,j->j", offsets, offsets, scale), out=shortfall)
+        np.minimum(shortfall, squared_distances(positions, positions[:, farthest, None])[0] * scale, out=shortfall)
     return np.array(chosen, dtype=np.intp)
 
 

@@ -53,6 +53,10 @@ class Spline:
     def _distance_factors(self) -> Floats:
         return distance_factors(self.vertices).T
 
+    def nearest(self, points: Floats) -> Integers:
+        """Each point's nearest vertex, without the cost of the outputs."""
+        return np.asarray(expand(points).T.dot(self._distance_factors).argmin(axis=1))
+
     def __call__(self, points: Floats) -> tuple[Floats, Integers, Floats]:
         """The outputs at each point, its nearest vertex, and the distance to that."""
         expanded = expand(points)
