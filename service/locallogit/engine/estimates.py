@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from locallogit.arrays import ArrayRecord, Floats
+from locallogit.arrays import ArrayRecord, Booleans, Floats
 
 # Positions in the wire's list of statuses, and bits in the order of its list of flags.
 OK, MISSING_INPUT, INSUFFICIENT_DATA = range(3)
-EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS = 1, 2, 4, 8
+EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS, UNUSUAL = 1, 2, 4, 8, 16
 
 
 @dataclass(slots=True)
@@ -24,5 +24,6 @@ class Estimates(ArrayRecord):
     flags: NDArray[Any]  # uint8
     neighbors: Floats | None = None
     effective_n: Floats | None = None
-    slopes: Floats | None = None  # when explaining: (queries, design columns, [estimate, low, high])
+    slopes: Floats | None = None  # when explaining: (queries, effects, [estimate, low, high])
     half_widths: Floats | None = None  # when explaining: (queries, smoothed terms)
+    causes: Booleans | None = None  # (queries, design columns): those behind the model's own status and flags

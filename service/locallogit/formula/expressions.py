@@ -41,6 +41,8 @@ class Expression:
     columns: tuple[str, ...] = ()  # those it reads; none for a constant
     fills_gaps: bool = False  # whether it may have a value where one of its columns has none
     width: int | None = None  # of a basis, which gives one row of values for each of its columns
+    jumps: frozenset[str] = frozenset()  # the columns in which it moves by steps, and so has no useful slope
+    corners: frozenset[str] = frozenset()  # those in which its slope may change all at once
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,18 @@ def derive(
 ) -> Expression:
     columns = tuple(dict.fromkeys(column for part in parts for column in part.columns))
     levels = BOOLEAN_LEVELS if type == "boolean" else levels
-    return Expression(label, type, compute, levels, columns, any(part.fills_gaps for part in parts))
+    jumps = frozenset(columns if levels else (column for part in parts for column in part.jumps))
+    corners = frozenset(column for part in parts for column in part.corners)
+    fills_gaps = any(part.fills_gaps for part in parts)
+    return Expression(label, type, compute, levels, columns, fills_gaps, jumps=jumps, corners=corners)
+
+
+def stepped(expression: Expression) -> Expression:
+    return replace(expression, jumps=frozenset(expression.columns))
+
+
+def cornered(expression: Expression) -> Expression:
+    return replace(expression, corners=frozenset(expression.columns))
 
 
 def constant(label: str, value: bool | float, type: ColumnType | None = None) -> Expression:
@@ -182,7 +195,8 @@ def chained(label: str, operators: Iterable[str], operands: list[Expression]) ->
 
     if operators[0] in LOGIC:
         return replace(derive(label, "boolean", compute, *operands), fills_gaps=True)
-    return derive(label, "number", compute, *operands)
+    result = derive(label, "number", compute, *operands)
+    return stepped(result) if {"%%", "%/%"} & set(operators) else result
 
 
 def compared(label: str, operator: str, left: Expression, right: Expression, scope: Scope) -> Expression:

@@ -138,7 +138,10 @@ class _Call:
 def _elementwise(function: Callable[..., Any], call: _Call) -> Expression:
     operands = [call.number(name) for name in sorted(call.arguments, key=lambda name: name != "x")]
     computes = [operand.compute for operand in operands]
-    return derive(call.label, "number", lambda data: function(*[compute(data) for compute in computes]), *operands)
+    result = derive(call.label, "number", lambda data: function(*[compute(data) for compute in computes]), *operands)
+    if function in (np.floor, np.ceil, np.rint, np.trunc):
+        return expressions.stepped(result)
+    return expressions.cornered(result) if function in (np.abs, np.minimum, np.maximum) else result
 
 
 def _log(values: Floats, base: Floats | None = None) -> Any:
@@ -147,7 +150,8 @@ def _log(values: Floats, base: Floats | None = None) -> Any:
 
 def _is_missing(call: _Call) -> Expression:
     x = call.operand()
-    return replace(derive(call.label, "boolean", lambda data: 1.0 * np.isnan(x.compute(data)), x), fills_gaps=True)
+    is_missing = derive(call.label, "boolean", lambda data: 1.0 * np.isnan(x.compute(data)), x)
+    return replace(is_missing, fills_gaps=True, jumps=frozenset())  # no change in a value makes it missing
 
 
 def _ifelse(call: _Call) -> Expression:
@@ -337,9 +341,8 @@ def _spline(natural: bool, call: _Call) -> Expression:
             raise invalid(f"The knots of {call.label} must lie between {boundary[0]:g} and {boundary[1]:g}.")
         return {"knots": placed, "boundary": boundary}
 
-    return call.basis(
-        x, width, bases.spline(**call.learn(x, learn), degree=degree, intercept=intercept, natural=natural)
-    )
+    curves = bases.spline(**call.learn(x, learn), degree=degree, intercept=intercept, natural=natural)
+    return call.basis(expressions.cornered(x) if degree == 1 else x, width, curves)
 
 
 def _as_date(call: _Call) -> Expression:

@@ -40,7 +40,10 @@ class Model(ABC):
 
     @abstractmethod
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
-        """Log-odds and limits for complete rows. With `simultaneous`, the limits hold over all of them at once."""
+        """Log-odds and limits for complete rows. With `simultaneous`, the limits hold over all of them at once.
+
+        With `options.explain`, `slopes` has the change in log-odds for each of `queries.contrasts`, offsets aside.
+        """
 
     @abstractmethod
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:

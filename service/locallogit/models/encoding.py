@@ -15,6 +15,7 @@ from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Formula, Node, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.limits import Limits
+from locallogit.models.contrasts import Contrasts, Explainer
 from locallogit.models.inputs import Groups, Input
 from locallogit.models.observations import Observations, UsedRows, choose_rows, numbers_in, survey_design
 from locallogit.models.outcome import Outcome
@@ -27,13 +28,22 @@ ROW_OPTIONS = {"formula", "kind", "trials", "weights", "cluster", "strata", "mat
 
 @dataclass(slots=True)
 class Queries:
-    """`complete` runs over the table's rows, and the other arrays over those that are complete."""
+    """`complete` and `inputs` run over the table's rows, and the other arrays over those that are complete."""
 
     matrix: Floats
     offset: Floats | None
     groups: Integers | None  # the combination of the `match` columns, or −1 for one that training never saw
     complete: Booleans
     extrapolated: Booleans
+    inputs: Floats | None = None  # (rows, inputs): numbers, days and the codes of levels
+    contrasts: Contrasts | None = None  # when explaining
+
+    def take(self, rows: slice) -> "Queries":
+        """Some of the complete rows, as a table of their own."""
+        offset, groups = (None if values is None else values[rows] for values in (self.offset, self.groups))
+        places = np.flatnonzero(self.complete)[rows]
+        inputs = None if self.inputs is None else self.inputs[places]
+        return Queries(self.matrix[rows], offset, groups, self.complete[places], self.extrapolated[rows], inputs)
 
 
 class Encoding:
@@ -59,6 +69,7 @@ class Encoding:
         self._groups = Groups(matched, [np.array(keys) for keys in document["groups"]]) if matched else None
         self._variables = [*self.design.variables.values()]
         self._variables += [reference(name_node(column.name), self._scope) for column in matched]
+        self.explainer = Explainer(self.design, self.inputs, self._groups)
         bounds = np.array([column.bounds for column in self.inputs.values()], dtype=float).reshape(-1, 2)
         self._least, self._most = bounds[:, :1].copy(), bounds[:, 1:].copy()
 
@@ -154,7 +165,8 @@ class Encoding:
         data, rows, complete, extrapolated = self._screen(table)
         extrapolated = extrapolated if rows is None else extrapolated[rows]
         matrix, offset = self._matrix(data, len(extrapolated), rows)
-        return Queries(matrix, offset, self._groups.codes(data, rows) if self._groups else None, complete, extrapolated)
+        groups = self._groups.codes(data, rows) if self._groups else None
+        return Queries(matrix, offset, groups, complete, extrapolated, _side_by_side(data, table.rows))
 
     def queries_in_parts(self, table: Table, length: int) -> Iterator[Queries]:
         """`length` of the table's rows at a time. Limits apply to the whole, and refusals count rows from its start."""
@@ -168,7 +180,8 @@ class Encoding:
             matrix, offset, failed = self._build(own, len(outside), rows)
             if failed is not None:
                 raise self.design.failure(data, start + int(failed[0]))
-            yield Queries(matrix, offset, self._groups.codes(own, rows) if self._groups else None, is_kept, outside)
+            groups = self._groups.codes(own, rows) if self._groups else None
+            yield Queries(matrix, offset, groups, is_kept, outside, _side_by_side(own, len(is_kept)))
 
     def _screen(self, table: Table) -> tuple[Data, Integers | None, Booleans, Booleans]:
         """The inputs, the complete rows unless all are, and masks of those and of the rows that are out of range."""
@@ -250,6 +263,10 @@ def refuse_wide_local_design(columns: int, limits: Limits) -> None:
     if columns > limits.max_local_columns:
         detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
         raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")
+
+
+def _side_by_side(data: Data, count: int) -> Floats:
+    return np.array(list(data.values()), dtype=float).reshape(len(data), count).T
 
 
 def _roles(options: FitOptions) -> list[str]:

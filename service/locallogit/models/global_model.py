@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Floats
+from locallogit.arrays import Booleans, Floats
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import FEW_EVENTS, INSUFFICIENT_DATA, PENALIZED, Estimates
 from locallogit.engine.global_basis import GlobalBasis
@@ -14,6 +14,7 @@ from locallogit.engine.threads import hold_blas_to_one_thread
 from locallogit.limits import Limits
 from locallogit.models import global_report, global_training
 from locallogit.models.base import Model, ModelState
+from locallogit.models.contrasts import Contrasts
 from locallogit.models.encoding import Encoding, Queries
 from locallogit.models.global_training import Estimate
 from locallogit.models.observations import Observations
@@ -85,7 +86,7 @@ class GlobalModel(Model):
                 unknown = ~np.isfinite(log_odds + std_error)
                 status[unknown], log_odds[unknown], std_error[unknown] = INSUFFICIENT_DATA, np.nan, np.nan
         critical = pointwise_critical_value(options.conf_level)
-        slopes = self._slopes(count, critical) if options.explain else None
+        slopes = self._slopes(queries.contrasts, options.conf_level) if queries.contrasts else None
         if simultaneous and not status.all():
             errors = self._readout[1:] @ (matrix[status == 0].T - self._centre)
             critical = simultaneous_critical_value(errors.T, options.conf_level)
@@ -111,13 +112,39 @@ class GlobalModel(Model):
                 log_odds[~self.fitted.basis.is_estimable(queries.matrix)] = np.nan
         return np.where(np.isfinite(log_odds), log_odds, np.nan)
 
-    def _slopes(self, count: int, critical: float) -> Floats:
-        table = np.array([(row.estimate, row.std_error) for row in self.fit.coefficients or []], dtype=float)
-        slopes = table[:, :1] + table[:, 1:] * [0, -critical, critical]
-        return np.broadcast_to(slopes, (count, *slopes.shape))
+    def _slopes(self, contrasts: Contrasts, level: float) -> Floats:
+        """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients."""
+        change = contrasts.change
+        with np.errstate(over="ignore", invalid="ignore"):
+            readings = change @ self._readout.T
+            slopes, errors = readings[..., 0], np.linalg.norm(readings[..., 1:], axis=-1)
+            if self._has_aliases:
+                slopes[~self._is_estimable_change(change)] = np.nan
+            critical = pointwise_critical_value(level)
+            if self.design_df is not None:
+                from scipy.special import stdtrit
+
+                critical = -float(stdtrit(self.design_df, (1 - level) / 2))
+            return np.stack([slopes, slopes - critical * errors, slopes + critical * errors], axis=-1)
+
+    def _is_estimable_change(self, change: Floats) -> Booleans:
+        """Not if it moves a column apart from another that always moved with it in training."""
+        basis = self.fitted.basis
+        size = np.abs(change / basis.scale).max(axis=-1, keepdims=True)
+        moved = basis.centre + change / np.where(size > 0, size, 1)
+        return basis.is_estimable(moved.reshape(-1, len(basis.centre))).reshape(change.shape[:-1])
+
+    @property
+    def design_df(self) -> float | None:
+        """The degrees of freedom of a survey design."""
+        fit = self.fit
+        is_sampled = fit.weights is not None and fit.weights.type == "sampling"
+        is_survey = is_sampled or fit.cluster is not None or fit.strata is not None
+        return fit.summary.df_residual if is_survey and fit.summary else None
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        return len(queries.matrix) * (self._readout.size + 100) < 500_000
+        effects = len(self.encoding.explainer.effects) if options.explain else 0
+        return len(queries.matrix) * (self._readout.size + 100) * (1 + effects) + 30_000 * effects < 500_000
 
     def state(self) -> ModelState:
         document = {

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from locallogit.arrays import Booleans, Floats
+from locallogit import progress
+from locallogit.arrays import Booleans, Floats, joined
 from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
@@ -23,6 +24,7 @@ FLAG_SETS = [tuple(flag for bit, flag in enumerate(get_args(Flag)) if bits >> bi
 NUMBERS = ("probability", "conf_low", "conf_high", "log_odds", "log_odds_std_error")
 ODDS_RATIOS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
 PART_ROWS = 2**16
+CONTRAST_CELLS = 2**20  # held at a time
 # exp() neither overflows nor rounds to zero within these, so no probability is exactly 0.
 LEAST_LOG_ODDS, MOST_LOG_ODDS, ONE = np.array(-700.0), np.array(700.0), np.array(1.0)
 
@@ -134,10 +136,9 @@ class Predictions:
     def _odds_ratios(self, rows: slice) -> dict[str, Floats]:
         if self.estimates.slopes is None:
             return {}
-        design = self.model.encoding.design
         with np.errstate(over="ignore"):
             ratios = np.exp(self.estimates.slopes[rows])
-        return {name: ratios[:, i] for i, name in enumerate(design.column_names) if i or not design.has_intercept}
+        return {name: ratios[:, i] for i, name in enumerate(self.model.encoding.explainer.names)}
 
     def _half_widths(self, rows: slice) -> dict[str, Floats]:
         widths = self.estimates.half_widths
@@ -165,10 +166,12 @@ def predict(model: Model, queries: Queries, options: PredictOptions, *, simultan
     interval = resolve_interval(model, options.interval)
     if options.interval is None:
         options = options.model_copy(update={"interval": interval})
-    if len(queries.matrix):
-        estimates = model.estimate(queries, options, simultaneous=simultaneous)
-    else:
+    if not len(queries.matrix):
         estimates = _no_estimates(model, options)
+    elif options.explain:
+        estimates = joined(list(_explained(model, queries, options)))
+    else:
+        estimates = model.estimate(queries, options, simultaneous=simultaneous)
     if np.count_nonzero(queries.extrapolated):
         estimates.flags = estimates.flags | queries.extrapolated * np.uint8(EXTRAPOLATED)
     if len(queries.matrix) < len(queries.complete):
@@ -191,10 +194,27 @@ def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Ite
     return (predict(model, queries, options) for queries in parts)
 
 
+def _explained(model: Model, queries: Queries, options: PredictOptions) -> Iterator[Estimates]:
+    """In parts, since a query's contrasts take far more memory than the query."""
+    explainer = model.encoding.explainer
+    length = CONTRAST_CELLS // (len(explainer.effects) * queries.matrix.shape[1] + 1) + 1
+    for start in range(0, len(queries.matrix), length):
+        if start:
+            progress.checkpoint()
+        part = queries.take(slice(start, start + length))
+        assert part.inputs is not None
+        part.contrasts = contrasts = explainer.contrasts(part.inputs)
+        estimates = model.estimate(part, options)
+        assert estimates.slopes is not None
+        known = contrasts.defined & (estimates.status == OK)[:, None]
+        estimates.slopes = np.where(known[..., None], estimates.slopes + contrasts.offset[..., None], np.nan)
+        yield estimates
+
+
 def _no_estimates(model: Model, options: PredictOptions) -> Estimates:
     none, codes, is_local = np.empty(0), np.full(0, OK, dtype=np.uint8), model.fit.kind == "local"
     sizes = none if is_local else None
-    slopes = np.empty((0, len(model.encoding.design.column_names), 3)) if options.explain else None
+    slopes = np.empty((0, len(model.encoding.explainer.effects), 3)) if options.explain else None
     widths = np.empty((0, len(model.fit.smooth or ()))) if options.explain and is_local else None
     return Estimates(none, none, none, none, codes, codes, sizes, sizes, slopes, widths)
 
@@ -205,7 +225,7 @@ def _spread(estimates: Estimates, complete: Booleans) -> Estimates:
     places = np.flatnonzero(complete)
     for field in fields(estimates):
         if (values := getattr(estimates, field.name)) is not None:
-            blank = {"status": np.uint8(MISSING_INPUT), "flags": np.uint8(0)}.get(field.name, np.nan)
+            blank = {"status": np.uint8(MISSING_INPUT), "flags": np.uint8(0), "causes": False}.get(field.name, np.nan)
             spread[field.name] = np.full((len(complete), *values.shape[1:]), blank)
             spread[field.name][places] = values
     return Estimates(**spread)

@@ -1,0 +1,147 @@
+"""What each input column does to the design at a row: two encoded rows, and the distance between them.
+
+A model of any kind reads an odds ratio from these, as its log-odds at the second row less those at the first, over
+the distance.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.formula.design import Design
+from locallogit.models.inputs import Groups, Input
+
+# Of a column's scale. A central difference errs by the square of this, and rounding by 1e-16 over it.
+NUDGE = 1e-5
+
+Move = tuple[Floats | float, Floats | float]  # a column's value before and after
+
+
+@dataclass(slots=True)
+class Contrasts:
+    """The first two axes run over queries and effects. An effect that is not `defined` has equal rows."""
+
+    before: Floats  # (queries, effects, design columns)
+    after: Floats
+    divisor: Floats
+    offset: Floats  # the offset's change over the divisor, which is added to what a model estimates
+    groups: Integers | None  # (queries, effects, [before, after]): the combination of the `match` columns
+    defined: Booleans
+
+    @property
+    def change(self) -> Floats:
+        change: Floats = (self.after - self.before) / self.divisor[..., None]
+        return change
+
+
+@dataclass(frozen=True)
+class Effect:
+    name: str
+    column: Input
+    levels: tuple[float, float] | None = None  # the reference and the level, as the column holds them
+
+
+@dataclass(frozen=True)
+class Explainer:
+    design: Design
+    inputs: Mapping[str, Input]
+    groups: Groups | None
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """In the formula's order: one for a number, and one for each level but the reference."""
+        effects = []
+        for name, column in self.inputs.items():
+            if column.has_levels or column.is_discrete:
+                reference, *others = self._levels(column) or [np.nan]
+                effects += [Effect(f"{name}{_label(column, level)}", column, (reference, level)) for level in others]
+            else:
+                effects.append(Effect(name, column))
+        return effects
+
+    @cached_property
+    def names(self) -> list[str]:
+        """As R would name them, but `x=1` for a level where `x1` names something else too."""
+        uses = Counter(effect.name for effect in self.effects)
+        return [
+            f"{effect.column.name}={_label(effect.column, effect.levels[1])}"
+            if effect.levels and uses[effect.name] > 1
+            else effect.name
+            for effect in self.effects
+        ]
+
+    def contrasts(self, values: Floats) -> Contrasts:
+        """`values` has a row for each query, and a column for each input."""
+        shape, width = (len(values), len(self.effects)), len(self.design.column_names)
+        # The last axis has the design's columns and then the offset, and the one before it the two rows.
+        pairs, divisor = np.zeros((*shape, 2, width + 1)), np.ones(shape)
+        groups, defined = np.zeros((*shape, 2), dtype=np.int64), np.zeros(shape, dtype=bool)
+        data = dict(zip(self.inputs, values.T, strict=True))
+        for index, effect in enumerate(self.effects):
+            name = effect.column.name
+            for move in self._moves(effect, data[name]):
+                rows = np.flatnonzero(~defined[:, index])
+                ends = np.column_stack([np.broadcast_to(end, len(values))[rows] for end in move])
+                moved = {other: np.repeat(own[rows], 2) for other, own in data.items()} | {name: ends.ravel()}
+                encoded, codes = self._encode(moved, ends.size)
+                encoded, codes = encoded.reshape(-1, 2, width + 1), codes.reshape(-1, 2)
+                distance = np.ones(len(rows)) if effect.levels else ends[:, 1] - ends[:, 0]
+                found = np.isfinite(encoded).all(axis=(1, 2)) & (distance > 0)
+                groups[rows, index] = codes
+                places = rows[found], index
+                pairs[places], divisor[places], defined[places] = encoded[found], distance[found], True
+                if found.all():
+                    break
+        before, after = pairs[:, :, 0], pairs[:, :, 1]
+        offset = (after[..., -1] - before[..., -1]) / divisor
+        return Contrasts(before[..., :-1], after[..., :-1], divisor, offset, groups if self.groups else None, defined)
+
+    def _moves(self, effect: Effect, x: Floats) -> list[Move]:
+        """The comparison to make, and then those for a row where the formula has no value at one of its ends."""
+        column, variables = effect.column, self.design.variables.values()
+        if effect.levels:
+            return [effect.levels]
+        if column.values == (0, 1):
+            return [(0.0, 1.0)]
+        steps: list[Move] = [(x, x + 1), (x - 1, x)]
+        if any(column.name in variable.jumps for variable in variables):
+            return steps
+        nudge = _nudge(column, x)
+        if any(column.name in variable.corners for variable in variables):
+            return [(x, x + nudge / 100), *steps]  # at a corner, the slope as x rises
+        return [(x - nudge, x + nudge), *steps]
+
+    def _encode(self, data: Mapping[str, Floats], count: int) -> tuple[Floats, Integers]:
+        typed = {name: own.astype(np.int32) if self.inputs[name].has_levels else own for name, own in data.items()}
+        matrix, offset, _ = self.design.build(typed, count)
+        codes = self.groups.codes(typed, None) if self.groups else np.zeros(count, dtype=np.int64)
+        return np.column_stack([matrix, np.zeros(count) if offset is None else offset]), codes
+
+    def _levels(self, column: Input) -> list[float]:
+        """The reference first. `relevel` and `factor` can change the order."""
+        levels = np.arange(len(column.levels)) if column.has_levels else np.array(column.values)
+        for variable in self.design.variables.values():
+            if variable.type == "category" and variable.columns == (column.name,):
+                with np.errstate(all="ignore"):
+                    codes = variable.compute({column.name: levels})
+                if len(set(codes)) == len(levels):
+                    return [float(level) for level in levels[np.argsort(codes)]]
+        return [float(level) for level in levels]
+
+
+def _label(column: Input, level: float) -> str:
+    return column.levels[int(level)] if column.has_levels else str(column.cell(level))
+
+
+def _nudge(column: Input, x: Floats) -> Floats:
+    """Small beside the column's spread, and beside x itself, since log(x) and 1 / x bend sharply near zero."""
+    least, most = column.bounds
+    lower, _, upper = column.quartiles or (0, 0, 0)
+    spread = upper - lower or abs(most - least) or 1
+    floor = min(spread / 1000, least if least > 0 else np.inf)
+    nudge: Floats = NUDGE * np.maximum(np.clip(np.abs(x), floor, spread), 1e-7 * np.abs(x))
+    return nudge
