@@ -52,6 +52,12 @@ def test_a_preview_is_the_model_with_that_window(stored, window):
     assert_same(ask(model, QUERIES), before)
 
 
+def test_a_preview_of_the_chosen_span_keeps_the_rival():
+    model = local(DATA, "y ~ x + s")
+    preview = model.with_window(None, model.fit.span, Limits())
+    assert_same(ask(preview, QUERIES), ask(model, QUERIES), within=1e-12)
+
+
 def test_numbers_with_more_than_two_values_are_smoothed_by_default():
     assert local(DATA, "y ~ x * z + s + g + log(w) + ns(o, df=2)", span=0.9).fit.smooth == ["x", "z", "log(w)"]
 

@@ -171,3 +171,23 @@ def test_given_windows_are_used_even_if_the_global_model_scores_better():
     model = local(draw(400, lambda data: straight(data["x"])), "y ~ x", selection={"spans": [0.1], "folds": 3})
     assert model.fit.selection.global_score < scores(model)[0]
     assert model.fit.span == 0.1
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x", {"match": ["g"]}),
+        ("y ~ x + offset(o)", {}),
+        ("y ~ x", {"weights": SAMPLING}),
+        ("y ~ x", {"weights": FREQUENCY, "match": ["g"]}),
+        ("y ~ x + s", {"cluster": "unit"}),
+    ],
+    ids=str,
+)
+def test_row_order_does_not_change_the_folds_of_tied_rows(formula, options):
+    data = draw(600, x=np.arange(600) % 100 / 99)
+    first, second = (
+        scores(local(rows, formula, selection={"spans": [0.4, 1], "folds": 3, "seed": 1}, **options))
+        for rows in (data, take(data, np.random.default_rng(0).permutation(600)))
+    )
+    assert_allclose(first, second, atol=1e-7)

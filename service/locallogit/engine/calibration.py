@@ -5,7 +5,7 @@ from math import nan, sqrt
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.irls import maximise
 from locallogit.engine.likelihood import Likelihoods, signs
@@ -104,9 +104,23 @@ def calibration_curve(sample: OutcomeSample, log_odds: Floats, order: Integers) 
     at = np.union1d(quantiles, even)
 
     if len(x) > 2 * CURVE_BINS:
-        cell = 2 * (np.arange(len(x)) * CURVE_BINS // len(x)) + outcome
-        totals, moments = totals_by(cell, weights), totals_by(cell, weights * x)
-        filled = np.flatnonzero(totals)
-        x, outcome, weights = moments[filled] / totals[filled], filled % 2 == 1, totals[filled]
+        x, outcome, weights = _binned(x, outcome, weights)
     observed = smooth_curve(x, outcome, weights * (sample.effective_size / sample.total_weight), at)
     return at[np.isfinite(observed)], observed[np.isfinite(observed)]
+
+
+def _binned(x: Floats, outcome: Booleans, weights: Floats) -> tuple[Floats, Booleans, Floats]:
+    """Sorted rows, as the events and the non-events of narrow bins. Tied rows share a bin.
+
+    Both outcomes stand at their bin's mean: with a mean each, the gap between the two would be fitted as a slope.
+    Bins of equal weight are cut again at equal steps, so that one in a sparse tail is not wide.
+    """
+    cumulative = np.cumsum(weights)
+    by_weight = x[np.searchsorted(cumulative, cumulative[-1] * np.arange(1, CURVE_BINS) / CURVE_BINS)]
+    edges = np.union1d(by_weight, np.linspace(x[0], x[-1], CURVE_BINS))
+    ends = np.searchsorted(x, edges, side="right")
+    bins = np.repeat(np.arange(len(edges)), np.diff(ends, prepend=0))
+    totals = totals_by(2 * bins + outcome, weights)
+    filled = np.flatnonzero(totals)
+    means = totals_by(bins, weights * x)[filled // 2] / totals_by(bins, weights)[filled // 2]
+    return means, filled % 2 == 1, totals[filled]

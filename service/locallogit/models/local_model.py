@@ -96,6 +96,8 @@ class LocalModel(Model):
             smoother = self.axes.with_bandwidth(smoother, bandwidth, terms_are_fixed=False)
         elif span is not None:
             smoother = replace(smoother, span=span) if smoother.span else self.axes.with_span(smoother, span)
+        if smoother == self.predictor.smoother:
+            return self
         predictor = Predictor(sample, within_limits(smoother, self.axes, limits))
         return replace(self, predictor=predictor)._with_window_described()
 

@@ -64,7 +64,11 @@ class Axes:
 
     def sample(self, rows: Observations) -> Sample:
         points = self.points(rows.matrix, rows.offset, rows.groups)
-        return Sample(points, rows.outcome, rows.counts, rows.sampling, rows.clusters, rows.cluster_strata)
+        sample = Sample(points, rows.outcome, rows.counts, rows.sampling, rows.clusters, rows.cluster_strata)
+        if rows.trials is None or rows.counts is None:
+            return sample
+        shares = rows.counts / np.bincount(rows.source_rows, rows.counts)[rows.source_rows]
+        return replace(sample, trials=rows.trials, shares=shares)
 
     @cached_property
     def numeric(self) -> dict[str, int]:

@@ -32,7 +32,8 @@ class Moments(ArrayRecord):
     score: Floats  # Σ f·w·|y − p|·z
     information: Floats  # A = Σ f·w·v·zzᵀ
     meat: Floats  # B = Σ f·w²·v·zzᵀ
-    pearson: Floats  # Σ f·w·(y − p)² / v
+    pearson: Floats  # Σ f·w·(y − p)² / v, where y is the share of events if outcomes are grouped
+    table_rows: Floats  # in the window; a row of many trials counts once
     cluster_meat: Floats | None = None  # the spread of the clusters' scores
     clusters: Floats | None = None  # how many have weight
 
@@ -67,6 +68,7 @@ class Group:
             Likelihoods(design[:size], self.weights, basis.model_pairs) if size < basis.size else self.likelihoods
         )
         self.clusters, self.cluster_strata = rows.clusters, rows.cluster_strata
+        self.rows = rows
 
         # Single precision cannot tell which columns a window supports, so it has no use for the bias check's.
         summed = self.model if precision is np.float32 else self.likelihoods
@@ -93,7 +95,7 @@ class Group:
         """One pass over the rows, for what the named rule for the variance needs."""
         likelihoods, (count, size) = self.likelihoods, coefficients.shape
         information, meat = np.zeros((2, count, size, size))
-        sums, residuals = Moments(np.zeros((count, size)), information, meat, np.zeros(count)), []
+        sums, residuals = Moments(np.zeros((count, size)), information, meat, *np.zeros((2, count))), []
         for chunk in likelihoods.chunks:
             residual, weighted_variance = likelihoods.row_terms(coefficients, which, chunk)
             sums.score += likelihoods.sums(residual, chunk)
@@ -104,8 +106,16 @@ class Group:
                 if self.clusters is not None:
                     residuals.append(residual)
             elif variance == "quasibinomial":
-                odds_against = np.exp(np.minimum(-(coefficients @ likelihoods.design[:, chunk]), 600))
-                sums.pearson += np.vecdot(self.weights[which, chunk], odds_against)
+                odds_against = np.exp(np.minimum(-(coefficients @ likelihoods.design[:, chunk]), 300))
+                weights, rows = self.weights[which, chunk], self.rows
+                repeats = np.ones(weights.shape[1]) if rows.counts is None else rows.counts[chunk]
+                if rows.trials is None or rows.shares is None:
+                    sums.pearson += np.vecdot(weights, odds_against)
+                else:
+                    shares, repeats = rows.shares[chunk], repeats / rows.trials[chunk]
+                    squares = (shares * odds_against - (1 - shares)) ** 2 / np.maximum(odds_against, 1e-300)
+                    sums.pearson += np.vecdot(weights, squares)
+                sums.table_rows += (weights > 0) @ repeats
         if residuals and self.clusters is not None and self.cluster_strata is not None:
             stacked, clusters = np.hstack(residuals), ranks(self.clusters)
             survey = SurveyDesign(self.clusters, self.cluster_strata)

@@ -47,6 +47,8 @@ class Sample:
     sampling: Floats | None = None
     clusters: Integers | None = None
     cluster_strata: Integers | None = None
+    trials: Floats | None = None  # with grouped outcomes, those of the table's row that each row came from
+    shares: Floats | None = None  # and the share of them that had this row's outcome
     whole: "Sample | None" = None  # if these are only the rows near some queries
 
     def __len__(self) -> int:
@@ -90,7 +92,8 @@ class Sample:
 
     def take(self, rows: Integers | slice) -> "Sample":
         extras = pick(self.counts, rows), pick(self.sampling, rows), pick(self.clusters, rows)
-        return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata)
+        grouped = pick(self.trials, rows), pick(self.shares, rows)
+        return Sample(self.points.take(rows), self.outcome[rows], *extras, self.cluster_strata, *grouped)
 
     def merged(self, labels: Iterable[Integers]) -> "Sample":
         """Move the rows that share every label to their mean, and count the events and the non-events there.
@@ -105,9 +108,13 @@ class Sample:
 
     def canonical_order(self) -> Integers:
         """An order of the rows that does not depend on the one they came in."""
-        return np.argsort(
-            np.sqrt(np.arange(2, len(self.points.columns) + 2)) @ self.points.columns + np.pi * self.outcome
-        )
+        key = np.pi * self.outcome
+        for index, column in enumerate(
+            self.points.columns
+        ):  # unlike a matrix product, this gives equal rows equal bits
+            key += np.sqrt(index + 2) * column
+        tie_breakers = self.clusters, self.sampling, self.counts, self.points.offset, self.points.groups
+        return np.lexsort([*(values for values in tie_breakers if values is not None), key])
 
     def thinned(self, most: int) -> "Sample":
         if len(self) <= most:
@@ -117,6 +124,8 @@ class Sample:
     def with_ties_counted(self) -> "Sample":
         """The same data in fewer rows, where that is worth the slower search for neighbours among counted rows."""
         values = self.points.columns_and_offset
+        if self.trials is not None and self.shares is not None:
+            values += [self.trials, np.where(self.outcome, self.shares, -self.shares)]
         pilot = slice(None, None, len(self) // PILOT_ROWS + 1)
         pilot_rows = len(self.outcome[pilot])
         if self.sampling is not None or not values:

@@ -44,8 +44,10 @@ def covariance(
     if variance == "sandwich":
         return _sandwich(bread, meat_of(sums, sparse, cautious=cautious)[:, batch.model, batch.model])
     if variance == "quasibinomial":
-        dispersion = sums.pearson / np.maximum(batch.totals.neighbors - batch.free.sum(axis=1), 1)
-        return np.asarray(bread * np.maximum(dispersion, sparse)[:, None, None])  # at least 1 where sparse
+        residual_df = np.rint(sums.table_rows) - batch.free.sum(axis=1)
+        dispersion = sums.pearson / np.maximum(residual_df, 1)
+        least = sparse | (residual_df < 1)  # 1 where the residuals say too little
+        return np.asarray(bread * np.maximum(dispersion, least)[:, None, None])
     return bread
 
 
