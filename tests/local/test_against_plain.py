@@ -76,6 +76,8 @@ def test_explanations_are_the_local_slopes_and_half_widths(name):
     for one, slopes, errors, widths in zip(
         explanations[CHECKED], expected["slopes"], expected["slope_errors"], expected["half_widths"], strict=True
     ):
+        if name == "offset":
+            assert one["terms"].pop()["odds_ratio"] == pytest.approx(np.e)
         assert [term["term"] for term in one["terms"]] == smooth + others
         ratios = [[term[f"odds_ratio{end}"] for term in one["terms"]] for end in ("", "_low", "_high")]
         assert_allclose(np.log(ratios), slopes + 1.959964 * np.outer([0, -1, 1], errors), rtol=1e-4, atol=1e-5)

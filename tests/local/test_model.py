@@ -76,11 +76,32 @@ def test_the_typical_window_is_the_median_half_width_in_own_units(options):
     assert model.fit.typical_window["x"] == pytest.approx(np.median(widths), rel=0.25)
 
 
-def test_a_wide_window_explains_as_the_global_model_does():
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x * s + g", {}),
+        ("y ~ x + I(x^2) + cut(z, c(-1, 0.5, 2)) + offset(o)", {}),
+        ("y ~ x + g", {"weights": SAMPLING, "cluster": "unit", "strata": "stratum"}),
+    ],
+    ids=str,
+)
+def test_a_wide_window_explains_as_the_global_model_does(formula, options):
     data = draw(900, lambda data: straight(data["x"]))
-    found = ask(local(data, "y ~ x * s + g", bandwidth=1e9), QUERIES, explain=True, interval="sandwich")
-    expected = ask(fit(data, "y ~ x * s + g"), QUERIES, explain=True)
-    assert_allclose(found.estimates.slopes[:, 1:], expected.estimates.slopes[:, 1:], atol=1e-6)
+    found = ask(local(data, formula, bandwidth={"x": 1e9}, **options), QUERIES, explain=True, interval="sandwich")
+    expected = ask(fit(data, formula, **options), QUERIES, explain=True)
+    assert_allclose(found.estimates.slopes, expected.estimates.slopes, atol=1e-6)
+
+
+def test_the_odds_ratio_of_a_matched_column_compares_its_groups():
+    model = local(DATA, "y ~ x", match=["g"], span=0.6)
+    levels = ask(model, {"x": [0.3] * 3, "g": ["a", "b", "c"]}, interval="sandwich")
+    (row,) = ask(model, {"x": [0.3], "g": ["c"]}, interval="sandwich", explain=True).records()
+    effects = {
+        term["term"]: np.log([term["odds_ratio"], term["odds_ratio_low"]]) for term in row["explanation"]["terms"]
+    }
+    difference, error = levels.log_odds[1] - levels.log_odds[0], np.hypot(*levels.log_odds_std_error[:2])
+    assert list(effects) == ["x", "gb", "gc"]
+    assert_allclose(effects["gb"], [difference, difference - 1.959964 * error], atol=1e-6)
 
 
 def test_a_missing_intercept_is_not_put_back_in_silence():

@@ -3,19 +3,20 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from locallogit.arrays import Floats
 from locallogit.engine.estimates import Estimates
 from locallogit.engine.local.contest import global_smoother
+from locallogit.engine.local.intervals import Effect
 from locallogit.engine.local.neighbours import MIN_ROWS, typical_radius
 from locallogit.engine.local.predictor import Predictor
+from locallogit.engine.local.sample import Points
 from locallogit.engine.local.selection import Choice
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import Surface
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
+from locallogit.models.contrasts import Contrasts
 from locallogit.models.encoding import Encoding, Queries
 from locallogit.models.local_window import Axes, describe_choice, resolve_window, template_of, within_limits
 from locallogit.models.observations import Observations
@@ -107,14 +108,23 @@ class LocalModel(Model):
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         points = self.axes.points(queries.matrix, queries.offset, queries.groups)
         interval = options.interval or self.intervals[0]
+        effects = None if queries.contrasts is None else self._effects(queries, queries.contrasts)
         estimates = self.predictor.estimate(
-            points, interval, options.conf_level, explain=options.explain, simultaneous=simultaneous
+            points, interval, options.conf_level, effects=effects, simultaneous=simultaneous
         )
-        if estimates.slopes is not None and estimates.half_widths is not None:
-            intercept = np.full((len(points), int(self.encoding.design.has_intercept), 3), np.nan)
-            estimates.slopes = np.hstack([intercept, estimates.slopes / self.axes.spread[:, None]])
+        if estimates.half_widths is not None:
             estimates.half_widths *= self.axes.spread[list(self.predictor.smoother.terms)]
         return estimates
+
+    def _effects(self, queries: Queries, contrasts: Contrasts) -> list[Effect]:
+        def end(matrices: Floats, effect: int, side: int) -> Points:
+            groups = None if contrasts.groups is None else contrasts.groups[:, effect, side]
+            return self.axes.points(matrices[:, effect], queries.offset, groups)
+
+        return [
+            Effect(end(contrasts.before, effect, 0), end(contrasts.after, effect, 1), divisor)
+            for effect, divisor in enumerate(contrasts.divisor.T)
+        ]
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         return bool(self.predictor.surfaces) and len(queries.matrix) <= QUICK_ROWS

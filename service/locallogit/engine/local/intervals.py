@@ -7,6 +7,7 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, Estimates
+from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.fitting import Reading, basis_for, exact_readings
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
@@ -34,26 +35,49 @@ def _read(reading: Reading, design: Floats, margins: Margins) -> tuple[Floats, F
     return *own, *margins.limits(*own, *check)
 
 
-def _slopes(reading: Reading, margins: Margins) -> Floats:
-    """The derivative of the log-odds along each column, with its limits; NaN where the window cannot tell."""
-    points, basis, origin = reading.points, reading.basis, reading.fits.origin[reading.windows].T
-    slopes = np.empty((len(points), len(points.columns), 3))
-    for column, unit in enumerate(np.eye(len(points.columns))):
-        # A complex step gives a polynomial's derivative exactly.
-        derivative = basis.design(replace(points, columns=points.columns + 1e-20j * unit[:, None]), origin).imag * 1e20
-        value, error, low, high = _read(reading, derivative, margins)
-        known = reading.answerable() & reading.answerable(derivative) & (error > 0)
-        slopes[:, column] = np.where(known, [value, low, high], np.nan).T
-    return slopes
+class Effect(NamedTuple):
+    """For each query, two rows whose difference in log-odds, over `divisor`, is wanted."""
+
+    before: Points
+    after: Points
+    divisor: Floats
+
+
+def _slope(reading: Reading, effect: Effect, margins: Margins) -> Floats:
+    """In each query's own window, with its limits; NaN where the window cannot tell."""
+    rows, origin = reading.queries, reading.fits.origin[reading.windows].T
+    before, after = effect.before.columns[:, rows], effect.after.columns[:, rows]
+    # A quadratic changes by its derivative at the midpoint, which a complex step gives exactly.
+    step = (before + after) / 2 + 1e-20j * (after - before) / effect.divisor[rows]
+    derivative = reading.basis.design(replace(reading.points, columns=step), origin).imag * 1e20
+    value, error, low, high = _read(reading, derivative, margins)
+    known = reading.answerable() & reading.answerable(derivative) & ((error > 0) | ~derivative.any(axis=0))
+    return np.where(known, [value, low, high], np.nan).T
+
+
+def _between_groups(sample: Sample, smoother: Smoother, basis: Basis, effect: Effect, margins: Margins) -> Floats:
+    """The effect of a `match` column compares two windows that share no row, so their variances add."""
+    ends = np.empty((2, 4, len(effect.divisor)))
+    for end, points in zip(ends, (effect.before, effect.after), strict=True):
+        for reading in exact_readings(sample, smoother, basis, points, margins.variance):
+            found = *reading.value_and_error(), *reading.value_and_error(check=basis.size > basis.model_size)
+            end[:, reading.queries] = np.where(reading.answerable(), found, np.nan)
+    value, check = (ends[1, ::2] - ends[0, ::2]) / effect.divisor
+    error, check_error = np.hypot(ends[1, 1::2], ends[0, 1::2]) / effect.divisor
+    return np.column_stack([value, *margins.limits(value, error, check, check_error)])
 
 
 @np.errstate(over="ignore", invalid="ignore")  # an absurdly far query overflows, and is left unanswered
 def estimate(
-    sample: Sample, smoother: Smoother, queries: Points, margins: Margins, *, explain: bool = False
+    sample: Sample,
+    smoother: Smoother,
+    queries: Points,
+    margins: Margins,
+    explain: tuple[list[Effect], Margins] | None = None,
 ) -> Estimates:
     count = len(queries)
     numbers, (status, flags) = np.empty((6, count)), np.empty((2, count), dtype=np.uint8)
-    slopes = np.empty((count, len(queries.columns), 3)) if explain else None
+    slopes = np.empty((count, len(explain[0]), 3)) if explain else None
     half_widths = np.empty((count, len(smoother.terms))) if explain else None
     basis = basis_for(sample, smoother, check=margins.check_value is not None)
     for reading in exact_readings(sample, smoother, basis, queries, margins.variance):
@@ -62,9 +86,14 @@ def estimate(
         answered = reading.answerable() & np.isfinite(found).all(axis=0)
         numbers[:, rows] = np.where(answered, found, np.nan)
         status[rows], flags[rows] = np.where(answered, OK, INSUFFICIENT_DATA), fits.flags[windows] * answered
-        if slopes is not None and half_widths is not None:
-            slopes[rows] = _slopes(reading, margins)
+        if explain and slopes is not None and half_widths is not None:
+            for index, effect in enumerate(explain[0]):
+                slopes[rows, index] = _slope(reading, effect, explain[1])
             half_widths[rows] = np.where(answered, fits.radius[windows], np.nan)[:, None] * smoother.scale
+    if explain and slopes is not None:
+        for index, effect in enumerate(explain[0]):
+            if effect.before.groups is not None and (effect.before.groups != effect.after.groups).any():
+                slopes[:, index] = _between_groups(sample, smoother, basis, effect, explain[1])
     log_odds, error, low, high, neighbors, effective_n = numbers
     return Estimates(log_odds, error, low, high, status, flags, neighbors, effective_n, slopes, half_widths)
 
