@@ -7,12 +7,9 @@ from scipy.special import expit, log_expit
 
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
-from locallogit.models.encoding import Encoding
-from locallogit.models.global_model import GlobalModel
+from locallogit.formula.cells import show
 from locallogit.models.inference import coefficient_table, term_tests
 from locallogit.models.residuals import residuals
-from locallogit.schemas.models import FitOptions
 from tests.support.global_fits import ask, estimates, table_of, train, values, warnings_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -72,7 +69,13 @@ def test_an_outlier_on_the_wrong_side_flattens_the_slope_and_is_named(far):
     model = train(table_of(y=[*Y, 0], x=[*X, far], z=[*Z, 0]), "y ~ x + z")
     without_x = train(table_of(y=Y, z=Z), "y ~ z")
     np.testing.assert_allclose(estimates(model)[:, ::2], estimates(without_x), atol=0.01)
-    assert "Row 121" in warnings_of(model)["influential_row"]
+    assert f"Row 121 has x = {show(far)}, far" in warnings_of(model)["influential_row"]
+
+
+def test_an_influential_row_is_named_by_its_own_value_and_not_by_a_transform_of_it():
+    table = table_of(y=[1, *Y, 0], x=[np.nan, *(X + 4) ** 0.5, 275], z=[0, *Z, 0], g=["a", "b"] * 61)
+    model = train(table, "y ~ g + z + I(x^2)")
+    assert "Row 122 has x = 275, far" in warnings_of(model)["influential_row"]
 
 
 def test_one_code_for_missing_in_two_columns_does_not_alias_them():
@@ -220,14 +223,3 @@ def test_an_intercept_alone():
 def test_a_query_that_overflows_gets_no_answer():
     found = ask(train(table_of(y=Y, x=X), "y ~ x"), x=[0, 1e308])
     assert found.status.tolist() == [OK, INSUFFICIENT_DATA]
-
-
-@pytest.mark.parametrize("penalty", ["auto", "firth", {"ridge": 3}])
-@pytest.mark.parametrize(
-    "formula", ["y ~ x + z", "y ~ x + offset(z)", "y ~ x + I(2 * x)", "I(x > 1) ~ z + x", "I(x > z) ~ x + z"]
-)
-def test_overwriting_the_matrix_changes_no_fit(formula, penalty):
-    table, options = table_of(y=Y, x=X, z=Z), FitOptions(formula=formula, penalty=penalty)
-    encoding, observations = Encoding.learn(table, options, Limits())
-    kept = GlobalModel.train(encoding, observations, options, Limits())
-    assert GlobalModel.train(encoding, observations, options, Limits(), overwrite=True).fit == kept.fit

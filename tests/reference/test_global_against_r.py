@@ -31,8 +31,9 @@ def assert_columns_agree(rows, expected):
 
 @pytest.mark.parametrize("name", CASES)
 def test_coefficients_and_their_default_intervals(name):
+    assert_columns_agree(coefficient_table(*fitted(name), 0.95, "wald").coefficients, CASES[name]["coefficients"])
     table = coefficient_table(*fitted(name), 0.95, None)
-    assert_columns_agree(table.coefficients, CASES[name]["coefficients"])
+    assert_columns_agree(table.coefficients, CASES[name]["coefficients"] | CASES[name].get("profile", {}))
     assert not table.warnings
 
 

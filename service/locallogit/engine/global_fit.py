@@ -30,19 +30,10 @@ class Objective:
 
     @classmethod
     def build(
-        cls,
-        basis: GlobalBasis,
-        matrix: Floats,
-        offset: Floats | None,
-        outcome: Booleans,
-        weights: Floats | None,
-        *,
-        overwrite: bool = False,
+        cls, basis: GlobalBasis, matrix: Floats, offset: Floats | None, outcome: Booleans, weights: Floats | None
     ) -> "Objective":
-        """With `overwrite`, the design takes the place of a column-major `matrix` if it has the same columns."""
         rows, size = len(matrix), basis.mixing.shape[1]
-        in_place = overwrite and offset is None and basis.kept.all() and not basis.is_orthogonalised
-        design = matrix.T if in_place else np.empty((size + (offset is not None), rows))
+        design = np.empty((size + (offset is not None), rows))
 
         def fill(block: slice) -> None:
             basis.apply(matrix[block], out=design[:size, block])
@@ -153,6 +144,22 @@ def maximise_firth(objective: Objective, likelihoods: Likelihoods, start: Floats
     # On a very steep fit, rounding in the leverages puts this last precision out of reach.
     polished = objective.maximise(likelihoods, best.coefficients, tolerance=1e-9, max_steps=50)
     return polished if polished.converged[0] else best
+
+
+def refit_intercept(objective: Objective, likelihoods: Likelihoods, firth: Solution) -> Solution:
+    """Firth's slopes with the maximum-likelihood intercept (FLIC), so that the fitted risks add up to the events.
+
+    The intercept is column 0. It holds the log-odds at the rows' mean, weighted by p(1 − p), and that has variance
+    1 / Σ w·p(1 − p) whatever the slopes are. By the delta method, they add their own at any distance from the mean.
+    """
+    plain = replace(objective, firth=False)
+    solution = plain.maximise(likelihoods, firth.coefficients, np.eye(objective.size)[None, :, :1], tolerance=1e-9)
+    information = plain.information(likelihoods, solution.coefficients)[0]
+    from_slopes = np.eye(objective.size)[:, 1:]
+    from_slopes[0] = -information[0, 1:] / information[0, 0]
+    covariance = from_slopes @ firth.covariance[:, 1:, 1:] @ from_slopes.T
+    covariance[:, 0, 0] += 1 / information[0, 0]
+    return Solution(solution.coefficients, covariance, firth.converged & solution.converged)
 
 
 def _fit_subsample(objective: Objective, likelihoods: Likelihoods, start: Floats, outcome: Booleans) -> Floats:

@@ -92,6 +92,21 @@ def _distances(
     return found
 
 
+def signed_roots(objective: Objective, estimate: Floats, root: Floats, contrasts: Floats) -> Floats:
+    """For each contrast c, the root of the likelihood ratio for c·β = 0, with the sign of c·β, or NaN.
+
+    It passes a critical value exactly when the profile limits at that value leave out zero.
+    """
+    deviations = np.linalg.norm(root, axis=1)
+    ratios: list[float] = []
+    length = max(2**22 // root.size, 2)  # contrasts whose spans are held at a time
+    for start in range(0, len(contrasts), length):
+        spans = [_span_that_holds(contrast, deviations) for contrast in contrasts[start : start + length]]
+        ratios += likelihood_ratios(objective, estimate, spans)
+    roots: Floats = np.sign(contrasts @ estimate) * np.sqrt(ratios)
+    return roots
+
+
 def likelihood_ratios(objective: Objective, estimate: Floats, spans: list[Floats]) -> list[float]:
     """Twice the fall of the objective when the coefficients are confined to each span, or NaN where that fit fails."""
     likelihoods = objective.likelihoods()

@@ -27,10 +27,14 @@ class Terms:
         return [node for i, node in enumerate(self.variables) if i in positions or node in self.offsets]
 
 
-def expand(predictors: Node, dot: Sequence[str], max_columns: int) -> Terms:
-    """`dot` holds the columns that `.` stands for."""
+def expand(predictors: Node, dot: Sequence[str], max_columns: int, *, is_stored: bool = False) -> Terms:
+    """`dot` holds the columns that `.` stands for. A stored model's formula keeps the meaning that it had."""
     expansion = _Expansion(dot, max_columns)
     bit_sets = sorted(expansion.terms_of(predictors, added=True), key=int.bit_count)
+    if expansion.idle_powers and not is_stored:
+        power = expansion.idle_powers[0].label
+        detail = f"{power} adds nothing, because outside I() `^` crosses terms. For a power, write I({power})."
+        raise Refusal("invalid_formula", detail, hint=f"Write I({power}), or cross several terms as in (a + b)^2.")
     variables = expansion.variables
     offsets = [(1 << i, node) for i, node in enumerate(variables) if node.kind == "call" and node.value == "offset"]
     for bit, offset in offsets:
@@ -55,6 +59,7 @@ class _Expansion:
     def __init__(self, dot: Sequence[str], max_columns: int) -> None:
         self.variables: list[Node] = []
         self.has_intercept = True
+        self.idle_powers: list[Node] = []  # those that give no term beyond their base, as age^2
         self._bits: dict[str, int] = {}
         self._dot = [name_node(name) for name in dot]
         self._max_columns = max_columns
@@ -119,6 +124,9 @@ class _Expansion:
             previous, terms = terms, list(self._products(base, terms))
             if terms == previous:
                 break
+        has_dot = any(part.kind == "dot" for part in node.walk())  # nobody means a square by `.^2`
+        if float(exponent.value) > 1 and set(terms) <= set(base) and not has_dot:
+            self.idle_powers.append(node)
         return terms
 
     def _products(self, left: Iterable[int], right: list[int]) -> dict[int, None]:

@@ -59,7 +59,8 @@ class Encoding:
 
         self._scope = Scope(self._columns, document["learned"], document["max_design_columns"])
         formula = parsed[0] if parsed else parse(self._options.formula)
-        terms = parsed[1] if parsed else expand(formula.predictors, document["dot"], self._scope.max_columns)
+        max_columns = self._scope.max_columns
+        terms = parsed[1] if parsed else expand(formula.predictors, document["dot"], max_columns, is_stored=True)
         self.design = Design(terms, self._scope, document["levels"])
         self._outcome = Outcome.compile(formula.outcome, self._scope, self._options.trials)
         self.outcome = self._outcome.name
@@ -255,6 +256,7 @@ class Encoding:
             clusters=survey[0][source_rows] if survey else None,
             cluster_strata=survey[1] if survey else None,
             trials=trials,
+            data=data,
             warnings=used.warnings,
         )
 

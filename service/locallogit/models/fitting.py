@@ -15,7 +15,7 @@ def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
     encoding, observations = Encoding.learn(table, options, limits)
     if options.kind == "local":
         return LocalModel.train(encoding, observations, options, limits)
-    return GlobalModel.train(encoding, observations, options, limits, overwrite=True)
+    return GlobalModel.train(encoding, observations, options, limits)
 
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:

@@ -1,6 +1,6 @@
 """Ordinary logistic regression: one set of coefficients for all rows."""
 
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from locallogit.models import global_report, global_training
 from locallogit.models.base import Model, ModelState
 from locallogit.models.contrasts import Contrasts
 from locallogit.models.encoding import Encoding, Queries
+from locallogit.models.global_separation import SeparatedTerms
 from locallogit.models.global_training import Estimate
 from locallogit.models.observations import Observations
 from locallogit.schemas.inference import CoefficientTable, TermTests
@@ -29,11 +30,20 @@ FEW = 5  # events, or non-events
 class GlobalModel(Model):
     intervals = ("wald",)
 
-    def __init__(self, options: FitOptions, encoding: Encoding, fit: Fit, fitted: Estimate, flags: int) -> None:
+    def __init__(
+        self,
+        options: FitOptions,
+        encoding: Encoding,
+        fit: Fit,
+        fitted: Estimate,
+        flags: int,
+        separated: SeparatedTerms | None = None,
+    ) -> None:
         self.options, self.encoding, self.fit, self.fitted = options, encoding, fit, fitted
         self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by models.inference
         self.term_tests: TermTests | None = None
         self._flags = flags  # of every prediction
+        self._separated = separated
         basis = fitted.basis
         # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
         self._readout: Floats = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
@@ -41,29 +51,20 @@ class GlobalModel(Model):
         self._has_aliases = not basis.kept.all()
 
     @classmethod
-    def train(
-        cls,
-        encoding: Encoding,
-        observations: Observations,
-        options: FitOptions,
-        limits: Limits,
-        *,
-        overwrite: bool = False,
-    ) -> Self:
-        """`overwrite` saves a copy of the observations' matrix, which is of no use afterwards."""
+    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
         hold_blas_to_one_thread()
         design = encoding.design
-        training = global_training.train(design, observations, options, overwrite=overwrite)
+        training = global_training.train(design, observations, options)
         chosen = "firth" if training.objective.firth else "none"
         fit = Fit(
             **encoding.fit_fields(options, observations),
             penalty=options.penalty if isinstance(options.penalty, Ridge) else chosen,
-            warnings=[*observations.warnings, *global_report.warnings(design, observations, training)],
-            coefficients=global_report.coefficients(design, training.estimate, training.design_df),
+            warnings=[*observations.warnings, *global_report.warnings(encoding, observations, training)],
+            coefficients=global_report.coefficients(design, observations, training),
             summary=global_report.summary(design, observations, training),
         )
-        flags = PENALIZED * bool(training.separation) | FEW_EVENTS * (min(training.events, training.non_events) < FEW)
-        return cls(options, encoding, fit, training.estimate, flags)
+        flags = FEW_EVENTS * (min(training.events, training.non_events) < FEW)
+        return cls(options, encoding, fit, training.estimate, flags, training.separated)
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         matrix = queries.matrix
@@ -91,7 +92,11 @@ class GlobalModel(Model):
             errors = self._readout[1:] @ (matrix[status == 0].T - self._centre)
             critical = simultaneous_critical_value(errors.T, options.conf_level)
         margin = critical * std_error
-        return Estimates(log_odds, std_error, log_odds - margin, log_odds + margin, status, flags, slopes=slopes)
+        estimates = Estimates(log_odds, std_error, log_odds - margin, log_odds + margin, status, flags, slopes=slopes)
+        if self._separated:
+            estimates.causes = self._separated.causes(self.encoding.design, matrix)
+            flags[estimates.causes.any(axis=1)] |= PENALIZED
+        return estimates
 
     def _read(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Log-odds, NaN where the training rows do not determine them, and their standard errors."""
@@ -153,22 +158,29 @@ class GlobalModel(Model):
             "encoding": self.encoding.to_document(),
             "fit": self.fit.model_dump(mode="json"),
             "flags": self._flags,
+            "intercept_shift": self.fitted.intercept_shift,
         }
         fitted = self.fitted
         arrays = {field.name: getattr(fitted.basis, field.name) for field in fields(GlobalBasis)}
         arrays |= {"coefficients": fitted.coefficients, "root": fitted.root, "model_root": fitted.model_root}
+        if self._separated:
+            arrays |= {f"separated_{name}": values for name, values in asdict(self._separated).items()}
         return ModelState(document, arrays)
 
     @classmethod
     def restore(cls, state: ModelState) -> Self:
         document, arrays = state.document, state.arrays
         basis = GlobalBasis(**{field.name: arrays[field.name] for field in fields(GlobalBasis)})
+        shift, separated = document.get("intercept_shift", 0.0), None
+        if "separated_columns" in arrays:
+            separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
         return cls(
             FitOptions.model_validate(document["options"]),
             Encoding.from_document(document["encoding"]),
             Fit.model_validate(document["fit"]),
-            Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"]),
+            Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift),
             document["flags"],
+            separated,
         )
 
     @property

@@ -7,15 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
+from locallogit.engine.global_basis import GlobalBasis
 from locallogit.engine.global_fit import Objective
 from locallogit.engine.likelihood import signs
+from locallogit.engine.profile import signed_roots
+from locallogit.formula.cells import show
 from locallogit.formula.design import Design
-from locallogit.models.global_training import Estimate, Training, list_names
+from locallogit.models.encoding import Encoding
+from locallogit.models.global_separation import list_names
+from locallogit.models.global_training import Estimate, Training, peaked_objective
 from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import Coefficient, FitSummary
 
 EVENTS_PER_COEFFICIENT = 5
+FAR = 50  # typical deviations from a column's median
+MAX_TEST_WORK = 2 * 10**9  # separated coefficients × rows × coefficients²: a few seconds
 
 
 def finite(value: float) -> float | None:
@@ -44,19 +51,32 @@ class BinomialRows:
         return parts[0] + parts[1]
 
 
-def coefficients(design: Design, estimate: Estimate, design_df: int | None) -> list[Coefficient]:
-    basis = estimate.basis
+def coefficients(design: Design, observations: Observations, training: Training) -> list[Coefficient]:
+    """With Wald's tests, but for separated coefficients: theirs can miss an effect that the likelihood shows."""
+    estimate = training.estimate
+    values, std_errors = estimate.in_design_units()
     with np.errstate(all="ignore"):
-        values = np.where(basis.kept, basis.to_design @ estimate.coefficients, np.nan)
-        std_errors = np.where(basis.kept, np.hypot.reduce(basis.to_design @ estimate.root, axis=1, initial=0), np.nan)
         statistics = values / std_errors
+    if training.separated and training.design_df is None:
+        separated = training.separated.columns & estimate.basis.kept
+        statistics[separated] = np.nan
+        if separated.sum() * len(observations.outcome) * training.objective.size**2 <= MAX_TEST_WORK:
+            objective, contrasts = (
+                peaked_objective(estimate, observations, "firth"),
+                estimate.basis.to_design[separated],
+            )
+            statistics[separated] = signed_roots(objective, estimate.coefficients, estimate.root, contrasts)
+    return tabulate(design, estimate, statistics, training.design_df)
+
+
+def tabulate(design: Design, estimate: Estimate, statistics: Floats, design_df: float | None) -> list[Coefficient]:
     if design_df is None:
         p_values = [math.erfc(abs(z) / math.sqrt(2)) for z in statistics.tolist()]
     else:
         from scipy.special import stdtr
 
         p_values = (2 * stdtr(design_df, -np.abs(statistics))).tolist()
-    rows = zip(design.column_names, values.tolist(), std_errors.tolist(), statistics.tolist(), p_values, strict=True)
+    rows = zip(design.column_names, *estimate.in_design_units(), statistics, p_values, strict=True)
     return [
         Coefficient(term=term, estimate=finite(value), std_error=finite(error), statistic=finite(z), p_value=finite(p))
         for term, value, error, z, p in rows
@@ -104,14 +124,15 @@ def _binomial_constants(observations: Observations, trials: Floats) -> tuple[flo
 def _null_log_likelihood(design: Design, observations: Observations, training: Training) -> float:
     """As in R, the null model keeps the offset, and the intercept if there is one."""
     objective, events, non_events = training.objective, training.events, training.non_events
+    is_firth = objective.firth and not training.estimate.intercept_shift
     if observations.offset is None:
         if not design.has_intercept:
             return -(events + non_events) * math.log(2)
-        extra = 0.5 * objective.firth
+        extra = 0.5 * is_firth
         shares = [(count, (count + extra) / (events + non_events + 2 * extra)) for count in (events, non_events)]
         return sum(count * math.log(share) for count, share in shares if count)
     columns = np.array([signs(observations.outcome), objective.design[-1]])
-    null = Objective(columns, objective.weights, size=1, firth=objective.firth)
+    null = Objective(columns, objective.weights, size=1, firth=is_firth)
     likelihoods = null.likelihoods()
     intercept: Floats = np.zeros((1, 1))
     if design.has_intercept:
@@ -120,8 +141,8 @@ def _null_log_likelihood(design: Design, observations: Observations, training: T
     return float(null.log_likelihood(likelihoods, intercept)[0])
 
 
-def warnings(design: Design, observations: Observations, training: Training) -> Iterator[Notice]:
-    objective, basis = training.objective, training.estimate.basis
+def warnings(encoding: Encoding, observations: Observations, training: Training) -> Iterator[Notice]:
+    design, objective, basis = encoding.design, training.objective, training.estimate.basis
     if aliased := [name for name, kept in zip(design.column_names, basis.kept, strict=True) if not kept]:
         yield Notice(
             code="aliased",
@@ -129,9 +150,10 @@ def warnings(design: Design, observations: Observations, training: Training) -> 
             "or a combination of earlier columns. A query that breaks that relation gets `insufficient_data`.",
         )
     if training.separation:
+        refitted = ", with the intercept refitted to the number of events" if training.estimate.intercept_shift else ""
         yield Notice(
             code="separation",
-            detail=f"{training.separation}. The estimates are Firth's; prefer profile intervals to Wald's for them.",
+            detail=f"{training.separation}. The estimates are Firth's{refitted}. Prefer profile intervals to Wald's.",
         )
     rarer, slopes = min(training.events, training.non_events), objective.size - design.has_intercept
     if objective.ridge is None and rarer < EVENTS_PER_COEFFICIENT * max(slopes, 1):
@@ -149,20 +171,31 @@ def warnings(design: Design, observations: Observations, training: Training) -> 
     if (row := _ruling_outlier(training)) is not None:
         yield Notice(
             code="influential_row",
-            detail=f"Row {observations.source_rows[row] + 1} has a value far beyond the rest of its column, and "
-            "decides a coefficient by itself. Check that the value is not an error or a code for missing.",
+            detail=f"Row {observations.source_rows[row] + 1} has {_far_values(encoding, observations, basis, row)}, "
+            "far beyond the other rows, and decides a coefficient by itself. Check that this is not an error or a "
+            "code for missing.",
         )
 
 
 def _ruling_outlier(training: Training) -> int | None:
     """A row that is both far out and of high leverage. Data without far rows cost nothing to check."""
-    objective, estimate, far = training.objective, training.estimate, 50
-    columns = np.flatnonzero(training.likelihoods.reach[: objective.size] > far)
+    objective, estimate = training.objective, training.estimate
+    columns = np.flatnonzero(training.likelihoods.reach[: objective.size] > FAR)
     if not len(columns):
         return None
-    rows = np.unique(np.concatenate([np.flatnonzero(np.abs(objective.design[column]) > far) for column in columns]))
+    rows = np.unique(np.concatenate([np.flatnonzero(np.abs(objective.design[column]) > FAR) for column in columns]))
     outliers = Objective(objective.design[:, rows], objective.weights[rows], objective.size)
     miss = outliers.misses(estimate.coefficients)
     spread = ((estimate.model_root.T @ outliers.design[: objective.size]) ** 2).sum(axis=0)
     leverage = outliers.weights * miss * (1 - miss) * spread
     return int(rows[leverage.argmax()]) if leverage.max() > 0.5 else None
+
+
+def _far_values(encoding: Encoding, observations: Observations, basis: GlobalBasis, row: int) -> str:
+    """The row's values, as the table has them, in the terms where it lies far out."""
+    distances = np.abs(observations.matrix[row] - basis.centre) / basis.scale
+    is_far = distances >= min(FAR, distances.max())
+    terms = [term for term in encoding.design.terms if is_far[term.columns].any()] or encoding.design.terms
+    inputs = [encoding.inputs[name] for name in dict.fromkeys(name for term in terms for name in term.variables)]
+    values = [column.cell(observations.data[column.name][observations.source_rows[row]]) for column in inputs]
+    return list_names([f"{column.name} = {show(value)}" for column, value in zip(inputs, values, strict=True)], 5)

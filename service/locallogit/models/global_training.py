@@ -12,12 +12,14 @@ from locallogit.engine.global_fit import (
     design_effects,
     maximise_firth,
     maximise_or_separate,
+    refit_intercept,
 )
 from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.separation import Separation
 from locallogit.engine.survey import SurveyDesign
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
+from locallogit.models.global_separation import SeparatedTerms, describe_separation
 from locallogit.models.observations import Observations
 from locallogit.schemas.models import FitOptions, Ridge
 
@@ -32,6 +34,17 @@ class Estimate:
     coefficients: Floats
     root: Floats
     model_root: Floats  # as the likelihood alone gives it, before any survey design
+    intercept_shift: float = 0.0  # the log-odds that refitting the intercept added to Firth's
+
+    def in_design_units(self) -> tuple[Floats, Floats]:
+        """The coefficient of each design column and its standard error. An aliased column's are NaN."""
+        to_design, kept = self.basis.to_design, self.basis.kept
+        with np.errstate(all="ignore"):
+            values, std_errors = (
+                to_design @ self.coefficients,
+                np.hypot.reduce(to_design @ self.root, axis=1, initial=0),
+            )
+        return np.where(kept, values, np.nan), np.where(kept, std_errors, np.nan)
 
 
 @dataclass(frozen=True)
@@ -44,15 +57,22 @@ class Training:
     events: float
     non_events: float
     separation: str | None  # in words
+    separated: SeparatedTerms | None
     design_df: int | None = None
     least_design_effect: float = 1.0
 
 
-def build_objective(
-    basis: GlobalBasis, observations: Observations, penalty: str | Ridge, *, overwrite: bool = False
-) -> Objective:
+def peaked_objective(estimate: Estimate, observations: Observations, penalty: str | Ridge) -> Objective:
+    """The objective whose peak is the estimate. An offset takes back the shift of a refitted intercept."""
+    if estimate.intercept_shift:
+        offset = np.zeros(len(observations.outcome)) if observations.offset is None else observations.offset
+        observations = replace(observations, offset=offset - estimate.intercept_shift)
+    return build_objective(estimate.basis, observations, penalty)
+
+
+def build_objective(basis: GlobalBasis, observations: Observations, penalty: str | Ridge) -> Objective:
     objective = Objective.build(
-        basis, observations.matrix, observations.offset, observations.outcome, observations.weights, overwrite=overwrite
+        basis, observations.matrix, observations.offset, observations.outcome, observations.weights
     )
     if not isinstance(penalty, Ridge):
         return replace(objective, firth=penalty == "firth")
@@ -64,7 +84,7 @@ def build_objective(
     return replace(objective, ridge=penalty.ridge * np.array(variances) * total / max(total - 1, 1))
 
 
-def train(design: Design, observations: Observations, options: FitOptions, *, overwrite: bool = False) -> Training:
+def train(design: Design, observations: Observations, options: FitOptions) -> Training:
     outcome, weights = observations.outcome, observations.weights
     events = float(np.count_nonzero(outcome) if weights is None else weights @ outcome)
     non_events = len(outcome) - events if weights is None else float(weights @ ~outcome)
@@ -73,7 +93,7 @@ def train(design: Design, observations: Observations, options: FitOptions, *, ov
         basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=is_ridge)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
-        objective = build_objective(basis, observations, options.penalty if is_ridge else "none", overwrite=overwrite)
+        objective = build_objective(basis, observations, options.penalty if is_ridge else "none")
     likelihoods = objective.likelihoods()
     if not likelihoods.reach.max() < MAX_REACH:
         raise _not_converged(design, basis, likelihoods)
@@ -83,9 +103,10 @@ def train(design: Design, observations: Observations, options: FitOptions, *, ov
         start[0] = np.log((events + 0.5) / (non_events + 0.5))
         start[0] -= 0 if observations.offset is None else np.median(observations.offset)
     solution = maximise_or_separate(objective, likelihoods, start, outcome)
-    separation = None
+    separation = separated = None
     if isinstance(solution, Separation):
-        separation = _describe(solution, design, basis, observations, objective)
+        separated = SeparatedTerms.of(solution, design, basis, observations)
+        separation = describe_separation(solution, separated, design, observations)
         if options.penalty == "none":
             hint = 'Leave `penalty` at "auto" for Firth\'s estimate, merge rare levels, or drop the term.'
             raise Refusal("separation", f"{separation}, so no finite estimate exists without a penalty.", hint=hint)
@@ -94,12 +115,16 @@ def train(design: Design, observations: Observations, options: FitOptions, *, ov
     if isinstance(solution, Separation) or options.penalty == "firth":
         objective = replace(objective, firth=True)
         solution = maximise_firth(objective, likelihoods, start)
+    intercept_shift = 0.0
+    if separation and options.penalty == "auto" and design.has_intercept and events and non_events:
+        firth, solution = solution, refit_intercept(objective, likelihoods, solution)
+        intercept_shift = float(basis.to_design[0] @ (solution.coefficients - firth.coefficients)[0])
     if not (solution.converged[0] and (solution.covariance[0].diagonal() > 0).all()):
         raise _not_converged(design, basis, likelihoods)
 
     root = covariance_root(solution.covariance[0])
-    estimate = Estimate(basis, solution.coefficients[0], root, root)
-    training = Training(estimate, objective, likelihoods, events, non_events, separation)
+    estimate = Estimate(basis, solution.coefficients[0], root, root, intercept_shift)
+    training = Training(estimate, objective, likelihoods, events, non_events, separation, separated)
     if observations.clusters is None or observations.cluster_strata is None:
         return training
     survey = SurveyDesign(observations.clusters, observations.cluster_strata)
@@ -114,10 +139,6 @@ def train(design: Design, observations: Observations, options: FitOptions, *, ov
     )
 
 
-def list_names(names: list[str], most: int = 30) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
 def _not_converged(design: Design, basis: GlobalBasis, likelihoods: Likelihoods) -> Refusal:
     if likelihoods.reach.max() < 1e6:
         cause = "the data leave some combination of the coefficients all but undetermined"
@@ -127,30 +148,3 @@ def _not_converged(design: Design, basis: GlobalBasis, likelihoods: Likelihoods)
         cause = f"{names[likelihoods.reach.argmax()]} has a value that is millions of times its typical size, or more"
         hint = "If it stands for a missing value, name it in the upload's `missing`. Otherwise take a logarithm."
     return Refusal("not_converged", f"The fit did not converge: {cause}.", hint=hint)
-
-
-def _describe(
-    separation: Separation, design: Design, basis: GlobalBasis, observations: Observations, objective: Objective
-) -> str:
-    """Name the terms whose estimates would be infinite."""
-    involved = np.abs(basis.mixing @ separation.directions).max(axis=1)
-    guilty = involved > 1e-7 * involved.max()
-    outcome, is_complete = observations.outcome, separation.rows.all()
-    if outcome.all() or not outcome.any():
-        return "Only one of the two outcomes occurs"
-    needs_several = False
-    if is_complete and design.has_intercept:  # any term could be blamed, so prefer those that need no help
-        sign = -1 if np.may_share_memory(observations.matrix, objective.design) else 1  # overwritten, and so signed
-        ranges = ((column[outcome], sign * column[~outcome]) for column in observations.matrix.T)
-        alone = np.array([yes.min() > no.max() or yes.max() < no.min() for yes, no in ranges])
-        guilty, needs_several = (alone, False) if alone.any() else (guilty, True)
-    names = []
-    for term in design.terms:
-        columns = np.array(design.column_names[term.columns])[guilty[term.columns]].tolist()
-        if columns:
-            is_telling = len(columns) <= 3 and len(columns) < len(guilty[term.columns])
-            names.append(f"{term.label} ({', '.join(columns)})" if is_telling else term.label)
-    rows = len(np.unique(observations.source_rows[separation.rows]))
-    extent = "every row (complete separation)" if is_complete else f"{rows:,} of the rows (quasi-complete separation)"
-    subject = f"A combination of {list_names(names)}" if needs_several and len(names) > 1 else list_names(names)
-    return f"{subject} can predict the outcome without error in {extent}"

@@ -6,13 +6,13 @@ from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.global_basis import orthogonalise
 from locallogit.engine.global_fit import Objective
-from locallogit.engine.profile import likelihood_ratios, profile_limits
+from locallogit.engine.profile import likelihood_ratios, profile_limits, signed_roots
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
 from locallogit.models.base import Model
 from locallogit.models.global_model import GlobalModel
-from locallogit.models.global_report import finite
-from locallogit.models.global_training import Estimate, build_objective
+from locallogit.models.global_report import finite, tabulate
+from locallogit.models.global_training import Estimate, peaked_objective
 from locallogit.schemas.common import Notice
 from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
 from locallogit.tables.table import Table
@@ -22,7 +22,7 @@ MAX_REFIT_WORK = 10**12  # refitted terms or coefficients × rows × coefficient
 
 
 def coefficient_table(model: Model, table: Table, conf_level: float, method: IntervalMethod | None) -> CoefficientTable:
-    """`table` is the model's training data."""
+    """Each p-value comes from the test that its interval inverts, so they agree. `table` is the training data."""
     model = _global(model, "coefficients")
     design_df = _design_df(model)
     if design_df is not None and method == "profile":
@@ -33,24 +33,29 @@ def coefficient_table(model: Model, table: Table, conf_level: float, method: Int
         from scipy.special import stdtrit
 
         critical = -float(stdtrit(design_df, (1 - conf_level) / 2))
-    wald = np.array([(row.estimate, row.std_error) for row in model.fit.coefficients or []], dtype=float)
-    limits = wald[:, :1] + wald[:, 1:] * [-critical, critical]
+    fitted, kept = model.fitted, model.fitted.basis.kept
+    values, std_errors = fitted.in_design_units()
+    with np.errstate(all="ignore"):
+        limits, statistics = values[:, None] + std_errors[:, None] * [-critical, critical], values / std_errors
     if design_df is not None or method == "wald":
-        return _tabulate(model, limits, conf_level, "wald")
+        return _tabulate(model, limits, statistics, conf_level, "wald")
 
     if cached := model.profiles.get(conf_level):
         return cached
-    fitted, kept = model.fitted, model.fitted.basis.kept
     contrasts = fitted.basis.to_design[kept]
     _refuse_if_too_long(model, len(contrasts), "Profile intervals", "Use method=wald, which needs no refits.")
-    limits[kept] = profile_limits(_objective(model, table), fitted.coefficients, fitted.root, contrasts, critical)
-    answer = _tabulate(model, limits, conf_level, "profile")
+    objective = _objective(model, table)
+    limits[kept] = profile_limits(objective, fitted.coefficients, fitted.root, contrasts, critical)
+    statistics[kept] = signed_roots(objective, fitted.coefficients, fitted.root, contrasts)
+    answer = _tabulate(model, limits, statistics, conf_level, "profile")
     model.profiles = dict([*model.profiles.items(), (conf_level, answer)][-CACHED_LEVELS:])  # threads see old or new
     return answer
 
 
-def _tabulate(model: GlobalModel, limits: Floats, conf_level: float, method: IntervalMethod) -> CoefficientTable:
-    coefficients = model.fit.coefficients or []
+def _tabulate(
+    model: GlobalModel, limits: Floats, statistics: Floats, conf_level: float, method: IntervalMethod
+) -> CoefficientTable:
+    coefficients = tabulate(model.encoding.design, model.fitted, statistics, _design_df(model))
     with np.errstate(over="ignore"):
         odds = np.exp(np.column_stack([np.array([row.estimate for row in coefficients], dtype=float), limits]))
     rows = [
@@ -64,7 +69,8 @@ def _tabulate(model: GlobalModel, limits: Floats, conf_level: float, method: Int
         )
         for row, (low, high), (ratio, ratio_low, ratio_high) in zip(coefficients, limits, odds, strict=True)
     ]
-    failed = [row.term for row in rows if row.estimate is not None and None in (row.conf_low, row.conf_high)]
+    estimated = (row for row in rows if row.estimate is not None)
+    failed = [row.term for row in estimated if None in (row.conf_low, row.conf_high, row.p_value)]
     return CoefficientTable(
         conf_level=conf_level, method=method, coefficients=rows, warnings=_unanswered(model, failed)
     )
@@ -154,7 +160,7 @@ def _design_df(model: GlobalModel) -> float | None:
 
 
 def _objective(model: GlobalModel, table: Table) -> Objective:
-    return build_objective(model.fitted.basis, model.encoding.observe(table), model.fit.penalty)
+    return peaked_objective(model.fitted, model.encoding.observe(table), model.fit.penalty)
 
 
 def _unanswered(model: GlobalModel, terms: list[str]) -> list[Notice]:

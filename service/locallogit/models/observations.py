@@ -34,6 +34,7 @@ class Observations:
     cluster_strata: Integers | None = None  # of every cluster in the design, even one with no row left
     trials: Floats | None = None  # in each one's source row, given `trials` or cbind(successes, failures)
     warnings: list[Notice] = field(default_factory=list)
+    data: Data = field(default_factory=dict)  # the table's own columns, which `source_rows` indexes
 
     @cached_property
     def weights(self) -> Floats | None:
