@@ -21,6 +21,7 @@ STATUS_OF_CODE = {
     "ambiguous_event": 422,
     "ambiguous_levels": 422,
     "ambiguous_type": 422,
+    "suspect_code": 422,
     "separation": 422,
     "not_converged": 422,
     "missing_column": 422,

@@ -144,11 +144,6 @@ def test_a_long_preamble_in_prose_does_not_choose_the_delimiter():
     assert cells(table) == {"y": [0, 1] * 30, "x": [1, 7] * 30}
 
 
-def test_a_repeated_header_is_still_the_header_and_its_copy_is_named():
-    fault = read("y,x\n0,1\n1,7\n0,3\n" * 2).columns["x"].fault
-    assert (fault.code, fault.row) == ("mixed_column", 4)
-
-
 def test_a_total_may_be_labelled_in_any_column():
     assert cells(read("n,ward\n1,a\n2,b\n3,Total\n")) == {"n": [1, 2], "ward": ["a", "b"]}
 

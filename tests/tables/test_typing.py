@@ -72,7 +72,7 @@ def test_cells_are_typed(read_column, values, options, kind, expected):
     ("values", "code", "row", "words"),
     [
         (["1", "2", "unknown"], "mixed_column", 3, ["'unknown'", "missing=unknown"]),
-        (["?"] * 99 + [str(n) for n in MANY], "mixed_column", 1, ["'?'", "99"]),
+        (["??"] * 99 + [str(n) for n in MANY], "mixed_column", 1, ["'??'", "99"]),
         (["5", "1,234"], "mixed_column", 2, ["'1,234'", "1.234", "1234", "decimal="]),
         (["1.5", "2.5", "3,5"], "mixed_column", 3, ["'3,5'", "decimal"]),
         (["1.5", "-Inf"], "mixed_column", 2, ["missing=-Inf"]),

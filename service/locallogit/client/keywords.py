@@ -18,6 +18,9 @@ class Reading(TypedDict, total=False):
     encoding: str
     header: bool
     missing: Sequence[str]
+    missing_in: Mapping[str, str | float | Sequence[str | float]]
+    not_missing: Sequence[str]
+    skip: int
     sheet: str
     types: Mapping[str, ColumnType]
     date_format: str

@@ -26,6 +26,8 @@ def to_cell(value: Any) -> Cell:
         return None
     if getattr(value, "shape", None) == ():  # a NumPy scalar; item() would turn a time in nanoseconds into a count
         kind = value.dtype.kind
+        if kind == "f" and value.dtype.itemsize < 8:  # item() would make a float32's 0.2 into 0.200000003
+            return to_cell(float(str(value)))
         value = (value.astype(f"{kind}8[us]") if kind in "Mm" else value).item()
         if not hasattr(value, "dtype"):
             return to_cell(value)
@@ -58,7 +60,8 @@ def to_query(options: Mapping[str, object]) -> tuple[tuple[str, Cell], ...]:
 
 
 def _labelled(values: Mapping[str, object]) -> list[str]:
-    return [f"{name}:{value}" for name, value in values.items()]
+    lists = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
+    return [f"{name}:{item}" for name, items in lists.items() for item in items]
 
 
 def _option(value: Any) -> Any:

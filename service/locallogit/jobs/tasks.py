@@ -139,7 +139,13 @@ class DataFile(BaseModel):
 
         types = {name: column.type for name, column in encoding.inputs.items()}
         return read_table(
-            self.data, self.options, limits, filename=self.filename, content_type=self.content_type, expected=types
+            self.data,
+            self.options,
+            limits,
+            filename=self.filename,
+            content_type=self.content_type,
+            expected=types,
+            trained={name: column.notation_to_follow for name, column in encoding.inputs.items()},
         )
 
 

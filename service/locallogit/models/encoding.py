@@ -97,7 +97,7 @@ class Encoding:
         _refuse_if_empty(used, table, outcome)
         event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
         levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
-        columns = {name: Input(name, table.columns[name].type, table.columns[name].levels) for name in outcome.columns}
+        columns = {name: Input.of_outcome(table.columns[name]) for name in outcome.columns}
         columns |= _learn_inputs(table, names, used, terms, options.match or [])
         document = {
             "options": options.model_dump(mode="json", include=ROW_OPTIONS),
@@ -296,9 +296,8 @@ def _check_columns(table: Table, formula: Formula, terms: Terms, options: FitOpt
     for node in [formula.outcome, *terms.used]:
         uses += [(name, node.kind == "call" and node.value in AS_CATEGORY) for name in _names_in(node)]
     for name, is_label in uses:
-        column = table.columns.get(name)
-        if column and column.fault and not (is_label and column.fault.code == "ambiguous_type"):
-            column.refuse_if_faulty()
+        if column := table.columns.get(name):
+            column.refuse_if_faulty(as_labels=is_label)
 
 
 def _learn_inputs(table: Table, names: list[str], used: UsedRows, terms: Terms, match: list[str]) -> dict[str, Input]:

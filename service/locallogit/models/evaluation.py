@@ -53,7 +53,7 @@ def subgroups(table: Table, name: str, limits: Limits) -> Iterator[tuple[Cell, B
     """Each value of a column, with the rows that hold it. The rows that miss it come last, under None."""
     if (column := table.columns.get(name)) is None:
         raise unknown_column(name, table.columns)
-    column.refuse_if_faulty()
+    column.refuse_if_faulty(as_labels=True)
     values = np.unique(column.values[~column.missing])
     if len(values) > limits.max_subgroups:
         raise Refusal(

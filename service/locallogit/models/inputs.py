@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from locallogit.arrays import Floats, Integers
 from locallogit.errors import Refusal
-from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, CellReader, Unreadable
+from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, CellReader, Unreadable, listing
 from locallogit.formula.expressions import Data, cell_of
 from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.models import InputColumn
+from locallogit.tables.notation import Notation, Percent
+from locallogit.tables.spellings import MISSING
 from locallogit.tables.table import Column, Table
 
 SEQUENCES = ("levels", "values", "quartiles")
@@ -36,6 +38,7 @@ class Input:
     is_discrete: bool = False  # a number that serves as a category, in factor() or in `match`
     values: tuple[float, ...] = ()  # all that a number takes, if it is discrete or takes few
     quartiles: tuple[float, ...] = ()
+    notation: Notation = field(default_factory=Notation)
 
     @classmethod
     def learn(cls, column: Column, rows: Integers | None, weights: Floats | None, is_discrete: bool) -> Self:
@@ -44,13 +47,13 @@ class Input:
             totals = np.bincount(values + 1, weights, minlength=len(column.levels) + 1)[1:]
             levels = tuple(column.levels[code] for code in np.flatnonzero(totals))
             commonest = cell_of(column, int(totals.argmax())) if levels else None
-            return cls(column.name, column.type, levels, typical=commonest)
+            return cls(column.name, column.type, levels, typical=commonest, notation=column.notation)
 
         if math.isnan(least := values.min()):  # ifelse() and is.na() let a row with a gap be used
             present = ~np.isnan(values)
             values, weights = values[present], None if weights is None else weights[present]
             if not len(values):
-                return cls(column.name, column.type)
+                return cls(column.name, column.type, notation=column.notation)
             least = values.min()
         most = values.max()
         sample = np.sort(values[:: len(values) // QUARTILE_ROWS + 1])
@@ -63,15 +66,21 @@ class Input:
                 typical = np.clip(np.nan_to_num(mean), least, most)
         quartiles = tuple(sample[len(sample) * np.arange(1, 4) // 4].tolist())
         summary = float(least), float(most), cell_of(column, typical), is_discrete, tuple(distinct.tolist()), quartiles
-        return cls(column.name, column.type, (), *summary)
+        return cls(column.name, column.type, (), *summary, notation=column.notation)
+
+    @classmethod
+    def of_outcome(cls, column: Column) -> Self:
+        return cls(column.name, column.type, column.levels, notation=column.notation)
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Self:
         values: dict[str, Any] = document | {name: tuple(document[name]) for name in SEQUENCES}
+        values["notation"] = Notation.from_document(document.get("notation", {}))
         return cls(**values)
 
     def to_document(self) -> dict[str, Any]:
-        document = {field.name: getattr(self, field.name) for field in fields(self)}
+        document = {each.name: getattr(self, each.name) for each in fields(self)}
+        document["notation"] = self.notation.to_document()
         return document | {name: list(document[name]) for name in SEQUENCES}
 
     @property
@@ -87,7 +96,15 @@ class Input:
 
     @cached_property
     def reader(self) -> CellReader:
-        return CellReader(self.name, self.type, self.levels)
+        def from_percent(points: float) -> float:
+            return float(self._on_own_scale(np.array([points]), "points")[0])
+
+        return CellReader(self.name, self.type, self.levels, self.notation, from_percent)
+
+    @property
+    def notation_to_follow(self) -> Notation:
+        """For reading a file to score, in which NA is a level only if it was one in training."""
+        return replace(self.notation, not_missing=tuple(sorted(MISSING.intersection(self.levels))))
 
     @cached_property
     def _dtype(self) -> np.dtype[Any]:
@@ -119,11 +136,12 @@ class Input:
         column = table.columns.get(self.name)
         if column is None:
             raise _absent(self.name, "The data", table.columns)
-        # Doubts over how to read a category do not matter here: each level is matched on its own, or refused.
-        if column.fault and not (self.has_levels and column.has_levels):
+        if not self._settles_doubt(column):
             column.refuse_if_faulty()
+        if self.has_levels and MISSING.intersection(column.notation.gaps, self.levels):
+            column = self._with_gaps_as_level(column)
         if column.type == self.type and (column.levels is self.levels or column.levels == self.levels):
-            return column.values
+            return column.values if self.has_levels else self._as_in_training(column)
 
         if column.has_levels:
             distinct, positions = np.arange(MISSING_CODE, len(column.levels)), column.values + 1
@@ -139,6 +157,61 @@ class Input:
                     raise _refusal(error, int((positions == position).argmax()), hint) from None
         conformed: NDArray[Any] = lookup.take(positions)
         return conformed
+
+    def _settles_doubt(self, column: Column) -> bool:
+        """Whether the training file has answered what the column's own file left open."""
+        fault = column.fault
+        if not fault or (column.has_levels and (self.has_levels or fault.code == "ambiguous_type")):
+            return True  # each level is read on its own, or refused
+        unexplained = [cell for cell in fault.cells if not self.reader.is_missing(cell)]
+        if fault.code != "suspect_code":
+            return bool(fault.cells) and not unexplained
+        if self.has_levels or self.is_discrete or column.type != self.type:
+            return True
+        return all(self.bounds[0] <= self.reader.read(cell) <= self.bounds[1] for cell in unexplained)
+
+    def _with_gaps_as_level(self, column: Column) -> Column:
+        """A dataset's NA was read as missing, but in training it was a level."""
+        level, *others = sorted(column.notation.gaps, key=lambda gap: gap not in self.levels)
+        if others:
+            detail = (
+                f"{level!r} is a level of {self.name}, but the data has it as missing, along with {listing(others)}."
+            )
+            hint = f"Upload the data again with not_missing={level}."
+            raise Refusal("ambiguous_levels", detail, hint=hint, column=self.name)
+        values = np.where(column.missing, np.int32(len(column.levels)), column.values)
+        return replace(column, values=values, levels=(*column.levels, level))
+
+    def _as_in_training(self, column: Column) -> Floats:
+        """Numbers or days, without the training file's codes for a missing value, and on its scale."""
+        values, theirs = column.values, column.notation
+        if self.notation.missing and theirs.missing != self.notation.missing:
+            values = np.where(np.isin(values, self.reader.missing_values), np.nan, values)
+        if theirs.is_float32 and not self.notation.is_float32 and self._holds_widened_floats:
+            values = values.astype(np.float32).astype(float)
+        return self._on_own_scale(values, theirs.percent) if theirs.percent else values
+
+    @cached_property
+    def _holds_widened_floats(self) -> bool:
+        """Whether training had 0.2 as 0.200000003, the float32 nearest to it."""
+        seen = np.array([*self.bounds, *self.values, *self.quartiles])
+        with np.errstate(over="ignore"):
+            narrow = seen.astype(np.float32)
+        return bool((narrow == seen).all() and (narrow.astype(str).astype(float) != seen).any())
+
+    def _on_own_scale(self, values: Floats, written: Percent) -> Floats:
+        """Where training had no percent signs, only numbers of a plainly different size are rescaled."""
+        own = self.notation.percent
+        if own is None and self.quartiles:
+            largest = np.fmax.reduce(np.abs(values))
+            if max(map(abs, self.bounds)) <= 1 < largest:
+                own = "fraction"
+            elif largest <= 1 and self.quartiles[1] > 2:
+                own = "points"
+        if own in (None, written):
+            return values
+        # Rounded, so that 7% is 0.07 to the last digit, as a level or a cut point needs.
+        return np.round(values / 100, 14) if own == "fraction" else np.round(values * 100, 12)
 
     def unknown_level(self, table: Table, row: int) -> Refusal:
         """Why `conform` marked this row."""

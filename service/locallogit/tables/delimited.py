@@ -6,7 +6,7 @@ import re
 from array import array
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import pyarrow as pa
@@ -31,6 +31,7 @@ _SAMPLE_BYTES = 2**14
 _BATCH_CELLS = 2**16
 _BLOCKS_A_CORE = 4
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+(?:"|$)')
+_SINGLE_QUOTED_CELL = re.compile(r"(?<![^\s,;|])'(?:[^'\n]|'(?![\s,;|]|$)'?)*+'(?![^\s,;|])")
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
@@ -42,7 +43,10 @@ def read_delimited(
             "The file is one line, with no line breaks. `curl -d @file` strips them.",
             "Send it with `curl --data-binary @file` or `curl -F file=@file`. For one row of data, say header=false.",
         )
-    text = _Text(data, _named_delimiter(options.delimiter) or _detect_delimiter(data))
+    data = _blank_lines(data, options.skip) if options.skip else data
+    sample = data[options.skip : options.skip + _SAMPLE_BYTES].decode(errors="ignore")
+    quote = '"' if any(name.startswith("'") for name in known) else _detect_quote(sample)
+    text = _Text(data, _named_delimiter(options.delimiter) or _detect_delimiter(sample, quote), quote)
     layout = find_layout(text.head(limits), options.header, options.missing, known)
     body = _Body(text, layout, keeps_empty_rows=bool(known))
     if len(data) * BYTES_A_CELL > limits.max_decompressed_bytes:
@@ -53,7 +57,7 @@ def read_delimited(
     columns = body.read_regular(decimals, mark, options.missing) if decimals else None
     proven = frozenset(mark if columns else "")
     columns = columns or body.read_regular([], mark, options.missing) or body.read_line_by_line()
-    names = body.name_short_header(columns) if layout.header_is_short else layout.names
+    names = body.name_short_header(columns, options.decimal) if layout.header_is_short else layout.names
     return Sheet(names, columns, layout.warnings + body.warnings, body.place, proven, text.delimiter in ";\t|")
 
 
@@ -65,9 +69,27 @@ def _named_delimiter(name: str | None) -> str | None:
     return delimiter
 
 
-def _detect_delimiter(data: bytes) -> str:
+def _blank_lines(data: bytes, count: int) -> bytes:
+    """The lines stay, empty, so that the others keep their numbers."""
+    last = next(islice(_LINE_BREAK.finditer(data), count - 1, None), None)
+    if last is None or not data[last.end() :].strip():
+        raise unreadable(f"The file has nothing after the {count:,} line(s) that `skip` leaves out.")
+    return b"\n" * count + data[last.end() :]
+
+
+def _detect_quote(sample: str) -> str:
+    """Single quotes, if they wrap whole cells, and are not left open as the apostrophes of 't Hart and '007 are."""
+    if "'" not in sample:
+        return '"'
+    rest, wrapped = _SINGLE_QUOTED_CELL.subn("\0", sample[: sample.rfind("\n") + 1] or sample)
+    is_doubled = any("'" not in cell for cell in _QUOTED_CELL.findall(rest))
+    is_whole_cell = re.search(r"(?m)(?:^|[,;|\t]) *\0 *(?:[,;|\t\r]|$)|\0 +\0|^\0 | \0\r?$", rest)
+    return "'" if wrapped and is_whole_cell and not is_doubled and not re.search(r"(?<![^\s,;|])'", rest) else '"'
+
+
+def _detect_delimiter(text: str, quote: str) -> str:
     # What is inside quotes, and how wide a gap is, says nothing about the delimiter.
-    text = _QUOTED_CELL.sub('"x"', data[:_SAMPLE_BYTES].decode(errors="ignore"))
+    text = (_QUOTED_CELL if quote == '"' else _SINGLE_QUOTED_CELL).sub('"x"', text)
     lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines()]
     sample = "\n".join(islice(filter(None, lines), HEAD_ROWS))
     dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()), method="consistency")
@@ -80,6 +102,7 @@ def _detect_delimiter(data: bytes) -> str:
 class _Text:
     data: bytes
     delimiter: str
+    quote: str
 
     def head(self, limits: Limits) -> list[Row]:
         head: list[Row] = []
@@ -110,11 +133,12 @@ class _Text:
                 raw.append(text.replace("\t", " ").strip() + "\n" if self.delimiter == " " else text)
                 yield raw[-1]
 
+        split = partial(csv.reader, delimiter=self.delimiter, quotechar=self.quote, skipinitialspace=True)
         try:
-            for cells in csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True):
+            for cells in split(lines()):
                 if len(raw) > 1 or (cells and cells[-1].endswith("\n")):
                     # A stray quote would swallow the lines after it, so here the quoting must be exact.
-                    next(csv.reader(raw, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+                    next(split(raw, strict=True))
                 yield line, cells
                 if line % 4096 < len(raw):
                     progress.checkpoint()
@@ -146,7 +170,7 @@ class _Body:
         sample = [row.cells for row in self.layout.body if len(row.cells) == self.width]
         if self.text.delimiter == " " or len(self.layout.body) < HEAD_ROWS // 2 or len(set(names)) < len(names):
             return []
-        plain = re.compile(rf"[-+0-9eE{mark}]*")
+        plain = re.compile(rf"(?!0[0-9])[-+0-9eE{mark}]*")
         return [
             index
             for index, column in enumerate(zip(*sample, strict=True))
@@ -164,7 +188,9 @@ class _Body:
             columns = self._split_aligned() if self.text.delimiter == " " else self._split(decimals, mark, missing)
         except pa.ArrowInvalid:
             return None
-        if not columns or any(map(_has_odd_quoting, columns)):
+        if not columns or any(_has_odd_quoting(column, self.text.quote) for column in columns):
+            return None
+        if any(self._has_padded_code(index, columns[index]) for index in decimals):
             return None
         self.rows = len(columns[0])
         empty = empty_rows(columns)
@@ -176,13 +202,22 @@ class _Body:
         self.warnings = skipped_empty_rows(int(empty.sum()))
         return [column.filter(~empty) for column in columns]
 
+    def _has_padded_code(self, index: int, numbers: pa.ChunkedArray) -> bool:
+        """Codes such as 250.10 have one width, so further down the least of them may have been written as 008.45."""
+        cells = (row.cells[index] for row in self.layout.body if len(row.cells) == self.width)
+        width, *others = {len(cell.partition(".")[0]) for cell in cells if cell not in MISSING}
+        if others or width < 3 or not 0 <= (least := pc.min(numbers).as_py() or 0) < 10 ** (width - 1):
+            return False
+        padded = f"{int(least):0{width}d}"
+        return bool(re.search(rf"{padded}(?<![-0-9.]{padded})(?![0-9])".encode(), self.text.data))
+
     def _split(self, decimals: list[int], mark: str, missing: list[str]) -> list[pa.ChunkedArray]:
         types = {str(n): pa.string() for n in range(self.width)} | {str(n): pa.float64() for n in decimals}
         return self._read(self.text.delimiter, types, null_values=[*MISSING, *missing], decimal_point=mark)
 
     def _split_aligned(self) -> list[pa.ChunkedArray] | None:
         """Arrow knows no delimiter of varying width, so it reads whole lines, and these are split at their gaps."""
-        if self.text.data.find(b'"', self.offset) >= 0:
+        if self.text.data.find(self.text.quote.encode(), self.offset) >= 0:
             return None
         (lines,) = self._read("\x1f", {"line": pa.string()})
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
@@ -193,7 +228,8 @@ class _Body:
     def _read(self, delimiter: str, types: dict[str, pa.DataType], **conversion: object) -> list[pa.ChunkedArray]:
         """A few blocks at a time: Arrow would split all of the text into cells before it converted and freed any."""
         data, start, block = self.text.data, self.offset, max(2**20, 2**12 * self.width)
-        quote = '"' if data.find(b'"', start) >= 0 else False  # looking out for quotes slows the parser by an eighth
+        # Looking out for quotes slows the parser by an eighth.
+        quote = self.text.quote if data.find(self.text.quote.encode(), start) >= 0 else False
         options = (
             arrow_csv.ReadOptions(column_names=list(types), block_size=block),
             arrow_csv.ParseOptions(delimiter=delimiter, quote_char=quote),
@@ -217,7 +253,7 @@ class _Body:
                 column.append(pa.array(cells, pa.string()))
         return [pa.chunked_array(column, pa.string()) for column in chunks]
 
-    def name_short_header(self, columns: list[pa.ChunkedArray]) -> list[str]:
+    def name_short_header(self, columns: list[pa.ChunkedArray], decimal: str | None) -> list[str]:
         """Either each row ends with a delimiter, or it starts with its name, as R writes it."""
         if empty_rows(columns[-1:]).all():
             return [*self.layout.names, ""]
@@ -226,7 +262,25 @@ class _Body:
         doubtful = self.width == 2 and self.text.delimiter in ", " and b'"' not in self.text.data[: self.offset]
         if doubtful or pc.count_distinct(columns[0]).as_py() < len(columns[0]):
             raise self._ragged(first.line, first.cells, self.width - 1)
+        if self.text.delimiter == "," and decimal != "." and (number := self._split_number()):
+            raise unreadable(
+                f"Line {first.line} has one cell more than the header, and {quoted(number)} could be one number with "
+                "a decimal comma or a thousands separator that is not quoted.",
+                "Quote such numbers, or save the file with semicolons. If each row starts with its name, say decimal=.",
+            )
         return ["", *self.layout.names]
+
+    def _split_number(self) -> str | None:
+        """Two neighboring cells that make one number in every row, unless R's quotes show the rows to be numbered."""
+        if re.match(rb'\s*"[0-9]+",', self.text.data[self.offset : self.offset + 100]):
+            return None
+        rows = [row.cells for row in self.layout.body if len(row.cells) == self.width]
+        has_points = any("." in cell and numerals.marks_of(cell) == {"."} for cells in rows for cell in cells)
+        for index in range(self.width - 1):
+            joined = [",".join(cells[index : index + 2]) for cells in rows]
+            if all(numerals.marks_of(cell) - ({","} if has_points else set()) and cell[-1] != "," for cell in joined):
+                return joined[0]
+        return None
 
     def place(self, row: int) -> str:
         return f"row {row + 1} (line {self._lines[row]})"
@@ -272,12 +326,14 @@ class _Body:
         )
 
 
-def _has_odd_quoting(column: pa.ChunkedArray) -> bool:
+def _has_odd_quoting(column: pa.ChunkedArray, quote: str) -> bool:
     """A line break in a cell, or a quote after a space, which Arrow takes as part of the text."""
     if not pa.types.is_string(column.type):
         return False
     for chunk in column.chunks:
         text = chunk.buffers()[2].to_pybytes()
-        if b"\n" in text or b"\r" in text or (b'"' in text and pc.any(pc.match_substring_regex(chunk, '^ +"')).as_py()):
+        if b"\n" in text or b"\r" in text:
+            return True
+        if quote.encode() in text and pc.any(pc.match_substring_regex(chunk, f"^ +{quote}")).as_py():
             return True
     return False

@@ -21,6 +21,7 @@ class Spellings:
     text: pa.Array
     codes: Integers  # of each row; −1 where missing
     counts: Integers  # the rows of each spelling
+    gaps: tuple[str, ...]  # the spellings that were taken as missing
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, missing: Iterable[str]) -> "Spellings":
@@ -30,11 +31,12 @@ class Spellings:
         trimmed = pc.utf8_trim(encoded.dictionary.cast(pa.large_string()), _BLANKS)
         raw_codes = np.asarray(pc.fill_null(encoded.indices.cast(pa.int32()), len(trimmed)))
         raw_counts = np.bincount(raw_codes, minlength=len(trimmed) + 1)[:-1]
-        absent = to_booleans(pc.is_in(trimmed, pa.array(missing, trimmed.type))) | (raw_counts == 0)
+        absent = to_booleans(pc.is_in(trimmed, pa.array(list(missing), trimmed.type))) | (raw_counts == 0)
         distinct = pc.if_else(absent, None, trimmed).dictionary_encode()
         codes = np.asarray(pc.fill_null(distinct.indices, -1))
         counts = np.bincount(codes[~absent], raw_counts[~absent]).astype(np.int64)
-        return cls(distinct.dictionary, np.append(codes, np.int32(-1))[raw_codes], counts)
+        gaps = {*trimmed.filter(absent & (raw_counts > 0)).to_pylist(), *[""] * (encoded.null_count > 0)}
+        return cls(distinct.dictionary, np.append(codes, np.int32(-1))[raw_codes], counts, tuple(sorted(gaps)))
 
     def sample(self) -> list[str]:
         """The most frequent spelling, and some from all over the column."""

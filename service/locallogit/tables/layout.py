@@ -96,8 +96,10 @@ class _Grid:
     def is_header(self, index: int) -> bool:
         row = self.head[index]
         values, names = self._votes(index)
-        if not any(map(_is_value, row.filled)):
+        if not any(map(is_value, row.filled)):
             below = [other.cells for other in self.head[index + 1 :] if len(other.cells) == len(row.cells)]
+            if 10 * below.count(row.cells) < len(below) and len(row.cells) > 1:  # as where files were joined
+                below = [cells for cells in below if cells != row.cells]
             comes_again = [
                 cell in self.missing or cell in column for cell, *column in zip(row.cells, *below, strict=True)
             ]
@@ -111,7 +113,7 @@ class _Grid:
 
     def _is_lone_text(self, index: int) -> bool:
         row, following = self.head[index], self.head[index + 1]
-        if len(row.filled) > 1 or _is_value(row.filled[0]):
+        if len(row.filled) > 1 or is_value(row.filled[0]):
             return False
         if self.used > 2 or (following.after_gap and self.used > 1 and row.cells[0]):
             return True
@@ -143,10 +145,10 @@ class _Grid:
         values = names = 0
         # From the right, for a header that has no cell above the row names.
         for cell, *column in zip(*(cells[::-1][:200] for cells in [own, *below]), strict=False):
-            present = [_is_value(other) for other in column if other not in self.missing]
+            present = [is_value(other) for other in column if other not in self.missing]
             if cell not in self.missing and present and 2 * sum(present) >= len(present):
-                values += _is_value(cell)
-                names += not _is_value(cell) and cell not in column
+                values += is_value(cell)
+                names += not is_value(cell) and cell not in column
         return values, names
 
     def _has_name_above_category(self, index: int) -> bool:
@@ -155,13 +157,13 @@ class _Grid:
         return any(
             cell not in self.missing
             and cell not in column
-            and not _is_value(cell)
+            and not is_value(cell)
             and 10 * len(set(column)) < len(column)
             for cell, *column in zip(self.head[index].cells, *below, strict=True)
         )
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and (bool(numerals.marks_of(cell)) or dates.is_date(cell))
 
 

@@ -8,38 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from locallogit.arrays import Booleans, Floats
+from locallogit.tables.notation import CURRENCY, GAP, NUMERAL, OTHER_MARK, UNIT
 
-OTHER_MARK = {".": ",", ",": "."}
-_GAP = "[ '’\u00a0\u202f\u2009]"
-_CURRENCY = "[$€£¥₹]"
 _EXACT_DIGITS = 15
 _STEP = 2**17
 
 
-def _pattern(mark: str) -> str:
-    point, comma = re.escape(mark), re.escape(OTHER_MARK[mark])
-    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{comma}|{_GAP})[0-9]{{3}})+"
-    if mark == ".":
-        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # as in India: 12,34,567
-    return rf"(?:[0-9]+(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?|(?:{grouped})(?:{point}[0-9]+)?"
-
-
-_NUMBER = {mark: rf"^[+-]?(?:{_pattern(mark)}|(?i:inf|infinity))$" for mark in ".,"}
-_WITH_UNIT = re.compile(rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$")
-
-
 def marks_of(cell: str) -> set[str]:
     """The decimal marks under which one cell is a number."""
-    cell = _WITH_UNIT.sub(r"\1", cell.strip().replace("−", "-"))
-    return {mark for mark, pattern in _NUMBER.items() if re.match(pattern, cell)}
+    cell = UNIT.sub(r"\1", cell.strip().replace("−", "-"))
+    return {mark for mark, pattern in NUMERAL.items() if re.match(pattern, cell)}
 
 
 def parse(text: pa.Array, mark: str) -> Floats:
     """NaN where the text is no number."""
     text = pc.replace_substring(text, "−", "-")
-    text = pc.if_else(pc.match_substring_regex(text, _NUMBER[mark]), text, None)
-    if pc.any(pc.match_substring_regex(text, _GAP)).as_py():
-        text = pc.replace_substring_regex(text, _GAP, "")
+    text = pc.if_else(pc.match_substring_regex(text, NUMERAL[mark]), text, None)
+    if pc.any(pc.match_substring_regex(text, GAP)).as_py():
+        text = pc.replace_substring_regex(text, GAP, "")
     text = pc.replace_substring(pc.replace_substring(text, OTHER_MARK[mark], ""), mark, ".")
     return to_floats(text.cast(pa.float64()))
 
@@ -75,17 +61,19 @@ def parse_plain_decimals(text: pa.ChunkedArray, missing: list[str]) -> Floats | 
     """A cheap path: None unless each cell is a bare number or missing, and an early one shows a decimal point."""
     if any("." in cell and marks_of(cell) == {"."} for cell in text[:100].drop_null().to_pylist()):
         with suppress(pa.ArrowInvalid):
-            return to_floats(_with_nulls(text, missing).cast(pa.float64()))
+            values = to_floats(_with_nulls(text, missing).cast(pa.float64()))
+            is_padded = to_booleans(pc.starts_with(text, "0")) & (values >= 1)
+            return None if is_padded.any() else values
     return None
 
 
 def without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
     """Takes off a currency sign that is the only one in the column, or a percent sign that every number has."""
-    marked = text.filter(pc.match_substring_regex(text, f"{_CURRENCY}|%"))
-    units = pc.unique(pc.extract_regex(marked, f"(?P<unit>{_CURRENCY}|%)").field("unit")).to_pylist()
+    marked = text.filter(pc.match_substring_regex(text, f"{CURRENCY}|%"))
+    units = pc.unique(pc.extract_regex(marked, f"(?P<unit>{CURRENCY}|%)").field("unit")).to_pylist()
     if len(units) != 1 or (units == ["%"] and any((parse(text, mark) ** 2 > 0).any() for mark in ".,")):
         return text, None
-    return pc.replace_substring_regex(text, _WITH_UNIT.pattern.replace(r"\s", r"[\s\p{Z}]"), r"\1"), units[0]
+    return pc.replace_substring_regex(text, UNIT.pattern.replace(r"\s", r"[\s\p{Z}]"), r"\1"), units[0]
 
 
 def with_leading_minus(text: pa.Array) -> pa.Array:
@@ -99,7 +87,7 @@ def with_leading_minus(text: pa.Array) -> pa.Array:
 
 def looks_like_code(text: pa.Array) -> Booleans:
     """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
-    pattern = rf"^(?:0[0-9]+|[1-9][0-9]{{{_EXACT_DIGITS},}}[1-9]0*|9[0-9]{{{_EXACT_DIGITS - 1}}}[1-9])$"
+    pattern = rf"^(?:0[0-9]+(?:\.[0-9]+)?|[1-9][0-9]{{{_EXACT_DIGITS},}}[1-9]0*|9[0-9]{{{_EXACT_DIGITS - 1}}}[1-9])$"
     return to_booleans(pc.match_substring_regex(text, pattern))
 
 

@@ -1,5 +1,9 @@
 """Parquet."""
 
+import base64
+from contextlib import suppress
+
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -7,11 +11,14 @@ from locallogit import progress
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.tables.bounded import check_shape, check_size
+from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
-from locallogit.tables.spellings import quoted
+from locallogit.tables.spellings import MISSING, quoted
 
 _BATCH_ROWS = 2**20
 _PANDAS_INDEX = "__index_level_0__"
+# In nanoseconds, the INT96 timestamps of Spark and Hive would wrap around after the year 2262.
+_OPENING = {"arrow_extensions_enabled": False, "coerce_int96_timestamp_unit": "us"}
 
 
 def read_parquet(data: bytes, limits: Limits) -> Sheet:
@@ -25,7 +32,7 @@ def read_parquet(data: bytes, limits: Limits) -> Sheet:
 
 
 def _read(data: pa.Buffer, limits: Limits) -> Sheet:
-    file = parquet.ParquetFile(data, arrow_extensions_enabled=False)
+    file = parquet.ParquetFile(data, **_OPENING)
     schema, metadata = file.schema_arrow, file.metadata
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     # The metadata of single column chunks is never asked for: where it is damaged, pyarrow aborts the process.
@@ -41,7 +48,7 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
     text = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path in wanted]
     try:
         # As a dictionary, a long text that repeats is held once.
-        as_dictionaries = parquet.ParquetFile(data, read_dictionary=text, arrow_extensions_enabled=False)
+        as_dictionaries = parquet.ParquetFile(data, read_dictionary=text, **_OPENING)
         batches = _batches(as_dictionaries, wanted, _BATCH_ROWS, limits)
     except (pa.ArrowNotImplementedError, OSError):
         # Delta encodings cannot be read so. They go in batches so small that the longest possible values would fit.
@@ -51,7 +58,6 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
         raise unreadable("The file has no rows.")
     table = pa.Table.from_batches(batches)
     sheet = Sheet([], [])
-    factors = {field.name for field in schema if pa.types.is_dictionary(field.type)}
     for name, column in zip(table.column_names, table.columns, strict=True):
         position = 0 if name == _PANDAS_INDEX else len(sheet.names)  # where row names go
         try:
@@ -59,11 +65,30 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
             sheet.names.insert(position, "" if name == _PANDAS_INDEX else name)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             skipped.append(name)
-    sheet.types = dict.fromkeys(factors, "category")
+    factors = _factors(file)
+    for field in schema:
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        if pa.types.is_dictionary(field.type) or (is_number and field.name in factors):
+            sheet.types[field.name] = "category"
+            sheet.notations[field.name] = Notation(not_missing=tuple(sorted(MISSING - {""})))
+        elif pa.types.is_float32(field.type):
+            sheet.notations[field.name] = Notation(is_float32=True)
     if skipped:
         detail = f"Skipped columns of lists, records or bytes: {', '.join(map(quoted, skipped[:20]))}."
         sheet.warnings.append(Notice(code="columns_skipped", detail=detail))
     return sheet
+
+
+def _factors(file: parquet.ParquetFile) -> set[str]:
+    """A factor of numbers comes back as plain numbers. Only the notes that Arrow or pandas left tell what it was."""
+    notes, names = file.metadata.metadata or {}, set[str]()
+    with suppress(LookupError, ValueError, OSError):
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(notes[b"ARROW:schema"])))
+        names |= {field.name for field in written if pa.types.is_dictionary(field.type)}
+    with suppress(LookupError, ValueError, TypeError, RecursionError):
+        columns = file.schema_arrow.pandas_metadata["columns"]
+        names |= {str(column["name"]) for column in columns if column["pandas_type"] == "categorical"}
+    return names
 
 
 def _batches(file: parquet.ParquetFile, names: list[str], batch_rows: int, limits: Limits) -> list[pa.RecordBatch]:
@@ -84,8 +109,11 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
     elif pa.types.is_date(kind):
         column = column.cast(pa.timestamp("ms"))
-    elif pa.types.is_decimal(kind) and kind.scale > 0:
-        column = column.cast(pa.string()).cast(pa.float64())  # a direct cast can be off in the last digit
+    elif pa.types.is_float32(kind) or (pa.types.is_decimal(kind) and kind.scale > 0):
+        column = column.cast(pa.string()).cast(pa.float64())  # a direct cast would make 0.2 into 0.200000003
+    elif pa.types.is_float16(kind):
+        distinct, positions = np.unique(column.to_numpy(), return_inverse=True)
+        column = pa.chunked_array([pa.array(distinct.astype(str).astype(float)[positions], from_pandas=True)])
     elif pa.types.is_duration(kind):
         column = column.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False)
         column = pa.chunked_array(chunk.to_numpy(zero_copy_only=False) / 1e9 for chunk in column.chunks)

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
+from itertools import islice
 from typing import get_args
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,11 +17,12 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType, FileFormat, ReadOptions
-from locallogit.tables import numerals
 from locallogit.tables.bounded import gunzip
 from locallogit.tables.columns import ColumnReader
 from locallogit.tables.decoding import to_utf8
+from locallogit.tables.extra_rows import drop_headings, drop_total
 from locallogit.tables.layout import empty_rows
+from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import quoted, tidy
 from locallogit.tables.table import Table
@@ -51,7 +53,6 @@ _SIGNATURES: dict[FileFormat, bytes] = {
     "jsonl": rb'\{\s*"[^\n]*\}\s*\n\s*\{',
     "json": rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*\{\s*"|\{\s*"[^"]*"\s*:)',
 }
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _THREADED_ROWS = 50_000
 _RELEASED_CELLS = 1_000_000  # after fewer, the memory handed back is not worth faulting in again
 
@@ -64,10 +65,12 @@ def read_table(
     filename: str | None = None,
     content_type: str | None = None,
     expected: Mapping[str, ColumnType] | None = None,
+    trained: Mapping[str, Notation] | None = None,
 ) -> Table:
     """`expected` are a model's inputs. They settle the header and the types of a file too short to show them.
 
-    Such a file gets an answer for each row, by position, so none of its rows is left out.
+    `trained` is how the model's training file wrote them. Such a file gets an answer for each row, by position, so
+    none of its rows is left out for being empty or a total.
     """
     if len(data) > limits.max_upload_bytes:
         raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
@@ -80,19 +83,61 @@ def read_table(
     file_format = options.format or _format_of(data, filename or "", content_type or "")
     sheet = _read_sheet(data, file_format, options, limits, types, list(expected or ()))
     del data  # which may be a decompressed copy
-    _drop_unnamed_columns(sheet)
-    if not sheet.columns or len(sheet.columns[0]) == 0:
+    if sheet.rows:
+        drop_headings(sheet, options.missing)
+        _drop_unnamed_columns(sheet)
+    if not sheet.rows:
         raise unreadable("The file has no rows of data.")
     _settle_names(sheet)
     if not expected:
-        _drop_total(sheet)
+        drop_total(sheet)
     for name in declared:
         if name not in sheet.names:
-            hint = f"The columns are {', '.join(map(quoted, sheet.names[:50]))}."
-            raise Refusal(
-                "unknown_column", f"`types` names {quoted(name)}, which is no column.", hint=hint, column=name
-            )
-    return _type_columns(sheet, {**sheet.types, **types}, options)
+            raise _unknown_column("types", name, sheet.names)
+    notations, types = _notations(sheet, options, trained or {}), {**sheet.types, **types}
+    readers = [
+        ColumnReader(name, types.get(name), notations[name], options, sheet.place, trusts_values=name in declared)
+        for name in sheet.names
+    ]
+    return _type_columns(sheet, readers)
+
+
+def _notations(sheet: Sheet, options: ReadOptions, trained: Mapping[str, Notation]) -> dict[str, Notation]:
+    """What is known of each column before its cells are read. The options come before the training file."""
+    codes = _codes_by_column(options.missing_in, sheet.names)
+    notations = {}
+    for name in sheet.names:
+        own, earlier = sheet.notations.get(name, Notation()), trained.get(name, Notation())
+        notations[name] = replace(
+            own,
+            missing=tuple(code.strip() for code in (*options.missing, *codes[name], *earlier.missing)),
+            not_missing=(*own.not_missing, *filter(None, map(str.strip, options.not_missing)), *earlier.not_missing),
+            decimal=options.decimal or earlier.decimal,
+            date_format=options.date_format or earlier.date_format,
+            day_first=earlier.day_first,
+            case=options.case or earlier.case,
+        )
+    return notations
+
+
+def _codes_by_column(entries: list[str], names: list[str]) -> dict[str, list[str]]:
+    """Both a name and a code may hold a colon, so the split is where the longest name ends."""
+    codes: dict[str, list[str]] = {name: [] for name in names}
+    for entry in entries:
+        colons = [colon.start() for colon in islice(re.finditer(":", entry), 10)]
+        if not colons:
+            hint = "Write missing_in=name:code once for each code, as in missing_in=age:999."
+            raise Refusal("invalid_request", f"{quoted(entry)} is not a column and a code.", hint=hint)
+        end = max((colon for colon in colons if tidy(entry[:colon]) in codes), default=None)
+        if end is None:
+            raise _unknown_column("missing_in", entry[: colons[0]], names)
+        codes[tidy(entry[:end])].append(entry[end + 1 :])
+    return codes
+
+
+def _unknown_column(option: str, name: str, names: list[str]) -> Refusal:
+    hint = f"The columns are {', '.join(map(quoted, names[:50]))}."
+    return Refusal("unknown_column", f"`{option}` names {quoted(name)}, which is no column.", hint=hint, column=name)
 
 
 def _declared_types(entries: list[str]) -> dict[str, ColumnType]:
@@ -181,38 +226,19 @@ def _settle_names(sheet: Sheet) -> None:
             taken.add(new)
             changes.append(f"column {index + 1} is {quoted(new)}")
             name = new
-        sheet.names[index] = name
+        if (old := sheet.names[index]) != name:
+            sheet.names[index] = name
+            if old in sheet.types:
+                sheet.types[name] = sheet.types[old]
+            if old in sheet.notations:
+                sheet.notations[name] = sheet.notations[old]
     if changes:
         detail = f"Some names were blank or repeated, so {', '.join(changes[:20])}{', …' if changes[20:] else '.'}"
         sheet.warnings.append(Notice(code="columns_renamed", detail=detail))
 
 
-def _drop_total(sheet: Sheet) -> None:
-    """A last row that is labelled as a total, and does add up, is no observation."""
-    last = len(sheet.columns[0]) - 1
-    texts = (column for column in sheet.columns if pa.types.is_string(column.type))
-    labels = next((column for column in texts if _TOTAL.fullmatch((column[last].as_py() or "").strip())), None)
-    if last < 2 or labels is None:
-        return
-    label = labels[last].as_py()
-    if pc.any(pc.equal(labels[:last], label)).as_py():
-        return
-    for column in sheet.columns:
-        if pa.types.is_string(column.type) or pa.types.is_floating(column.type):
-            text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-            for values in (numerals.parse(text, mark) for mark in ".,"):
-                if 0 < abs(values[last]) < np.inf and np.isclose(np.nansum(values[:last]), values[last], rtol=1e-3):
-                    detail = f"Skipped {sheet.place(last)}, {quoted(label)}, which is the sum of the rows above it."
-                    sheet.warnings.append(Notice(code="total_skipped", detail=detail))
-                    sheet.columns = [column[:last] for column in sheet.columns]
-                    return
-    detail = f"{quoted(label)} in {sheet.place(last)} is not the sum of the rows above it, and was kept as data."
-    sheet.warnings.append(Notice(code="total_kept", detail=detail))
-
-
-def _type_columns(sheet: Sheet, types: Mapping[str, ColumnType], options: ReadOptions) -> Table:
-    rows = len(sheet.columns[0])
-    readers = [ColumnReader(name, types.get(name), options, sheet.place) for name in sheet.names]
+def _type_columns(sheet: Sheet, readers: list[ColumnReader]) -> Table:
+    rows = sheet.rows
     pending = dict(enumerate(sheet.columns))
     sheet.columns.clear()  # so that each column's cells are freed once they are typed
 

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
+from locallogit.arrays import Integers
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType
+from locallogit.tables.notation import Notation
 
 
 def name_row(index: int) -> str:
@@ -31,6 +34,23 @@ class Sheet:
     dot_may_group: bool = False
     # Types that the file itself declares.
     types: dict[str, ColumnType] = field(default_factory=dict)
+    # What the format itself says of how a column is written.
+    notations: dict[str, Notation] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def drop(self, rows: Integers, warnings: list[Notice]) -> None:
+        """Messages go on naming the other rows by their places in the file."""
+        kept, place = np.delete(np.arange(self.rows), rows), self.place
+        self.columns = [column.take(kept) for column in self.columns]
+        self.place = lambda row: place(int(kept[row]))
+        self.warnings += warnings
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_dictionary(column.type))
 
 
 def unreadable(detail: str, hint: str | None = None) -> Refusal:

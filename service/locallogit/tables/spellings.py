@@ -7,13 +7,33 @@ from collections.abc import Iterable
 # Not every letter case: `Na` is sodium and `Nan` a name. `None` is a level, as in "smoker: None".
 # SPSS writes `#NULL!` into a workbook for a missing number.
 MISSING = frozenset(
-    {"", ".", "NA", "na", "N/A", "N/a", "n/a", "#N/A", "#NULL!", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL"}
+    {
+        "",
+        ".",
+        "?",
+        "NA",
+        "na",
+        "N/A",
+        "N/a",
+        "n/a",
+        "#N/A",
+        "#NULL!",
+        "<NA>",
+        "NaN",
+        "nan",
+        "NAN",
+        "null",
+        "Null",
+        "NULL",
+    }
 )
 YES_NO = {"yes": True, "y": True, "no": False, "n": False}
 TRUE_FALSE = {"true": True, "t": True, "false": False, "f": False}
+ONE_ZERO = {"1": True, "1.0": True, "0": False, "0.0": False}
 
 # A word of three letters or more, unless it is all doubled letters, as the genotype AaBb is.
 _WORD = re.compile(r"\b(?!(?:(\w)\1)+\b)[^\W\d_]{3,}\b|^no$", re.IGNORECASE)
+_ENDS_IN_A_UNIT = re.compile(r"[0-9]{2}[A-Za-z]\.$")  # as in >50K.
 _FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
 _TYPOGRAPHY = _FULL_WIDTH | {ord(fancy): plain for fancy, plain in zip("‘’“”–—−", "''\"\"---", strict=True)}
 
@@ -43,7 +63,7 @@ def plain_form(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
     text = " ".join(text.split())
-    return text[:-1] if text[-1:] == "." and text[-4:-1].isalpha() else text
+    return text[:-1] if text[-1:] == "." and (text[-4:-1].isalpha() or _ENDS_IN_A_UNIT.search(text)) else text
 
 
 def alphabetical(names: Iterable[str]) -> list[str]:

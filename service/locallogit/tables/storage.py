@@ -3,11 +3,13 @@
 import io
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 import orjson
 import pyarrow as pa
 
 from locallogit.schemas.common import Notice
+from locallogit.tables.notation import Notation
 from locallogit.tables.table import Column, Fault, Table
 
 FORMAT_VERSION = 1
@@ -33,10 +35,7 @@ def to_bytes(table: Table) -> Iterable[memoryview]:
         "version": FORMAT_VERSION,
         "rows": table.rows,
         "warnings": [warning.model_dump() for warning in table.warnings],
-        "columns": [
-            {"name": c.name, "type": c.type, "levels": c.levels, "fault": asdict(c.fault) if c.fault else None}
-            for c in columns
-        ],
+        "columns": [_describe(column) for column in columns],
     }
     batch = pa.record_batch(
         {str(position): column.values for position, column in enumerate(columns)},
@@ -54,9 +53,22 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Table:
     description = orjson.loads(batch.schema.metadata[b"locallogit"])
     if description["version"] != FORMAT_VERSION:
         raise ValueError(f"Expected a table of format {FORMAT_VERSION}, found format {description['version']}")
-    columns = [
-        Column(c["name"], c["type"], array.to_numpy(), tuple(c["levels"]), Fault(**c["fault"]) if c["fault"] else None)
-        for c, array in zip(description["columns"], batch.columns, strict=True)
-    ]
+    columns = [_column(entry, array) for entry, array in zip(description["columns"], batch.columns, strict=True)]
     warnings = tuple(Notice(**warning) for warning in description["warnings"])
     return Table({column.name: column for column in columns}, description["rows"], warnings)
+
+
+def _describe(column: Column) -> dict[str, Any]:
+    return {
+        "name": column.name,
+        "type": column.type,
+        "levels": column.levels,
+        "fault": asdict(column.fault) if column.fault else None,
+        "notation": column.notation.to_document(),
+    }
+
+
+def _column(entry: dict[str, Any], array: pa.Array) -> Column:
+    fault = entry["fault"] and Fault(**entry["fault"] | {"cells": tuple(entry["fault"].get("cells", ()))})
+    notation = Notation.from_document(entry.get("notation", {}))
+    return Column(entry["name"], entry["type"], array.to_numpy(), tuple(entry["levels"]), fault, notation)

@@ -1,6 +1,6 @@
 """A dataset in memory: named, typed columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from locallogit.arrays import Booleans, Integers
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType
+from locallogit.tables.notation import Notation
 
 BOOLEAN_LEVELS = ("FALSE", "TRUE")
 
@@ -21,6 +22,7 @@ class Fault:
     detail: str
     hint: str
     row: int | None = None
+    cells: tuple[str, ...] = ()  # the spellings in doubt, if knowing what each means would settle it
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,7 @@ class Column:
     values: NDArray[Any]
     levels: tuple[str, ...] = ()
     fault: Fault | None = None
+    notation: Notation = field(default_factory=Notation)
 
     @property
     def has_levels(self) -> bool:
@@ -46,8 +49,9 @@ class Column:
         missing: Booleans = self.values < 0 if self.has_levels else self.values != self.values
         return missing
 
-    def refuse_if_faulty(self) -> None:
-        if fault := self.fault:
+    def refuse_if_faulty(self, *, as_labels: bool = False) -> None:
+        """Whether 0012 or 999 is a number is no matter where the values only name groups."""
+        if (fault := self.fault) and not (as_labels and fault.code in ("ambiguous_type", "suspect_code")):
             raise Refusal(fault.code, fault.detail, hint=fault.hint, column=self.name, row=fault.row)
 
 

@@ -8,8 +8,8 @@ import * as format from "./format.js";
 
 const LONGEST_NAME = 200;
 const LEVELS_SHOWN = 6;
-const LIST_OPTIONS = ["missing", "types"];
-const SETTLED_BY_OPTIONS = ["mixed_column", "ambiguous_levels", "ambiguous_type"];
+const LIST_OPTIONS = ["missing", "missing_in", "not_missing", "types"];
+const SETTLED_BY_OPTIONS = ["mixed_column", "ambiguous_levels", "ambiguous_type", "suspect_code"];
 
 /** `onDataset(dataset, isSameFile)` is told of each dataset, and gets null while there is none. */
 export function dataPanel(api, onDataset) {
