@@ -19,9 +19,9 @@ RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships
 PACKAGE = "http://schemas.openxmlformats.org/package/2006/relationships"
 
 
-def read(data, *, limits=None, filename=None, content_type=None, expected=None, **options):
+def read(data, *, limits=None, filename=None, content_type=None, expected=None, trained=None, **options):
     data = data.encode() if isinstance(data, str) else data
-    hints = {"filename": filename, "content_type": content_type, "expected": expected}
+    hints = {"filename": filename, "content_type": content_type, "expected": expected, "trained": trained}
     return read_table(data, ReadOptions(**options), Limits(**limits or {}), **hints)
 
 
@@ -65,18 +65,19 @@ def sheet_xml(rows, after=""):
     return f"<sheetData>{''.join(lines)}</sheetData>{after}"
 
 
-def workbook(shared=(), **sheets):
-    """Each sheet is its rows or its XML. Style 1 is a date."""
+def workbook(shared=(), settings="", **sheets):
+    """Each sheet is its rows or its XML. Style 1 is a date, and style 2 a percentage."""
     numbered = list(enumerate(sheets, 1))
     listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="r{n}"/>' for n, name in numbered)
     related = "".join(
         f'<Relationship Id="r{n}" Type="{RELATIONS}/worksheet" Target="worksheets/{n}.xml"/>' for n, _ in numbered
     )
     root = f'<Relationship Id="r" Type="{RELATIONS}/officeDocument" Target="xl/workbook.xml"/>'
-    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs>'
+    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="9"/></cellXfs>'
+    contents = f"<sheets>{listed}</sheets>{settings}"
     parts = {
         "_rels/.rels": f'<Relationships xmlns="{PACKAGE}">{root}</Relationships>',
-        "xl/workbook.xml": f'<workbook xmlns="{MAIN}" xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>',
+        "xl/workbook.xml": f'<workbook xmlns="{MAIN}" xmlns:r="{RELATIONS}">{contents}</workbook>',
         "xl/_rels/workbook.xml.rels": f'<Relationships xmlns="{PACKAGE}">{related}</Relationships>',
         "xl/styles.xml": f'<styleSheet xmlns="{MAIN}">{styles}</styleSheet>',
         "xl/sharedStrings.xml": f'<sst xmlns="{MAIN}">{"".join(f"<si><t>{text}</t></si>" for text in shared)}</sst>',
