@@ -35,9 +35,10 @@ def _suspects(
     if not _far_codes(sample, is_code):
         return []
     far = _far_codes(values, is_code)
-    rows = np.count_nonzero(np.isin(values, far))
-    is_repeated = rows > 1 and np.count_nonzero(~np.isnan(values)) - rows >= _LEAST_ROWS
-    return [spell(value) for value in far if is_repeated]
+    rows = [np.count_nonzero(values == value) for value in far]
+    if max(rows, default=0) < 2 or np.count_nonzero(~np.isnan(values)) - sum(rows) < _LEAST_ROWS:
+        return []
+    return list(map(spell, far))
 
 
 def _far_codes(values: Floats, is_code: Callable[[float], bool]) -> list[float]:
