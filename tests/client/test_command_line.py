@@ -155,7 +155,7 @@ def test_a_file_uploaded_on_the_way_is_not_left_behind(run, pima, service):
 
 def test_flags_and_missing_values_are_explained(run):
     result = run("predict", "pima-global", "-", "--explain", input="age,bmi\n45,400\n45,\n")
-    assert re.search(r">0.9999 .* extrapolated\n +2 +- +- +- +missing_input", result.stdout)
+    assert re.search(r">0.9999 .* extrapolated.*\n +2 +- +- +- +missing_input", result.stdout)
     assert "odds_ratio" in result.stdout and "outside the range" in result.stderr
 
 

@@ -12,7 +12,9 @@ from locallogit.errors import Refusal
 from locallogit.models.base import ModelState
 from locallogit.models.global_model import GlobalModel
 from locallogit.models.inference import CACHED_LEVELS, coefficient_table, term_tests
+from locallogit.models.prediction import predict
 from locallogit.models.residuals import residuals
+from locallogit.schemas.predictions import PredictOptions
 from tests.support.global_fits import ask, estimates, table_of, train, values, warnings_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -88,7 +90,9 @@ def test_explaining_gives_the_wald_table_for_every_row():
     model = train(TABLE, "y ~ x + g")
     rows = coefficient_table(model, TABLE, 0.95, "wald").coefficients
     expected = np.column_stack([values(rows, field) for field in ("estimate", "conf_low", "conf_high")])
-    np.testing.assert_allclose(ask(model, x=[40, 60], g=["a", "c"], explain=True).slopes, [expected] * 2)
+    queries = model.encoding.queries(table_of(x=[40, 60], g=["a", "c"]))
+    slopes = predict(model, queries, PredictOptions(explain=True)).estimates.slopes
+    np.testing.assert_allclose(slopes, [expected[1:]] * 2)
 
 
 def test_few_events_are_reported_and_a_sound_model_has_no_warning():

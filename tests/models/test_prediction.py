@@ -27,8 +27,8 @@ class LogOddsAreX:
         self.encoding, _ = learn(table_of(y=[1, 2], x=[-5, 5]), "y ~ x", event=2)
         self.fit = SimpleNamespace(kind=kind, smooth=["x"])
 
-    def estimate(self, queries, options, *, simultaneous):
-        assert options.interval in self.intervals
+    def estimate(self, queries, options, *, simultaneous=False):
+        assert options.interval in (None, *self.intervals)
         empty = queries.matrix[:, 1] == 3
         x, ones = np.where(empty, np.nan, queries.matrix[:, 1]), np.ones(len(empty))
         status = np.where(empty, INSUFFICIENT_DATA, OK).astype(np.uint8)
@@ -36,7 +36,7 @@ class LogOddsAreX:
         if self.fit.kind == "local":
             estimates.neighbors, estimates.effective_n = 7 * ones, 6.5 * ones
         if options.explain:
-            estimates.slopes = np.broadcast_to([1, -np.inf, 1e4], (len(x), 2, 3))
+            estimates.slopes = np.broadcast_to([1, -np.inf, 1e4], (len(x), 1, 3))
             estimates.half_widths = 2 * ones[:, None]
         return estimates
 
@@ -64,10 +64,11 @@ def test_one_record_for_each_row_in_order():
         "predicted_class": 1,
         "status": "ok",
         "flags": ["penalized"],
+        "causes": [],
         "neighbors": 7,
         "effective_n": 6.5,
     }
-    assert records[1] == dict.fromkeys(records[0]) | {"status": "missing_input", "flags": []}
+    assert records[1] == dict.fromkeys(records[0]) | {"status": "missing_input", "flags": [], "causes": ["x"]}
     assert (records[2]["status"], records[2]["predicted_class"]) == ("insufficient_data", None)
     assert (records[3]["flags"], records[3]["predicted_class"]) == (["extrapolated", "penalized"], 2)
     assert predictions.records()[1]["probability"] is None
@@ -97,7 +98,7 @@ def test_explanation():
 
 def test_details_are_left_out_when_hidden_or_when_there_are_none():
     plain = list(predictions_at(0, kind="global").records()[0])
-    assert plain[-1] == "flags"
+    assert plain[-1] == "causes"
     assert list(predictions_at(0, explain=True).records(details=False)[0]) == plain
     assert predictions_at(0, explain=True).to_arrow(details=False).column_names == plain
 

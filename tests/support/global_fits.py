@@ -28,9 +28,9 @@ def train(table, formula, **options):
     return GlobalModel.train(*Encoding.learn(table, options, Limits()), options, Limits())
 
 
-def ask(model, *, simultaneous=False, explain=False, **columns):
+def ask(model, *, simultaneous=False, **columns):
     queries = model.encoding.queries(table_of(**columns))
-    return model.estimate(queries, PredictOptions(explain=explain), simultaneous=simultaneous)
+    return model.estimate(queries, PredictOptions(), simultaneous=simultaneous)
 
 
 def values(rows, field):

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from locallogit.cli import session
 from locallogit.cli.session import ApiKey, ConfLevel, Interval, Json, Model, Threshold, Url, connected, given
-from locallogit.cli.terminal import note, progress_bar, write_file
+from locallogit.cli.terminal import note, progress_bar, warn, write_file
 
 LARGEST_QUICK_FILE = 2**16  # in bytes; a job would store the rows, and for so few it has no progress to show
 
@@ -25,7 +25,7 @@ def predict(
     conf_level: ConfLevel = None,
     interval: Interval = None,
     threshold: Threshold = None,
-    explain: Annotated[bool | None, Option("--explain", help="Add each term's odds ratio at the row.")] = None,
+    explain: Annotated[bool | None, Option("--explain", help="Add each column's odds ratio at the row.")] = None,
     format: session.Format = None,
     delimiter: session.Delimiter = None,
     decimal: session.Decimal = None,
@@ -47,6 +47,7 @@ def predict(
     For example: locallogit predict pima-local age=45 bmi=27
     """
     from locallogit.cli.views import show_predictions
+    from locallogit.client.batch_warnings import warnings_in
     from locallogit.client.calls import AnswerFormat
     from locallogit.client.keywords import Predicting
 
@@ -69,6 +70,8 @@ def predict(
             write_file(content + b"\n" * as_json)
         else:
             show_predictions(content)
+        if not as_json:
+            warn(warnings_in(content, answer))
 
 
 def _queries(words: list[str]) -> dict[str, str] | str | Path | bytes:

@@ -29,6 +29,7 @@ MEANINGS = {
     "penalized": "the nearby rows are separated, so this is Firth's estimate",
     "reduced": "the nearby rows could support only a simpler fit",
     "few_events": "it rests on fewer than 5 events or non-events",
+    "unusual": "the training data have almost no rows with values like these together",
 }
 
 
@@ -143,6 +144,8 @@ def show_predictions(content: bytes) -> None:
         columns["neighbors"] = [figure(each.neighbors) for each in predictions]
     if any(notes):
         columns["notes"] = [" ".join(words) for words in notes]
+    if any(each.causes for each in predictions):
+        columns["causes"] = [", ".join(each.causes) for each in predictions]
     table(list(columns), zip(*columns.values(), strict=True))
     if terms := [
         [figure(row), term.term, _ratio(term.odds_ratio), between(term.odds_ratio_low, term.odds_ratio_high, _ratio)]

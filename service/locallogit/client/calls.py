@@ -9,13 +9,14 @@ from urllib.parse import quote
 
 import httpx
 
+from locallogit.client.batch_warnings import warnings_in
 from locallogit.client.connection import Connection, Progress, Request, Shape, parse
 from locallogit.client.errors import InvalidInput, ServiceWarning
 from locallogit.client.keywords import Evaluating, Fitting, Plotting, Predicting, Reading, Scoring, Varying
 from locallogit.client.sources import File, Frame, Queries, opened, with_queries
 from locallogit.client.values import to_json
 from locallogit.schemas.aliases import Alias
-from locallogit.schemas.common import Cell, Health, Item, Page
+from locallogit.schemas.common import Cell, Health, Item, Notice, Page
 from locallogit.schemas.datasets import Dataset
 from locallogit.schemas.evaluation import Comparison, Evaluation
 from locallogit.schemas.inference import CoefficientTable, IntervalMethod, ResidualRow, ResidualType, TermTests
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 SameFrame = TypeVar("SameFrame", bound=Frame)
-Warned = TypeVar("Warned", Dataset, FittedModel, Evaluation, Comparison, CoefficientTable, TermTests)
+Warned = TypeVar("Warned", Dataset, FittedModel, Evaluation, Comparison, CoefficientTable, TermTests, PredictionList)
 AnswerFormat = Literal["json", "csv", "parquet"]
 ModelName = FittedModel | str  # a model, its id or an alias
 
@@ -132,7 +133,7 @@ class Client:
     ) -> PredictionList:
         """An answer for each row, in order. `data` is a row, rows, a frame, a file's path or bytes, or a dataset."""
         with self._prediction(model, data, "json", options) as request:
-            return parse(PredictionList, self._connection.perform(request, progress))
+            return _warn(parse(PredictionList, self._connection.perform(request, progress)))
 
     def predict_frame(
         self, model: ModelName, frame: SameFrame, *, progress: Progress | None = None, **options: Unpack[Predicting]
@@ -161,7 +162,9 @@ class Client:
     ) -> bytes:
         """The answers as the content of a JSON, CSV or Parquet file."""
         with self._prediction(model, data, answer, options) as request:
-            return self._connection.perform(request, progress).content
+            content = self._connection.perform(request, progress).content
+        _warn_of(warnings_in(content, answer))
+        return content
 
     def effects(self, model: ModelName, vary: str | Sequence[str], **options: Unpack[Varying]) -> Effects:
         """Predictions on a grid over one or two columns."""
@@ -263,6 +266,10 @@ def _segment(name: str) -> str:
 
 
 def _warn(answer: Warned) -> Warned:
-    for notice in answer.warnings:
-        warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=3)
+    _warn_of(answer.warnings, stacklevel=4)
     return answer
+
+
+def _warn_of(notices: Iterable[Notice], stacklevel: int = 3) -> None:
+    for notice in notices:
+        warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=stacklevel)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar, Literal, Self
 
@@ -14,11 +15,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.comparison import compare
+from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.models.encoding import Encoding
 from locallogit.models.evaluation import evaluate
 from locallogit.models.fitting import fit_model
 from locallogit.models.prediction import Predictions, predict, predict_in_parts
 from locallogit.progress import checkpoint
+from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
 from locallogit.schemas.jobs import JobKind
@@ -35,6 +38,15 @@ from locallogit.tables.writing import write_csv, write_parquet
 AnswerFormat = Literal["json", "csv", "parquet"]
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 JSON_SLICE_ROWS = 10_000
+# Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
+READING_WARNINGS = {
+    "formulas_not_calculated",
+    "header_repeated",
+    "hidden_rows",
+    "multiline_cell",
+    "notes_skipped",
+    "sheet_chosen",
+}
 
 
 class Task(BaseModel):
@@ -160,12 +172,17 @@ class PredictTask(_ModelTask):
         self._require_one_source()
         stored = store.models.get(self.model_id)
         model = stored.model
+        table = self._table(store, model.encoding)
+        # A stored dataset gave its warnings when it was uploaded.
+        from_reading = [notice for notice in table.warnings if self.file and notice.code in READING_WARNINGS]
         if self.format == "json":
-            predictions = predict(model, model.encoding.queries(self._table(store, model.encoding)), self.request)
-            return Result(answer_predictions(stored, predictions, self.request, counts=self.counts))
-        parts = predict_in_parts(model, self._table(store, model.encoding), self.request)
+            predictions = predict(model, model.encoding.queries(table), self.request)
+            return Result(answer_predictions(stored, predictions, self.request, self.counts, from_reading))
+        warnings = [*from_reading, *range_notices(model.encoding, numbers_of(model.encoding, table))]
+        parts = predict_in_parts(model, table, self.request)
+        tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in parts)
         write = write_csv if self.format == "csv" else write_parquet
-        return Result(write(part.to_arrow(details=self.counts) for part in parts), MEDIA_TYPES[self.format])
+        return Result(write(tables, warnings), MEDIA_TYPES[self.format])
 
     def _table(self, store: Store, encoding: Encoding) -> Table:
         if self.file:
@@ -204,10 +221,15 @@ def prediction_header(stored: StoredModel, options: PredictOptions, interval: In
 
 
 def answer_predictions(
-    stored: StoredModel, predictions: Predictions, options: PredictOptions, counts: bool = True
+    stored: StoredModel,
+    predictions: Predictions,
+    options: PredictOptions,
+    counts: bool = True,
+    from_reading: Sequence[Notice] = (),
 ) -> bytes:
     """As JSON. Without `counts`, the answer says nothing of how many stored rows are near each query."""
     header = prediction_header(stored, options, predictions.interval)
+    header["warnings"] = [notice.model_dump() for notice in (*from_reading, *predictions.warnings())]
     rows = len(predictions)
     if rows <= JSON_SLICE_ROWS:
         return orjson.dumps({**header, "predictions": predictions.records(details=counts)})

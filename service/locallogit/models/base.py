@@ -42,6 +42,7 @@ class Model(ABC):
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         """Log-odds and limits for complete rows. With `simultaneous`, the limits hold over all of them at once.
 
+        The interval is the model's first unless `options` names one.
         With `options.explain`, `slopes` has the change in log-odds for each of `queries.contrasts`, offsets aside.
         """
 

@@ -9,16 +9,19 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
-from locallogit.formula.design import CHUNK_ROWS, Design, compile_variables, learn_levels, missing_rows
+from locallogit.formula.design import Design, compile_variables, learn_levels, missing_rows
 from locallogit.formula.expressions import Data, Scope, invalid, reference, unknown_column
 from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Formula, Node, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.limits import Limits
 from locallogit.models.contrasts import Contrasts, Explainer
+from locallogit.models.identifiers import find_identifiers
 from locallogit.models.inputs import Groups, Input
 from locallogit.models.observations import Observations, UsedRows, choose_rows, numbers_in, survey_design
 from locallogit.models.outcome import Outcome
+from locallogit.models.unusual import learn_summaries, read_summaries
+from locallogit.schemas.common import Notice
 from locallogit.schemas.models import FitOptions, InputColumn
 from locallogit.tables.table import Table
 
@@ -40,7 +43,8 @@ class Queries:
 
     def take(self, rows: slice) -> "Queries":
         """Some of the complete rows, as a table of their own."""
-        offset, groups = (None if values is None else values[rows] for values in (self.offset, self.groups))
+        offset = None if self.offset is None else self.offset[rows]
+        groups = None if self.groups is None else self.groups[rows]
         places = np.flatnonzero(self.complete)[rows]
         inputs = None if self.inputs is None else self.inputs[places]
         return Queries(self.matrix[rows], offset, groups, self.complete[places], self.extrapolated[rows], inputs)
@@ -66,20 +70,20 @@ class Encoding:
         self.outcome = self._outcome.name
         self.used_columns = list(dict.fromkeys([*self._columns, *_roles(self._options)]))
 
-        matched = [self.inputs[name] for name in self._options.match or ()]
+        self.matched = self._options.match or []
+        matched = [self.inputs[name] for name in self.matched]
         self._groups = Groups(matched, [np.array(keys) for keys in document["groups"]]) if matched else None
         self._variables = [*self.design.variables.values()]
         self._variables += [reference(name_node(column.name), self._scope) for column in matched]
         self.explainer = Explainer(self.design, self.inputs, self._groups)
         bounds = np.array([column.bounds for column in self.inputs.values()], dtype=float).reshape(-1, 2)
-        self._least, self._most = bounds[:, :1].copy(), bounds[:, 1:].copy()
+        self.least, self.most = bounds[:, :1].copy(), bounds[:, 1:].copy()
+        self.summaries = read_summaries(document.get("summaries", {}))
 
     @classmethod
     def learn(cls, table: Table, options: FitOptions, limits: Limits) -> tuple["Encoding", Observations]:
         formula = parse(options.formula, limits)
-        not_dot = {*_names_in(formula.outcome), *_roles(options)}
-        has_dot = any(node.kind == "dot" for node in formula.predictors.walk())
-        dot = [name for name in table.columns if has_dot and name not in not_dot]
+        dot, dot_notices = _dot(table, formula, options)
         terms = expand(formula.predictors, dot, limits.max_design_columns)
         _check_columns(table, formula, terms, options)
 
@@ -95,6 +99,7 @@ class Encoding:
 
         used = choose_rows(table, data, scope, needed, outcome, options)
         _refuse_if_empty(used, table, outcome)
+        used.warnings.extend(dot_notices)
         event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
         levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
         columns = {name: Input.of_outcome(table.columns[name]) for name in outcome.columns}
@@ -109,6 +114,7 @@ class Encoding:
             "learned": scope.learned,
             "levels": levels,
             "groups": [],
+            "summaries": learn_summaries([columns[name] for name in names], table, used.count, used.rows),
             **limits.model_dump(include={"max_design_columns", "max_design_bytes"}),
         }
         encoding = cls(document, (formula, terms))
@@ -163,15 +169,22 @@ class Encoding:
         return Table({name: column.column_from(rows) for name, column in self.inputs.items()}, len(rows))
 
     def queries(self, table: Table) -> Queries:
-        data, rows, complete, extrapolated = self._screen(table)
+        data = {name: column.conform(table) for name, column in self.inputs.items()}
+        inputs = _side_by_side(data, table.rows)
+        # One test shows most batches to have no gap, no unknown level and nothing out of range.
+        if np.count_nonzero((inputs >= self.least) & (inputs <= self.most)) == inputs.size:
+            rows, complete = None, ~(extrapolated := np.zeros(table.rows, dtype=bool))
+        else:
+            rows, complete, extrapolated = self._screen(table, data)
         extrapolated = extrapolated if rows is None else extrapolated[rows]
         matrix, offset = self._matrix(data, len(extrapolated), rows)
         groups = self._groups.codes(data, rows) if self._groups else None
-        return Queries(matrix, offset, groups, complete, extrapolated, _side_by_side(data, table.rows))
+        return Queries(matrix, offset, groups, complete, extrapolated, inputs.T)
 
     def queries_in_parts(self, table: Table, length: int) -> Iterator[Queries]:
         """`length` of the table's rows at a time. Limits apply to the whole, and refusals count rows from its start."""
-        data, _, complete, extrapolated = self._screen(table)
+        data = {name: column.conform(table) for name, column in self.inputs.items()}
+        _, complete, extrapolated = self._screen(table, data)
         self._refuse_if_large(int(np.count_nonzero(complete)))
         for start in range(0, table.rows, length):
             part = slice(start, start + length)
@@ -182,24 +195,18 @@ class Encoding:
             if failed is not None:
                 raise self.design.failure(data, start + int(failed[0]))
             groups = self._groups.codes(own, rows) if self._groups else None
-            yield Queries(matrix, offset, groups, is_kept, outside, _side_by_side(own, len(is_kept)))
+            yield Queries(matrix, offset, groups, is_kept, outside, _side_by_side(own, len(is_kept)).T)
 
-    def _screen(self, table: Table) -> tuple[Data, Integers | None, Booleans, Booleans]:
-        """The inputs, the complete rows unless all are, and masks of those and of the rows that are out of range."""
-        data = {name: column.conform(table) for name, column in self.inputs.items()}
+    def _screen(self, table: Table, data: Data) -> tuple[Integers | None, Booleans, Booleans]:
+        """The complete rows unless all are, and masks of those and of the rows that are out of range."""
         extrapolated = np.zeros(table.rows, dtype=bool)
-        if data and table.rows <= CHUNK_ROWS:
-            # One test shows most small batches to have no gap, no unknown level and nothing out of range.
-            values = np.array(list(data.values()), dtype=float)
-            if np.count_nonzero((values >= self._least) & (values <= self._most)) == values.size:
-                return data, None, ~extrapolated, extrapolated
         complete = ~missing_rows(self._variables, data, table.rows)
         rows = None if complete.all() else np.flatnonzero(complete)
         self._refuse_unknown_levels(table, data, rows)
         for name, column in self.inputs.items():
             if not column.has_levels:
                 extrapolated |= (data[name] < column.bounds[0]) | (data[name] > column.bounds[1])
-        return data, rows, complete, extrapolated
+        return rows, complete, extrapolated
 
     def _conform(self, table: Table) -> Data:
         return {name: column.conform(table) for name, column in self._columns.items()}
@@ -268,13 +275,26 @@ def refuse_wide_local_design(columns: int, limits: Limits) -> None:
 
 
 def _side_by_side(data: Data, count: int) -> Floats:
-    return np.array(list(data.values()), dtype=float).reshape(len(data), count).T
+    return np.array(list(data.values()), dtype=float).reshape(len(data), count)
 
 
 def _roles(options: FitOptions) -> list[str]:
     """The columns that describe the rows, and that `.` leaves out."""
     names = (options.weights.column if options.weights else None, options.trials, options.cluster, options.strata)
     return [name for name in names if name is not None]
+
+
+def _dot(table: Table, formula: Formula, options: FitOptions) -> tuple[list[str], list[Notice]]:
+    """The columns that `.` stands for. One that the user names is never taken for an identifier."""
+    if not any(node.kind == "dot" for node in formula.predictors.walk()):
+        return [], []
+    not_dot = {*_names_in(formula.outcome), *_roles(options)}
+    named = {*not_dot, *_names_in(formula.predictors), *(options.match or ())}
+    is_counted = options.weights is not None and options.weights.type == "frequency"
+    is_tallied = options.trials is not None or (formula.outcome.kind == "call" and formula.outcome.value == "cbind")
+    unnamed = (column for name, column in table.columns.items() if name not in named)
+    identifiers, notices = find_identifiers(unnamed, rows_are_groups=is_counted or is_tallied)
+    return [name for name in table.columns if name not in not_dot and name not in identifiers], notices
 
 
 def _names_in(node: Node) -> list[str]:

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Floats, joined
+from locallogit.arrays import Booleans, Floats, Integers, joined
 from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
 from locallogit.errors import Refusal
+from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
+from locallogit.models.doubts import mark_doubts, range_notices
 from locallogit.models.encoding import Queries
+from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
 from locallogit.tables.table import Table
 
@@ -20,7 +23,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 STATUSES: tuple[Status, ...] = get_args(Status)
-FLAG_SETS = [tuple(flag for bit, flag in enumerate(get_args(Flag)) if bits >> bit & 1) for bits in range(16)]
+FLAGS: tuple[Flag, ...] = get_args(Flag)
+FLAG_SETS = [tuple(flag for bit, flag in enumerate(FLAGS) if bits >> bit & 1) for bits in range(2 ** len(FLAGS))]
 NUMBERS = ("probability", "conf_low", "conf_high", "log_odds", "log_odds_std_error")
 ODDS_RATIOS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
 PART_ROWS = 2**16
@@ -40,6 +44,8 @@ class Predictions:
     status: NDArray[np.uint8]  # positions in STATUSES
     flags: NDArray[np.uint8]  # positions in FLAG_SETS
     estimates: Estimates
+    inputs: Floats  # (rows, inputs)
+    causes: Booleans | None  # (rows, inputs), or None if no row has any
 
     def __len__(self) -> int:
         return len(self.status)
@@ -67,8 +73,21 @@ class Predictions:
     def take(self, rows: slice) -> "Predictions":
         estimates = self.estimates.take(rows)
         return replace(
-            self, numbers=self.numbers[:, rows], status=estimates.status, flags=estimates.flags, estimates=estimates
+            self,
+            numbers=self.numbers[:, rows],
+            status=estimates.status,
+            flags=estimates.flags,
+            estimates=estimates,
+            inputs=self.inputs[rows],
+            causes=None if self.causes is None else self.causes[rows],
         )
+
+    def warnings(self) -> list[Notice]:
+        """About the batch as a whole."""
+        if self.causes is None or np.count_nonzero(self.flags & EXTRAPOLATED) < 2:
+            return []
+        encoding = self.model.encoding
+        return range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
 
     def records(self, start: int = 0, stop: int | None = None, *, details: bool = True) -> list[dict[str, Any]]:
         """Shaped as the wire's Prediction. Without `details`, nothing tells of the training rows near a query."""
@@ -85,11 +104,16 @@ class Predictions:
                 "predicted_class": None if probability is None else classes[probability > threshold],
                 "status": STATUSES[status],
                 "flags": FLAG_SETS[flags],  # a list for each would keep the garbage collector busy
+                "causes": (),
             }
             for probability, low, high, log_odds, error, status, flags in zip(
                 *_with_nulls(self.numbers[:, rows]), self.status[rows].tolist(), self.flags[rows].tolist(), strict=True
             )
         ]
+        if self.causes is not None:
+            names = list(encoding.inputs)
+            for row, place in zip(*(places.tolist() for places in self.causes[rows].nonzero()), strict=True):
+                records[row]["causes"] += (names[place],)
         if details:
             for name, values in self._window_sizes().items():
                 for record, value in zip(records, _with_nulls(values[rows]), strict=True):
@@ -98,8 +122,11 @@ class Predictions:
                 self._explain(records, rows)
         return records
 
-    def to_arrow(self, *, details: bool = True) -> "pyarrow.Table":
-        """The records as columns. An explanation takes a column for each number, such as `odds_ratio[age]`."""
+    def to_arrow(self, *, details: bool = True, backticks: bool = False) -> "pyarrow.Table":
+        """The records as columns. An explanation takes a column for each number, such as `odds_ratio[age]`.
+
+        `backticks` writes causes as a formula would, so that names with spaces stay apart when they are joined.
+        """
         import pyarrow as pa
 
         def masked(values: NDArray[Any], known: Booleans) -> "pyarrow.Array":
@@ -127,7 +154,19 @@ class Predictions:
                 columns |= {f"{name}[{term}]": with_nulls(ratios[:, i]) for i, name in enumerate(ODDS_RATIOS)}
             for term, widths in self._half_widths(slice(None)).items():
                 columns[f"half_width[{term}]"] = with_nulls(widths)
+        names = pa.array([name_node(name).label if backticks else name for name in encoding.inputs], pa.string())
+        starts, places = self._cause_lists()
+        columns["causes"] = pa.ListArray.from_arrays(starts, names.take(places))
         return pa.table(columns)
+
+    def _cause_lists(self) -> tuple[Integers, Integers]:
+        """Where each row's causes start and the last row's end, and the position of each among the inputs."""
+        starts = np.zeros(len(self) + 1, dtype=np.int32)
+        if self.causes is None:
+            return starts, starts[:0]
+        rows = np.flatnonzero(self.causes.any(axis=1))
+        starts[rows + 1] = self.causes[rows].sum(axis=1)
+        return starts.cumsum(dtype=np.int32), self.causes[rows].nonzero()[1]
 
     def _window_sizes(self) -> dict[str, Floats]:
         neighbors, effective_n = self.estimates.neighbors, self.estimates.effective_n
@@ -164,25 +203,24 @@ def resolve_interval(model: Model, interval: Interval | None) -> Interval:
 
 def predict(model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Predictions:
     interval = resolve_interval(model, options.interval)
-    if options.interval is None:
-        options = options.model_copy(update={"interval": interval})
     if not len(queries.matrix):
         estimates = _no_estimates(model, options)
     elif options.explain:
         estimates = joined(list(_explained(model, queries, options)))
     else:
         estimates = model.estimate(queries, options, simultaneous=simultaneous)
-    if np.count_nonzero(queries.extrapolated):
-        estimates.flags = estimates.flags | queries.extrapolated * np.uint8(EXTRAPOLATED)
     if len(queries.matrix) < len(queries.complete):
         estimates = _spread(estimates, queries.complete)
+    causes = mark_doubts(model.encoding, queries, estimates)
 
     log_odds = estimates.log_odds
     numbers = np.array((log_odds, estimates.low, estimates.high, log_odds, estimates.std_error), dtype=float)
     odds = numbers[:3]
     np.exp(np.minimum(np.maximum(odds, LEAST_LOG_ODDS, out=odds), MOST_LOG_ODDS, out=odds), out=odds)
     odds /= odds + ONE
-    return Predictions(model, interval, options.threshold, numbers, estimates.status, estimates.flags, estimates)
+    assert queries.inputs is not None
+    status, flags = estimates.status, estimates.flags
+    return Predictions(model, interval, options.threshold, numbers, status, flags, estimates, queries.inputs, causes)
 
 
 def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:
@@ -208,6 +246,8 @@ def _explained(model: Model, queries: Queries, options: PredictOptions) -> Itera
         assert estimates.slopes is not None
         known = contrasts.defined & (estimates.status == OK)[:, None]
         estimates.slopes = np.where(known[..., None], estimates.slopes + contrasts.offset[..., None], np.nan)
+        if estimates.causes is None:  # parts must have the same arrays to be joined
+            estimates.causes = np.zeros(part.matrix.shape, dtype=bool)
         yield estimates
 
 

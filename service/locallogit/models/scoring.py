@@ -15,6 +15,7 @@ from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.cross_validation import Answers, Contender, cross_validate
+from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
@@ -120,6 +121,10 @@ def score(
     if held_out is not None and any(same_data(held_out, own) for _, own in trained):
         detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
         warnings.append(Notice(code="not_held_out", detail=detail))
+    if held_out is not None:
+        for model, _ in trained:
+            notices = range_notices(model.encoding, numbers_of(model.encoding, held_out))
+            warnings += [notice for notice in notices if notice not in warnings]
     header = ScoringHeader(basis=basis, event=first.fit.event, conf_level=options.conf_level, warnings=warnings)
     if answers.folds is not None:
         header.folds, header.repeats, header.seed = int(answers.folds.max()) + 1, options.repeats, options.seed

@@ -4,19 +4,19 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Options, Threshold
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Threshold
 from locallogit.schemas.models import Bandwidth, Span
 
 Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
 Status = Literal["ok", "missing_input", "insufficient_data"]
-Flag = Literal["extrapolated", "penalized", "reduced", "few_events"]
+Flag = Literal["extrapolated", "penalized", "reduced", "few_events", "unusual"]
 
 
 class PredictOptions(Options):
     conf_level: ConfidenceLevel = 0.95
     interval: Interval | None = Field(default=None, description="`wald` if global, `bias_corrected` if local")
     threshold: Threshold = 0.5
-    explain: bool = Field(default=False, description="Add each term's odds ratio at the row, and the window's size")
+    explain: bool = Field(default=False, description="Add each column's odds ratio at the row, and the window's size")
 
 
 class PredictRequest(PredictOptions):
@@ -25,8 +25,8 @@ class PredictRequest(PredictOptions):
 
 
 class TermEffect(Answer):
-    term: str
-    odds_ratio: float | None = Field(description="Per unit of the term")
+    term: str = Field(description="A column, or a column and one of its levels")
+    odds_ratio: float | None = Field(description="Per unit of a number, or against the reference level")
     odds_ratio_low: float | None
     odds_ratio_high: float | None
 
@@ -45,6 +45,7 @@ class Prediction(Answer):
     predicted_class: Cell
     status: Status
     flags: list[Flag]
+    causes: list[str] = Field(default=[], description="The columns behind the status and the flags")
     neighbors: float | None = Field(default=None, description="Local: rows with positive weight")
     effective_n: float | None = Field(default=None, description="Local: (Σw)² / Σw²")
     explanation: Explanation | None = None
@@ -58,6 +59,7 @@ class PredictionHeader(Answer):
 
 
 class PredictionList(PredictionHeader):
+    warnings: list[Notice] = Field(default=[], description="About the batch as a whole")
     predictions: list[Prediction]
 
 

@@ -1,28 +1,43 @@
 """Results as files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import orjson
 import pyarrow as pa
+
+from locallogit.schemas.common import Notice
 
 # A spreadsheet runs a cell that starts with one of these. A plain signed number is harmless, and stays as it is.
 _FORMULA = r"^[\s\p{Z}]*[=+\-@＝＋－＠]|^[\t\r\n]"
 _SIGNED_NUMBER = r"^[+-][0-9]*\.?[0-9]+$"
 
 
-def write_csv(parts: Iterator[pa.Table]) -> memoryview:
-    """Lists are joined with spaces. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def write_csv(parts: Iterator[pa.Table], warnings: Sequence[Notice] = ()) -> memoryview:
+    """Lists are joined with spaces. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Warnings, if there are any, go in the first row of a last column.
+    """
     from pyarrow import csv
 
     def cells(table: pa.Table) -> pa.Table:
         names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
         return pa.table([_csv_cells(column) for column in table.columns], names)
 
-    return _write(map(cells, parts), csv.CSVWriter)
+    return _write(map(cells, _with_warnings(parts, warnings) if warnings else parts), csv.CSVWriter)
 
 
-def write_parquet(parts: Iterator[pa.Table]) -> memoryview:
+def _with_warnings(parts: Iterator[pa.Table], warnings: Sequence[Notice]) -> Iterator[pa.Table]:
+    text = " ".join(f"{notice.detail} [{notice.code}]" for notice in warnings)
+    for index, part in enumerate(parts):
+        first = [] if index else [text]
+        cells = pa.concat_arrays([pa.array(first, pa.string()), pa.nulls(len(part), pa.string())])
+        yield part.append_column("warnings", cells[: len(part)])
+
+
+def write_parquet(parts: Iterator[pa.Table], warnings: Sequence[Notice] = ()) -> memoryview:
+    """Warnings, if there are any, go in the file's metadata as JSON."""
     from pyarrow import parquet
 
     def start(sink: pa.NativeFile, schema: pa.Schema) -> parquet.ParquetWriter:
@@ -33,9 +48,12 @@ def write_parquet(parts: Iterator[pa.Table]) -> memoryview:
             if not pa.types.is_floating(field.type)
         ]
         # Without Arrow's own schema, coded text is read back as plain text.
-        return parquet.ParquetWriter(
+        writer = parquet.ParquetWriter(
             sink, schema, use_dictionary=repetitive, compression="none", write_statistics=False, store_schema=False
         )
+        if warnings:
+            writer.add_key_value_metadata({"warnings": orjson.dumps([notice.model_dump() for notice in warnings])})
+        return writer
 
     return _write(parts, start)
 

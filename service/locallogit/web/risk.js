@@ -18,6 +18,7 @@ const FLAGS = {
   few_events: "Among similar cases, very few had one of the two outcomes, so this rests on little evidence.",
   penalized: "The estimate is penalized, which keeps it away from the extremes where the data are thin or one-sided.",
   reduced: "Similar cases vary too little to fit the usual curve, so a simpler one was used here.",
+  unusual: "The data hold almost no case with values like these together, so this may be far off.",
 };
 
 export function riskPanel(api, onCaseChange) {
@@ -111,8 +112,9 @@ function valueOf({ column, control: { value } }) {
 }
 
 function describe({ outcome, trials }, { event, conf_level, predictions: [prediction] }) {
-  const { status, probability, conf_low, conf_high, flags, neighbors } = prediction;
-  if (status !== "ok") return [paragraph("no-risk", "No risk can be given"), paragraph("", NO_ANSWER[status])];
+  const { status, probability, conf_low, conf_high, flags, causes, neighbors } = prediction;
+  const behind = causes.length > 0 && paragraph("help", "This concerns ", isolated(format.listed(causes)), ".");
+  if (status !== "ok") return [paragraph("no-risk", "No risk can be given"), paragraph("", NO_ANSWER[status]), behind];
   const isCounted = trials || outcome.startsWith("cbind(");
   const subject = isCounted
     ? ["of one success in ", isolated(outcome)]
@@ -124,5 +126,6 @@ function describe({ outcome, trials }, { event, conf_level, predictions: [predic
     paragraph("interval", `${format.level(conf_level)} confidence interval: `, element("strong", {}, limits)),
     neighbors && paragraph("help", `Estimated from ${format.counted(neighbors, "case")} in the window.`),
     warningList(flags.map((flag) => ({ detail: FLAGS[flag] ?? flag }))),
+    behind,
   ];
 }

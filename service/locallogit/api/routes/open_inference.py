@@ -42,6 +42,7 @@ OUTPUTS: dict[str, Datatype] = {
     "predicted_class": "BYTES",
     "status": "BYTES",
     "flags": "BYTES",
+    "causes": "BYTES",
 }
 WINDOW_OUTPUTS: dict[str, Datatype] = {"neighbors": "FP64", "effective_n": "FP64"}
 # Clients add these for the servers that they were written for. They cannot change an answer.
@@ -109,6 +110,8 @@ async def infer(call: QueryCall, model_id: str) -> Response:
     def answer(predictions: Predictions) -> bytes:
         records = predictions.records()
         parameters = prediction_header(stored, options, predictions.interval)
+        if warnings := predictions.warnings():
+            parameters["warnings"] = " ".join(notice.detail for notice in warnings)
         outputs = [output_tensor(name, offered[name], records) for name in dict.fromkeys(names)]
         echoed = {} if request.id is None else {"id": request.id}
         return orjson.dumps({"model_name": model_id, **echoed, "parameters": parameters, "outputs": outputs})
