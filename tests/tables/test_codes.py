@@ -2,6 +2,7 @@
 
 import datetime
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -89,6 +90,12 @@ def test_every_stray_spelling_is_named_at_once():
 @pytest.mark.parametrize("kind", ["float32", "float16"])
 def test_narrow_floats_are_the_decimals_that_were_typed(kind):
     assert cells(read(pd.DataFrame({"x": [0.2, None, 12.5]}, dtype=kind).to_parquet()))["x"] == [0.2, None, 12.5]
+
+
+def test_a_float32_reads_as_it_prints():
+    random = np.random.default_rng(0)
+    narrow = np.float32(random.normal(size=5000) * 10.0 ** random.integers(-8, 6, 5000))
+    assert read(parquet_file({"x": narrow})).columns["x"].values.tolist() == [float(str(value)) for value in narrow]
 
 
 def test_parquet_categories_keep_their_levels():

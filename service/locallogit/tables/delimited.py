@@ -205,8 +205,12 @@ class _Body:
     def _has_padded_code(self, index: int, numbers: pa.ChunkedArray) -> bool:
         """Codes such as 250.10 have one width, so further down the least of them may have been written as 008.45."""
         cells = (row.cells[index] for row in self.layout.body if len(row.cells) == self.width)
-        width, *others = {len(cell.partition(".")[0]) for cell in cells if cell not in MISSING}
-        if others or width < 3 or not 0 <= (least := pc.min(numbers).as_py() or 0) < 10 ** (width - 1):
+        whole_parts = (cell.partition(".")[0] for cell in cells if cell not in MISSING)
+        width = len(first := next(whole_parts))
+        if width < 3 or not first.isdigit() or any(len(part) != width for part in whole_parts):
+            return False
+        least = pc.min(numbers).as_py()
+        if not 0 <= least < min(10 ** (width - 1), int(first) / 2):  # the tail of a measurement stays nearer
             return False
         padded = f"{int(least):0{width}d}"
         return bool(re.search(rf"{padded}(?<![-0-9.]{padded})(?![0-9])".encode(), self.text.data))

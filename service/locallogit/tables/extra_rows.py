@@ -1,6 +1,5 @@
 """Rows that are no observations: units or questions under the header, the header again, and totals."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -119,8 +118,8 @@ def drop_total(sheet: Sheet) -> None:
         ),
         None,
     )
-    numeric = [column for cell, column in zip(cells, sheet.columns, strict=True) if numerals.marks_of(cell)]
-    if not label and not any(_ends_high(column[-5:]) and _ends_high(column[-500:]) for column in numeric):
+    numeric = [column for cell, column in zip(cells, sheet.columns, strict=True) if _is_number(cell, column)]
+    if not label and not any(_ends_high(column[-8:]) and _ends_high(column[-500:]) for column in numeric):
         return
     terms = [_terms_summed(column) for column in numeric]
     all_add_up = min(terms, default=0) >= 3 and (len(terms) > 1 or "" in cells)
@@ -133,14 +132,16 @@ def drop_total(sheet: Sheet) -> None:
         sheet.warnings.append(Notice(code="total_kept", detail=detail))
 
 
+def _is_number(cell: str, column: pa.ChunkedArray) -> bool:
+    return bool(numerals.marks_of(cell) if is_text(column) else cell and not pa.types.is_timestamp(column.type))
+
+
 def _ends_high(column: pa.ChunkedArray) -> bool:
-    """Whether the last of these cells could be a total of them and more. It spares reading every column whole."""
-    cells = [text_of(cell) for cell in column.to_pylist()]
-    for mark in numerals.marks_of(cells[-1]):
-        *above, last = (number_in(cell, mark) for cell in cells)
-        if abs(last) > 1 and abs(last) >= 0.99 * abs(sum(value for value in above if not math.isnan(value))):
-            return True
-    return False
+    """Whether the last of these cells outweighs the others, as a total does. It spares reading every column whole."""
+    cells = column.to_pylist()
+    readings = [[number_in(cell or "", mark) for cell in cells] for mark in ".,"] if is_text(column) else [cells]
+    sizes = np.abs(np.array(readings, float))
+    return bool((sizes[:, -1] >= np.maximum(0.99 * np.nansum(sizes[:, :-1], axis=1), 2)).any())
 
 
 def _terms_summed(column: pa.ChunkedArray) -> int:

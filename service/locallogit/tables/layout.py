@@ -17,6 +17,7 @@ from locallogit.tables.sheet import unreadable
 from locallogit.tables.spellings import MISSING, quoted
 
 HEAD_ROWS = 100
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _HEADER_HINT = "Say header=true if that line holds the names, or header=false if it holds data."
 
 
@@ -164,6 +165,8 @@ class _Grid:
 
 
 def is_value(cell: str) -> bool:
+    if _PLAIN_NUMBER.fullmatch(cell):  # most are, and a wide file has many cells to judge
+        return True
     return any(map(str.isdigit, cell)) and (bool(numerals.marks_of(cell)) or dates.is_date(cell))
 
 

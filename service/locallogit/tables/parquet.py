@@ -2,12 +2,15 @@
 
 import base64
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import parquet
 
 from locallogit import progress
+from locallogit.arrays import Floats
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.tables.bounded import check_shape, check_size
@@ -16,6 +19,7 @@ from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import MISSING, quoted
 
 _BATCH_ROWS = 2**20
+_CACHED_ROWS = 2**14
 _PANDAS_INDEX = "__index_level_0__"
 # In nanoseconds, the INT96 timestamps of Spark and Hive would wrap around after the year 2262.
 _OPENING = {"arrow_extensions_enabled": False, "coerce_int96_timestamp_unit": "us"}
@@ -109,11 +113,11 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
     elif pa.types.is_date(kind):
         column = column.cast(pa.timestamp("ms"))
-    elif pa.types.is_float32(kind) or (pa.types.is_decimal(kind) and kind.scale > 0):
-        column = column.cast(pa.string()).cast(pa.float64())  # a direct cast would make 0.2 into 0.200000003
-    elif pa.types.is_float16(kind):
-        distinct, positions = np.unique(column.to_numpy(), return_inverse=True)
-        column = pa.chunked_array([pa.array(distinct.astype(str).astype(float)[positions], from_pandas=True)])
+    elif pa.types.is_decimal(kind) and kind.scale > 0:
+        column = column.cast(pa.string()).cast(pa.float64())  # a direct cast can be off in the last digit
+    elif pa.types.is_float32(kind) or pa.types.is_float16(kind):
+        pieces = (column[start : start + _CACHED_ROWS].to_numpy() for start in range(0, len(column), _CACHED_ROWS))
+        column = pa.chunked_array([pa.array(np.concatenate(list(map(_as_typed, pieces))), from_pandas=True)])
     elif pa.types.is_duration(kind):
         column = column.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False)
         column = pa.chunked_array(chunk.to_numpy(zero_copy_only=False) / 1e9 for chunk in column.chunks)
@@ -121,3 +125,19 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(pa.string())
     column.validate(full=True)
     return column
+
+
+def _as_typed(narrow: NDArray[Any]) -> Floats:
+    """The shortest decimal that each narrow float stands for: 0.2, where a cast gives 0.200000003.
+
+    Of the decimals spaced just wider than the floats, at most one rounds to the value. If none does, one more digit
+    is enough. Going through text gives the same and takes ten times as long.
+    """
+    kind = np.finfo(narrow.dtype)
+    exponents = np.arange(kind.minexp - kind.nmant, kind.maxexp + 1)
+    places = np.floor((kind.nmant + 1 - exponents) * np.log10(2)).clip(0)
+    with np.errstate(all="ignore"):
+        wide, scale = narrow.astype(float), (10**places).take(np.frexp(narrow)[1] - exponents[0], mode="clip")
+        short = np.rint(wide * scale) / scale
+        scale *= 10
+        return np.where(short.astype(narrow.dtype) == narrow, short, np.rint(wide * scale) / scale)
