@@ -203,8 +203,8 @@ class Input:
         """Where training had no percent signs, only numbers of a plainly different size are rescaled."""
         own = self.notation.percent
         if own is None and self.quartiles:
-            largest = np.fmax.reduce(np.abs(values))
-            if max(map(abs, self.bounds)) <= 1 < largest:
+            largest, trained = np.fmax.reduce(np.abs(values)), max(map(abs, self.bounds))
+            if trained <= 1 and largest > max(1, 5 * trained):
                 own = "fraction"
             elif largest <= 1 and self.quartiles[1] > 2:
                 own = "points"
