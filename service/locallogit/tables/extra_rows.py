@@ -141,7 +141,8 @@ def _ends_high(column: pa.ChunkedArray) -> bool:
     cells = column.to_pylist()
     readings = [[number_in(cell or "", mark) for cell in cells] for mark in ".,"] if is_text(column) else [cells]
     sizes = np.abs(np.array(readings, float))
-    return bool((sizes[:, -1] >= np.maximum(0.99 * np.nansum(sizes[:, :-1], axis=1), 2)).any())
+    with np.errstate(over="ignore"):
+        return bool((sizes[:, -1] >= np.maximum(0.99 * np.nansum(sizes[:, :-1], axis=1), 2)).any())
 
 
 def _terms_summed(column: pa.ChunkedArray) -> int:

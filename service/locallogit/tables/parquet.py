@@ -139,5 +139,6 @@ def _as_typed(narrow: NDArray[Any]) -> Floats:
     with np.errstate(all="ignore"):
         wide, scale = narrow.astype(float), (10**places).take(np.frexp(narrow)[1] - exponents[0], mode="clip")
         short = np.rint(wide * scale) / scale
-        scale *= 10
-        return np.where(short.astype(narrow.dtype) == narrow, short, np.rint(wide * scale) / scale)
+        longer = np.rint(wide * scale * 10) / (scale * 10)
+        typed: Floats = np.where(short.astype(narrow.dtype) == narrow, short, longer)
+    return typed
