@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from locallogit.engine.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods
+from locallogit.engine.solver.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods
 
 
 @pytest.mark.parametrize(("columns", "rows"), [(5, 400_003), (WIDE_DESIGN, 100_003), (WIDE_DESIGN, 7)])

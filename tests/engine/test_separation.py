@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from locallogit.engine.global_basis import GlobalBasis
-from locallogit.engine.global_fit import Objective, maximise_or_separate
-from locallogit.engine.separation import Separation
+from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.fit import Objective, maximise_or_separate
+from locallogit.engine.global_fit.separation import Separation
 
 
 def separated_rows_by_linear_programme(signed):

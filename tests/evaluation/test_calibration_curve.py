@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from locallogit.engine.calibration import calibration_curve
 from locallogit.engine.local import smooth_curve
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring.calibration import calibration_curve
 
 LOG_ODDS = {
     "long tail": lambda random: 0.5 - random.lognormal(-1, 1, 8_000),

@@ -9,7 +9,7 @@ from locallogit import progress
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models import cross_validation
-from locallogit.models.local_model import LocalModel
+from locallogit.models.local.model import LocalModel
 from locallogit.models.scoring import score
 from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.frames import ask

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from locallogit.engine import metrics
-from locallogit.engine.folds import MAX_PORTIONS, assign_folds, split_counts
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring import metrics
+from locallogit.engine.scoring.folds import MAX_PORTIONS, assign_folds, split_counts
 
 
 def pair_counts(outcome, risk, weights):

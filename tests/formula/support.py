@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.encoding import Encoding
 from locallogit.schemas.models import FitOptions
 from locallogit.tables.table import BOOLEAN_LEVELS, Column, Table
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import ModelState
-from locallogit.models.fitting import fit_model, restore_model
+from locallogit.models.kinds import fit_model, restore_model
 from locallogit.schemas.models import FitOptions
 from tests.benchmarks.coverage import straight
 from tests.local.support import FREQUENCY, SAMPLING, assert_same, draw, local, take

@@ -8,7 +8,7 @@ import pytest
 from locallogit.client.batch_warnings import warnings_in
 from locallogit.limits import Limits
 from locallogit.models.evaluation import evaluate
-from locallogit.models.fitting import fit_model, restore_model
+from locallogit.models.kinds import fit_model, restore_model
 from locallogit.models.prediction import predict
 from locallogit.schemas.evaluation import EvaluateRequest
 from locallogit.schemas.models import FitOptions

@@ -10,8 +10,8 @@ import pytest
 from locallogit import progress
 from locallogit.errors import Refusal
 from locallogit.models.base import ModelState
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.inference import CACHED_LEVELS, coefficient_table, term_tests
+from locallogit.models.global_.inference import CACHED_LEVELS, coefficient_table, term_tests
+from locallogit.models.global_.model import GlobalModel
 from locallogit.models.prediction import predict
 from locallogit.models.residuals import residuals
 from locallogit.schemas.predictions import PredictOptions
@@ -116,7 +116,7 @@ def test_a_profile_can_be_cancelled():
 def test_a_plain_fit_and_its_profile_do_not_import_scipy():
     script = """
 import sys
-from locallogit.models.inference import coefficient_table
+from locallogit.models.global_.inference import coefficient_table
 from tests.support.global_fits import table_of, train
 table = table_of(y=[0, 1, 0, 1, 1], x=range(5))
 coefficient_table(train(table, "y ~ x"), table, 0.95, None)
@@ -126,7 +126,7 @@ assert "scipy" not in sys.modules
 
 
 def test_refits_past_the_work_limit_are_refused_and_wald_intervals_are_not(monkeypatch):
-    monkeypatch.setattr("locallogit.models.inference.MAX_REFIT_WORK", TABLE.rows)
+    monkeypatch.setattr("locallogit.models.global_.inference.MAX_REFIT_WORK", TABLE.rows)
     model = train(TABLE, "y ~ x + g")
     with pytest.raises(Refusal, match="Profile intervals would take too long"):
         coefficient_table(model, TABLE, 0.95, None)

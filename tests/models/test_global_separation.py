@@ -10,8 +10,8 @@ from locallogit.engine.estimates import PENALIZED
 from locallogit.limits import Limits
 from locallogit.models.base import ModelState
 from locallogit.models.evaluation import evaluate
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.inference import coefficient_table, term_tests
+from locallogit.models.global_.inference import coefficient_table, term_tests
+from locallogit.models.global_.model import GlobalModel
 from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.global_fits import ask, estimates, table_of, train, values
 
@@ -84,7 +84,7 @@ def test_the_models_own_table_tests_a_separated_coefficient_by_its_likelihood(mo
     profile, wald = (values(coefficient_table(model, TABLE, 0.95, m).coefficients, "p_value") for m in (None, "wald"))
     is_separated = [row.term == "sitec" for row in model.fit.coefficients]
     np.testing.assert_allclose(own, np.where(is_separated, profile, wald))
-    monkeypatch.setattr("locallogit.models.global_report.MAX_TEST_WORK", 0)
+    monkeypatch.setattr("locallogit.models.global_.report.MAX_TEST_WORK", 0)
     assert [row.p_value is None for row in train(TABLE, "y ~ x + site").fit.coefficients] == is_separated
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.limits import Limits
-from locallogit.models.encoding import Encoding
 from locallogit.schemas.models import FitOptions
 from tests.support.global_fits import table_of
 

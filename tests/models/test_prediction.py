@@ -11,7 +11,7 @@ import pytest
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
 from locallogit.limits import Limits
 from locallogit.models import prediction
-from locallogit.models.fitting import fit_model
+from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import predict, predict_in_parts
 from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import Prediction, PredictOptions

@@ -5,7 +5,7 @@ import pytest
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
-from locallogit.models.inference import coefficient_table, term_tests
+from locallogit.models.global_.inference import coefficient_table, term_tests
 from tests.support.global_fits import ask, estimates, table_of, train
 
 

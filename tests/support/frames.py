@@ -3,7 +3,7 @@
 import numpy as np
 
 from locallogit.limits import Limits
-from locallogit.models.fitting import fit_model
+from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import predict
 from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import PredictOptions

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.limits import Limits
-from locallogit.models.encoding import Encoding
-from locallogit.models.global_model import GlobalModel
+from locallogit.models.global_.model import GlobalModel
 from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Column, Table

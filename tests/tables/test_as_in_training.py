@@ -5,8 +5,8 @@ import orjson
 import pandas as pd
 import pytest
 
+from locallogit.encoding.inputs import Input
 from locallogit.errors import Refusal
-from locallogit.models.inputs import Input
 from locallogit.tables.storage import from_bytes, to_bytes
 from tests.tables.uploads import read, workbook
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from locallogit.arrays import joined
+from locallogit.encoding.encoding import Queries
 from locallogit.engine.local.neighbours import FEW_WINDOWS
 from locallogit.models.base import Model
-from locallogit.models.encoding import Queries
 from locallogit.models.prediction import Predictions, predict
 from locallogit.schemas.predictions import PredictOptions
 

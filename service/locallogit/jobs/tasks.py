@@ -12,13 +12,13 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.comparison import compare
 from locallogit.models.doubts import numbers_of, range_notices
-from locallogit.models.encoding import Encoding
 from locallogit.models.evaluation import evaluate
-from locallogit.models.fitting import fit_model
+from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import Predictions, predict, predict_in_parts
 from locallogit.progress import checkpoint
 from locallogit.schemas.common import Notice

@@ -1,1 +1,1 @@
-"""Global and local models: fit, predict, evaluate, to and from plain data."""
+"""What every model can do, the list of kinds, and a folder for each kind."""

@@ -7,11 +7,11 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from locallogit.arrays import Floats
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.observing import Observations
 from locallogit.engine.estimates import Estimates
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.encoding import Encoding, Queries
-from locallogit.models.observations import Observations
 from locallogit.schemas.models import Bandwidth, Fit, FitOptions
 from locallogit.schemas.predictions import Interval, PredictOptions
 

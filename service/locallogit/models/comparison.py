@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from math import nan
 
-from locallogit.engine.metrics import Score
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring.metrics import Score
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from locallogit import progress
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.folds import assign_folds, split_counts
-from locallogit.engine.metrics import totals_by
+from locallogit.encoding.encoding import Queries
+from locallogit.encoding.observing import Observations
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring.folds import assign_folds, split_counts
+from locallogit.engine.scoring.metrics import totals_by
 from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
-from locallogit.models.encoding import Queries
-from locallogit.models.observations import Observations
 from locallogit.models.warm_refits import WarmRefits
 from locallogit.schemas.evaluation import BasisOptions
 

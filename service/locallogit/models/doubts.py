@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.unusual import unusual_cells
 from locallogit.engine.estimates import EXTRAPOLATED, INSUFFICIENT_DATA, UNUSUAL, Estimates
 from locallogit.formula.cells import show
-from locallogit.models.encoding import Encoding, Queries
-from locallogit.models.unusual import unusual_cells
 from locallogit.schemas.common import Notice
 from locallogit.tables.table import Table
 

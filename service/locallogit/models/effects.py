@@ -8,13 +8,13 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.metrics import expit
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.inputs import Input
+from locallogit.engine.scoring.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.formula.cells import Unreadable, listing
 from locallogit.limits import Limits
 from locallogit.models.base import Model
-from locallogit.models.encoding import Encoding, Queries
-from locallogit.models.inputs import Input
 from locallogit.models.prediction import Predictions, predict
 from locallogit.schemas.common import Cell
 from locallogit.schemas.predictions import EffectPoint, Effects, EffectsRequest, PredictOptions

@@ -8,8 +8,13 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Integers
-from locallogit.engine.calibration import calibration_bins, calibration_curve, calibration_intercept, calibration_slope
-from locallogit.engine.metrics import expit, roc_curve
+from locallogit.engine.scoring.calibration import (
+    calibration_bins,
+    calibration_curve,
+    calibration_intercept,
+    calibration_slope,
+)
+from locallogit.engine.scoring.metrics import expit, roc_curve
 from locallogit.errors import Refusal
 from locallogit.formula.expressions import cell_of, unknown_column
 from locallogit.limits import Limits

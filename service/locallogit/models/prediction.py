@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers, joined
+from locallogit.encoding.encoding import Queries
 from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
 from locallogit.errors import Refusal
 from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
 from locallogit.models.doubts import mark_doubts, range_notices
-from locallogit.models.encoding import Queries
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
 from locallogit.tables.table import Table

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.row_sums import row_blocks
+from locallogit.encoding.encoding import Queries
+from locallogit.engine.solver.row_sums import row_blocks
 from locallogit.models.base import Model
-from locallogit.models.encoding import Queries
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.global_report import BinomialRows, finite
-from locallogit.models.global_training import Estimate
+from locallogit.models.global_.estimation import Estimate
+from locallogit.models.global_.model import GlobalModel
+from locallogit.models.global_.report import BinomialRows, finite
 from locallogit.schemas.inference import ResidualRow, ResidualSummary, ResidualType
 from locallogit.tables.table import Table
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
+from locallogit.encoding.observing import Observations
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.cross_validation import Answers, Contender, cross_validate
 from locallogit.models.doubts import numbers_of, range_notices
-from locallogit.models.observations import Observations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
 from locallogit.tables.table import Table

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from locallogit.arrays import Floats
-from locallogit.engine.row_sums import ThreadedLikelihoods
+from locallogit.encoding.observing import Observations
+from locallogit.engine.solver.row_sums import ThreadedLikelihoods
 from locallogit.models.base import Model
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.global_training import build_objective
-from locallogit.models.observations import Observations
+from locallogit.models.global_.estimation import build_objective
+from locallogit.models.global_.model import GlobalModel
 
 TOLERANCE = 1e-4  # of the last step, which leaves an error of about its square
 MOST_VARIANCE_GROWTH = 100

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
-from locallogit.models.inference import coefficient_table
+from locallogit.models.global_.inference import coefficient_table
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Subject
 from locallogit.plots.labels import event_label, percent, shorten, wrap
 from locallogit.schemas.inference import CoefficientInterval

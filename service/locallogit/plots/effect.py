@@ -8,11 +8,11 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit import progress
 from locallogit.arrays import Floats
-from locallogit.engine.metrics import totals_by
+from locallogit.encoding.observing import Observations
+from locallogit.engine.scoring.metrics import totals_by
 from locallogit.errors import Refusal
 from locallogit.models.effects import Axis, Grid, preview
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.observations import Observations
+from locallogit.models.global_.model import GlobalModel
 from locallogit.models.prediction import Predictions
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from locallogit.arrays import Floats
+from locallogit.encoding.inputs import Input
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.outcome_sample import OutcomeSample
 from locallogit.errors import Refusal
 from locallogit.models.effects import input_named
-from locallogit.models.inputs import Input
 from locallogit.models.residuals import residuals
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject

@@ -11,10 +11,10 @@ from scipy.ndimage import binary_dilation, gaussian_filter
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.observing import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.effects import Grid, preview
-from locallogit.models.observations import Observations
 from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import INK, Drawing, Legend, Panels, Subject
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows

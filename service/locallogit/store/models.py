@@ -9,7 +9,7 @@ from sqlalchemy import false, select
 from locallogit import __version__
 from locallogit.errors import Refusal
 from locallogit.models.base import Model, ModelState
-from locallogit.models.fitting import restore_model
+from locallogit.models.kinds import restore_model
 from locallogit.schemas.common import Page
 from locallogit.schemas.models import FittedModel
 from locallogit.store import blobs

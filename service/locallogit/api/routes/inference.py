@@ -5,7 +5,7 @@ from pydantic import Field
 
 from locallogit.api.call import PlainCall, QueryCall
 from locallogit.api.openapi import takes
-from locallogit.models.inference import coefficient_table, term_tests
+from locallogit.models.global_.inference import coefficient_table, term_tests
 from locallogit.models.residuals import residuals
 from locallogit.schemas.common import ConfidenceLevel, Options, RowPaging
 from locallogit.schemas.inference import CoefficientTable, IntervalMethod, ResidualPage, ResidualType, TermTests

@@ -13,11 +13,11 @@ from locallogit.api.files import sent_file
 from locallogit.api.openapi import gives, takes
 from locallogit.api.options import BYTE_ORDER_MARK, from_json, from_text, given_twice, parse_object, too_many_rows
 from locallogit.api.pooling import MAX_ROWS, Ticket
+from locallogit.encoding.encoding import Queries
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import MEDIA_TYPES, AnswerFormat, DataFile, PredictTask, answer_predictions
 from locallogit.models.base import Model
 from locallogit.models.effects import effects
-from locallogit.models.encoding import Queries
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
 from locallogit.progress import Cancelled, Watcher, watched_by

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.likelihood import Pairs
 from locallogit.engine.local.sample import Points
+from locallogit.engine.solver.likelihood import Pairs
 
 ALIASED = 1e-9  # the share of a column's sum of squares that earlier columns leave unexplained
 MAX_CHECK_MONOMIALS = 130

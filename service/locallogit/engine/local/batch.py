@@ -5,11 +5,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers, joined
-from locallogit.engine.irls import invert, maximise
-from locallogit.engine.likelihood import Likelihoods
 from locallogit.engine.local.basis import ALIASED, Basis, supported_columns
 from locallogit.engine.local.group import Group, Moments
 from locallogit.engine.local.stack import Stack
+from locallogit.engine.solver.likelihood import Likelihoods
+from locallogit.engine.solver.newton import invert, maximise
 
 FAR = 100
 SETTLED = 4e-6  # log-odds

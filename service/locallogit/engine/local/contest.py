@@ -6,11 +6,11 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Floats
-from locallogit.engine.folds import assign_folds
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.validation import Validator
-from locallogit.engine.metrics import log_losses
+from locallogit.engine.scoring.folds import assign_folds
+from locallogit.engine.scoring.metrics import log_losses
 
 CLUSTER_FOLDS = 5
 EXPECTED_ENTRIES = 30  # only for the progress bar

@@ -6,7 +6,7 @@ from locallogit.arrays import Booleans, Floats
 from locallogit.engine.local.intervals import Margins, estimate
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.metrics import expit
+from locallogit.engine.scoring.metrics import expit
 
 
 def smooth_curve(x: Floats, outcome: Booleans, weights: Floats | None, at: Floats) -> Floats:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.irls import invert
 from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Moments
+from locallogit.engine.solver.newton import invert
 
 NEAR_WEIGHT = 0.1  # a window with no heavier row lies far from all of its rows
 MAX_ROUNDING = 7  # in single precision's last digits; set by comparing with double on hard designs

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import ArrayRecord, Floats, Integers, Precision
-from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local.basis import Basis
 from locallogit.engine.local.neighbours import Kernel, count_true, shared_rows
 from locallogit.engine.local.sample import Sample, ranks
 from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.solver.likelihood import Likelihoods, signs
 from locallogit.engine.survey import SurveyDesign
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine import metrics
-from locallogit.engine.folds import assign_folds, split_counts
-from locallogit.engine.likelihood import signs
 from locallogit.engine.local.contest import global_smoother
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.selection import Choice, Scored
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.validation import Validator, condensed
+from locallogit.engine.scoring import metrics
+from locallogit.engine.scoring.folds import assign_folds, split_counts
+from locallogit.engine.solver.likelihood import signs
 from locallogit.errors import Refusal
 
 FINENESS = 8  # rows share a window only if they are within a fiftieth of its width, along one term

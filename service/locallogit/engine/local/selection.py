@@ -11,7 +11,7 @@ from locallogit.engine.local.neighbours import typical_radius
 from locallogit.engine.local.sample import Sample, shares_below
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.validation import condensed
-from locallogit.engine.metrics import expit
+from locallogit.engine.scoring.metrics import expit
 
 SPANS = (2.0, 1.0, 0.7, 0.45, 0.28, 0.17, 0.1)
 NARROWER_SPANS = (0.06, 0.035, 0.02, 0.012)  # tried for as long as narrowing helps

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.likelihood import Likelihoods
+from locallogit.engine.solver.likelihood import Likelihoods
 
 Fits = Integers | slice
 

@@ -14,7 +14,7 @@ from locallogit.engine.estimates import REDUCED
 from locallogit.engine.local.fitting import basis_for, distinct_windows, readings
 from locallogit.engine.local.sample import Sample, centroids, combine, quantiles, ranks, shares_below
 from locallogit.engine.local.smoother import KERNELS, Smoother
-from locallogit.engine.metrics import expit
+from locallogit.engine.scoring.metrics import expit
 
 MAX_ROWS = 100_000
 MAX_LEVERAGE = 0.9  # nearer 1, the one-step formula overshoots without bound

@@ -3,10 +3,10 @@
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.irls import invert
 from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.batch import Batch
 from locallogit.engine.local.group import Moments
+from locallogit.engine.solver.newton import invert
 
 FEW_CLUSTERS = 5
 

@@ -12,7 +12,7 @@ from locallogit.engine.local.sample import Points, Sample, quantiles
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface import WIDEST_CRITICAL_VALUE, covariate_rows, read_outputs
 from locallogit.engine.local.variance import square_root
-from locallogit.engine.metrics import expit
+from locallogit.engine.scoring.metrics import expit
 
 WIDEST = Margins("sandwich", WIDEST_CRITICAL_VALUE)
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised

@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from locallogit.arrays import Floats
+from locallogit.encoding.contrasts import Contrasts
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.observing import Observations
 from locallogit.engine.estimates import Estimates
 from locallogit.engine.local.contest import global_smoother
 from locallogit.engine.local.intervals import Effect
@@ -16,10 +19,7 @@ from locallogit.engine.local.surface import Surface
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
-from locallogit.models.contrasts import Contrasts
-from locallogit.models.encoding import Encoding, Queries
-from locallogit.models.local_window import Axes, describe_choice, resolve_window, template_of, within_limits
-from locallogit.models.observations import Observations
+from locallogit.models.local.window import Axes, describe_choice, resolve_window, template_of, within_limits
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import Bandwidth, Fit, FitOptions, SurfaceSummary
 from locallogit.schemas.predictions import PredictOptions

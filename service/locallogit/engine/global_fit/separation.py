@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.global_basis import FAR, orthogonalise, rein_in, triangular_factor
-from locallogit.engine.irls import maximise
-from locallogit.engine.likelihood import Likelihoods
-from locallogit.engine.row_sums import ThreadedLikelihoods
+from locallogit.engine.global_fit.basis import FAR, orthogonalise, rein_in, triangular_factor
+from locallogit.engine.solver.likelihood import Likelihoods
+from locallogit.engine.solver.newton import maximise
+from locallogit.engine.solver.row_sums import ThreadedLikelihoods
 
 CERTAIN = 8.0  # log-odds that every separated row has passed when Newton's method gives up
 TIE = 1e-10  # log-odds this small, against the sizes of their terms, are zero

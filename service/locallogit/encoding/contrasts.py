@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.inputs import Groups, Input
 from locallogit.formula.design import Design
-from locallogit.models.inputs import Groups, Input
 
 # Of a column's scale. A central difference errs by the square of this, and rounding by 1e-16 over it.
 NUDGE = 1e-5

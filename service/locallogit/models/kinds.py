@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
-from locallogit.models.encoding import Encoding
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.local_model import LocalModel
+from locallogit.models.global_.model import GlobalModel
+from locallogit.models.local.model import LocalModel
 from locallogit.schemas.models import FitOptions
 from locallogit.tables.table import Table
 

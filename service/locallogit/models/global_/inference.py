@@ -4,15 +4,15 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.global_basis import orthogonalise
-from locallogit.engine.global_fit import Objective
-from locallogit.engine.profile import likelihood_ratios, profile_limits, signed_roots
+from locallogit.engine.global_fit.basis import orthogonalise
+from locallogit.engine.global_fit.fit import Objective
+from locallogit.engine.global_fit.profile import likelihood_ratios, profile_limits, signed_roots
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
 from locallogit.models.base import Model
-from locallogit.models.global_model import GlobalModel
-from locallogit.models.global_report import finite, tabulate
-from locallogit.models.global_training import Estimate, peaked_objective
+from locallogit.models.global_.estimation import Estimate, peaked_objective
+from locallogit.models.global_.model import GlobalModel
+from locallogit.models.global_.report import finite, tabulate
 from locallogit.schemas.common import Notice
 from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
 from locallogit.tables.table import Table
@@ -95,14 +95,14 @@ def _test_terms(model: GlobalModel, table: Table) -> TermTests:
         _refuse_if_too_long(model, len(terms), "Likelihood-ratio tests", "Read the Wald tests of the coefficients.")
         objective = _objective(model, table)
     dfs, statistics = [], []
-    length = max(2**22 // fitted.root.size, 2)  # terms whose spans are held at a time
+    length = max(2**22 // fitted.root.size, 2)  # terms whose subspaces are held at a time
     for start in range(0, len(terms), length):
-        spans = [_span_without(term, fitted) for term in terms[start : start + length]]
-        dfs += [len(span) - span.shape[1] for span in spans]
+        subspaces = [_subspace_without(term, fitted) for term in terms[start : start + length]]
+        dfs += [len(subspace) - subspace.shape[1] for subspace in subspaces]
         if objective is None:
-            statistics += [_wald_f(fitted, span) for span in spans]
+            statistics += [_wald_f(fitted, subspace) for subspace in subspaces]
         else:
-            statistics += likelihood_ratios(objective, fitted.coefficients, spans)
+            statistics += likelihood_ratios(objective, fitted.coefficients, subspaces)
 
     tests = []
     for term, df, statistic in zip(terms, dfs, statistics, strict=True):
@@ -118,7 +118,7 @@ def _test_terms(model: GlobalModel, table: Table) -> TermTests:
     )
 
 
-def _span_without(term: Term, fitted: Estimate) -> Floats:
+def _subspace_without(term: Term, fitted: Estimate) -> Floats:
     """What the other columns can express. One that was aliased with the term may take its place."""
     others = np.delete(fitted.basis.coordinates, term.columns, axis=1)
     if fitted.basis.kept.all() and not fitted.basis.is_orthogonalised:
@@ -127,8 +127,8 @@ def _span_without(term: Term, fitted: Estimate) -> Floats:
     return others @ combinations[:, kept]
 
 
-def _wald_f(fitted: Estimate, span: Floats) -> float:
-    constraints = np.linalg.qr(span, mode="complete").Q[:, span.shape[1] :].T
+def _wald_f(fitted: Estimate, subspace: Floats) -> float:
+    constraints = np.linalg.qr(subspace, mode="complete").Q[:, subspace.shape[1] :].T
     loadings = constraints @ fitted.root
     if not len(constraints):
         return np.nan

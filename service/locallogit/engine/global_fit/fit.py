@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.global_basis import GlobalBasis, rein_in
-from locallogit.engine.irls import Solution, maximise
-from locallogit.engine.likelihood import Likelihoods, signs
-from locallogit.engine.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods, row_blocks
-from locallogit.engine.separation import Separation, find_separation
+from locallogit.engine.global_fit.basis import GlobalBasis, rein_in
+from locallogit.engine.global_fit.separation import Separation, find_separation
+from locallogit.engine.solver.likelihood import Likelihoods, signs
+from locallogit.engine.solver.newton import Solution, maximise
+from locallogit.engine.solver.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods, row_blocks
 from locallogit.engine.survey import SurveyDesign
 from locallogit.engine.threads import map_in_threads
 
@@ -51,23 +51,23 @@ class Objective:
         self,
         likelihoods: Likelihoods,
         start: Floats,
-        span: Floats | None = None,
+        subspace: Floats | None = None,
         *,
         tolerance: float = TOLERANCE,
         flat: float = 0.0,
         max_steps: int = PATIENCE,
     ) -> Solution:
-        """Climb from each row of `start`, along its `span` if given. The default `flat` needs a finite maximum."""
+        """Climb from each row of `start`, along its `subspace` if given. The default `flat` needs a finite maximum."""
         free, ridge, size = None, self.ridge, self.size
         if len(self.design) > size:
             free = np.broadcast_to(np.arange(size + 1) < size, (len(start), size + 1))
             ridge = None if ridge is None else np.append(ridge, 0)
-            span = None if span is None else np.pad(span, ((0, 0), (0, 1), (0, 0)))
+            subspace = None if subspace is None else np.pad(subspace, ((0, 0), (0, 1), (0, 0)))
         solution = maximise(
             likelihoods,
             self._with_offset(start),
             free=free,
-            span=span,
+            subspace=subspace,
             ridge=ridge,
             firth=self.firth,
             tolerance=tolerance,

@@ -10,7 +10,7 @@ from locallogit.arrays import Booleans, Floats, Integers
 MAX_VARIANCE_INFLATION = 1e12  # past this, rounding hides the score in some direction
 
 
-class Climbable(Protocol):
+class LikelihoodBatch(Protocol):
     """What the solver needs of a batch of likelihoods; see `Likelihoods`."""
 
     @property
@@ -36,10 +36,10 @@ class Solution:
     converged: Booleans
 
 
-def invert(information: Floats, free: Booleans | None = None, span: Floats | None = None) -> Floats:
-    """Invert each matrix over its free columns or a span. A singular one gives huge entries, and never fails."""
-    if span is not None:
-        return span @ invert(span.mT @ information @ span) @ span.mT
+def invert(information: Floats, free: Booleans | None = None, subspace: Floats | None = None) -> Floats:
+    """Invert each matrix over its free columns or a subspace. A singular one gives huge entries, and never fails."""
+    if subspace is not None:
+        return subspace @ invert(subspace.mT @ information @ subspace) @ subspace.mT
     scale = 1 / np.sqrt(np.abs(information.diagonal(axis1=-2, axis2=-1)) + 1e-150)
     if free is not None:
         scale *= free
@@ -55,11 +55,11 @@ def invert(information: Floats, free: Booleans | None = None, span: Floats | Non
 
 
 def maximise(
-    likelihoods: Climbable,
+    likelihoods: LikelihoodBatch,
     start: Floats,
     *,
     free: Booleans | None = None,
-    span: Floats | None = None,
+    subspace: Floats | None = None,
     estimable: Booleans | None = None,
     ridge: Floats | None = None,
     firth: bool = False,
@@ -74,7 +74,7 @@ def maximise(
     test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
     each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
     mean square, and none by more than `longest`. It is given up when it gains less than `flat` by a long step, as
-    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `span` of
+    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `subspace` of
     shape (fits, columns, directions) lets each fit move only along its directions.
     """
     count, size = start.shape
@@ -89,14 +89,14 @@ def maximise(
         for _ in range(max_steps):
             which = fits if len(fits) < count else slice(None)
             movable = None if free is None else free[which]
-            directions = None if span is None else span[which]
+            directions = None if subspace is None else subspace[which]
             trial = position + step
             score, information = likelihoods.derivatives(trial, which)
             if ridge is not None:
                 score, information = score - ridge * trial, information + np.diag(ridge)
             covariance = inverse_curvature = invert(information, movable, directions)
             if firth:
-                if estimable is not free or span is not None:
+                if estimable is not free or subspace is not None:
                     covariance = invert(information, None if estimable is None else estimable[which])
                 extra_score, extra_information = likelihoods.jeffreys_derivatives(trial, covariance, which)
                 score += extra_score

@@ -7,18 +7,18 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats
+from locallogit.encoding.contrasts import Contrasts
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.observing import Observations
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import FEW_EVENTS, INSUFFICIENT_DATA, PENALIZED, Estimates
-from locallogit.engine.global_basis import GlobalBasis
+from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.engine.threads import hold_blas_to_one_thread
 from locallogit.limits import Limits
-from locallogit.models import global_report, global_training
 from locallogit.models.base import Model, ModelState
-from locallogit.models.contrasts import Contrasts
-from locallogit.models.encoding import Encoding, Queries
-from locallogit.models.global_separation import SeparatedTerms
-from locallogit.models.global_training import Estimate
-from locallogit.models.observations import Observations
+from locallogit.models.global_ import estimation, report
+from locallogit.models.global_.estimation import Estimate
+from locallogit.models.global_.separation import SeparatedTerms
 from locallogit.schemas.inference import CoefficientTable, TermTests
 from locallogit.schemas.models import Fit, FitOptions, Ridge
 from locallogit.schemas.predictions import PredictOptions
@@ -54,14 +54,14 @@ class GlobalModel(Model):
     def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
         hold_blas_to_one_thread()
         design = encoding.design
-        training = global_training.train(design, observations, options)
+        training = estimation.train(design, observations, options)
         chosen = "firth" if training.objective.firth else "none"
         fit = Fit(
             **encoding.fit_fields(options, observations),
             penalty=options.penalty if isinstance(options.penalty, Ridge) else chosen,
-            warnings=[*observations.warnings, *global_report.warnings(encoding, observations, training)],
-            coefficients=global_report.coefficients(design, observations, training),
-            summary=global_report.summary(design, observations, training),
+            warnings=[*observations.warnings, *report.warnings(encoding, observations, training)],
+            coefficients=report.coefficients(design, observations, training),
+            summary=report.summary(design, observations, training),
         )
         flags = FEW_EVENTS * (min(training.events, training.non_events) < FEW)
         return cls(options, encoding, fit, training.estimate, flags, training.separated)

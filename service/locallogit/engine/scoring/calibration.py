@@ -7,11 +7,11 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.irls import maximise
-from locallogit.engine.likelihood import Likelihoods, signs
 from locallogit.engine.local import smooth_curve
-from locallogit.engine.metrics import expit, mean_score, totals_by
 from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.scoring.metrics import expit, mean_score, totals_by
+from locallogit.engine.solver.likelihood import Likelihoods, signs
+from locallogit.engine.solver.newton import maximise
 
 CURVE_POINTS = 60
 CURVE_BINS = 300

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.global_basis import GlobalBasis
-from locallogit.engine.separation import Separation
+from locallogit.encoding.observing import Observations
+from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.separation import Separation
 from locallogit.formula.design import Design
-from locallogit.models.observations import Observations
 
 ROUNDING = 1e-7  # a sum this small, against the sizes of its terms, is zero
 

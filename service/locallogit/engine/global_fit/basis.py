@@ -8,7 +8,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.irls import invert
+from locallogit.engine.solver.newton import invert
 
 SAMPLE_ROWS = 256
 FAR = 20.0  # typical deviations from the median

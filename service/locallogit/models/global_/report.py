@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
-from locallogit.engine.global_basis import GlobalBasis
-from locallogit.engine.global_fit import Objective
-from locallogit.engine.likelihood import signs
-from locallogit.engine.profile import signed_roots
+from locallogit.encoding.encoding import Encoding
+from locallogit.encoding.observing import Observations
+from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.fit import Objective
+from locallogit.engine.global_fit.profile import signed_roots
+from locallogit.engine.solver.likelihood import signs
 from locallogit.formula.cells import show
 from locallogit.formula.design import Design
-from locallogit.models.encoding import Encoding
-from locallogit.models.global_separation import list_names
-from locallogit.models.global_training import Estimate, Training, peaked_objective
-from locallogit.models.observations import Observations
+from locallogit.models.global_.estimation import Estimate, Training, peaked_objective
+from locallogit.models.global_.separation import list_names
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import Coefficient, FitSummary
 

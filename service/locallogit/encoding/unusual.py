@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.models.inputs import Input
+from locallogit.encoding.inputs import Input
 from locallogit.tables.table import Table
 
 SAMPLE_ROWS = 4_000

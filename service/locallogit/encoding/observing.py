@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.inputs import Input
+from locallogit.encoding.outcome import Outcome, is_count
 from locallogit.errors import Refusal
 from locallogit.formula.cells import show
 from locallogit.formula.design import missing_rows
 from locallogit.formula.expressions import Data, Expression, Scope, cell_of
-from locallogit.models.inputs import Input
-from locallogit.models.outcome import Outcome, is_count
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import FitOptions
 from locallogit.tables.table import Column, Table

@@ -7,6 +7,12 @@ from typing import Any
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.contrasts import Contrasts, Explainer
+from locallogit.encoding.identifiers import find_identifiers
+from locallogit.encoding.inputs import Groups, Input
+from locallogit.encoding.observing import Observations, UsedRows, choose_rows, numbers_in, survey_design
+from locallogit.encoding.outcome import Outcome
+from locallogit.encoding.unusual import learn_summaries, read_summaries
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
 from locallogit.formula.design import Design, compile_variables, learn_levels, missing_rows
@@ -15,12 +21,6 @@ from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Formula, Node, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.limits import Limits
-from locallogit.models.contrasts import Contrasts, Explainer
-from locallogit.models.identifiers import find_identifiers
-from locallogit.models.inputs import Groups, Input
-from locallogit.models.observations import Observations, UsedRows, choose_rows, numbers_in, survey_design
-from locallogit.models.outcome import Outcome
-from locallogit.models.unusual import learn_summaries, read_summaries
 from locallogit.schemas.common import Notice
 from locallogit.schemas.models import FitOptions, InputColumn
 from locallogit.tables.table import Table

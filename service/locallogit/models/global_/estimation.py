@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from locallogit.arrays import Floats
-from locallogit.engine.global_basis import GlobalBasis
-from locallogit.engine.global_fit import (
+from locallogit.encoding.observing import Observations
+from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.fit import (
     Objective,
     covariance_root,
     design_effects,
@@ -14,13 +15,12 @@ from locallogit.engine.global_fit import (
     maximise_or_separate,
     refit_intercept,
 )
-from locallogit.engine.likelihood import Likelihoods, signs
-from locallogit.engine.separation import Separation
+from locallogit.engine.global_fit.separation import Separation
+from locallogit.engine.solver.likelihood import Likelihoods, signs
 from locallogit.engine.survey import SurveyDesign
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
-from locallogit.models.global_separation import SeparatedTerms, describe_separation
-from locallogit.models.observations import Observations
+from locallogit.models.global_.separation import SeparatedTerms, describe_separation
 from locallogit.schemas.models import FitOptions, Ridge
 
 MAX_REACH = 1e140  # squares of anything further from its column's bulk overflow

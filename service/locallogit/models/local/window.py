@@ -7,6 +7,8 @@ from math import comb
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.encoding import refuse_wide_local_design
+from locallogit.encoding.observing import Observations
 from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.k_fold import cross_validate_windows
 from locallogit.engine.local.sample import Points, Sample
@@ -15,8 +17,6 @@ from locallogit.engine.local.smoother import Smoother
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.models.encoding import refuse_wide_local_design
-from locallogit.models.observations import Observations
 from locallogit.schemas.models import Bandwidth, Candidate, FitOptions, Ridge, Selection
 
 WIDEST, NARROWEST = 1e100, 1e-100  # bandwidths in standard deviations, whose squares must stay finite

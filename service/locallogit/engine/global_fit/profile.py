@@ -4,8 +4,8 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Floats
-from locallogit.engine.global_fit import Objective
-from locallogit.engine.irls import invert
+from locallogit.engine.global_fit.fit import Objective
+from locallogit.engine.solver.newton import invert
 from locallogit.engine.threads import map_in_threads
 
 MAX_ROUNDS = 100
@@ -22,9 +22,9 @@ def profile_limits(objective: Objective, estimate: Floats, root: Floats, contras
     deviations = np.linalg.norm(root, axis=1)
 
     def search(batch: slice) -> Floats:
-        spans = np.repeat([_span_that_holds(contrast, deviations) for contrast in contrasts[batch]], 2, axis=0)
+        subspaces = np.repeat([_subspace_that_holds(contrast, deviations) for contrast in contrasts[batch]], 2, axis=0)
         both_ways = (headings[batch, None] * np.array([[-1], [1]])).reshape(-1, objective.size)
-        return _distances(objective, estimate, peak, both_ways, spans, critical).reshape(-1, 2)
+        return _distances(objective, estimate, peak, both_ways, subspaces, critical).reshape(-1, 2)
 
     # Small fits share a batch, to share its overhead. Large ones take a thread each.
     length = max(2**19 // (objective.design.size + objective.size**2 * 8), 1)
@@ -34,16 +34,16 @@ def profile_limits(objective: Objective, estimate: Floats, root: Floats, contras
     return limits
 
 
-def _span_that_holds(contrast: Floats, deviations: Floats) -> Floats:
+def _subspace_that_holds(contrast: Floats, deviations: Floats) -> Floats:
     """Directions that leave the contrast as it is: every coefficient is free but one, which makes up for the rest."""
     pivot = np.argmax(np.abs(contrast) * deviations)
-    span = np.eye(len(contrast))
-    span[pivot] = -contrast / contrast[pivot]
-    return np.delete(span, pivot, axis=1)
+    subspace = np.eye(len(contrast))
+    subspace[pivot] = -contrast / contrast[pivot]
+    return np.delete(subspace, pivot, axis=1)
 
 
 def _distances(
-    objective: Objective, estimate: Floats, peak: float, headings: Floats, spans: Floats, critical: float
+    objective: Objective, estimate: Floats, peak: float, headings: Floats, subspaces: Floats, critical: float
 ) -> Floats:
     """How many standard errors along each heading the root of the likelihood ratio, r, reaches `critical`.
 
@@ -62,7 +62,7 @@ def _distances(
         if len(likelihoods.weights) != len(active):
             likelihoods = objective.likelihoods(len(active))
         start = estimate + distance[:, None] * headings
-        solution = objective.maximise(likelihoods, start, spans, tolerance=1e-4, max_steps=300)
+        solution = objective.maximise(likelihoods, start, subspaces, tolerance=1e-4, max_steps=300)
         fall = peak - objective.value(likelihoods, solution.coefficients)
         r = np.sqrt(2 * np.maximum(fall, 1e-300))
         # A refit that failed gives a fall that is too large, so it can only show that the limit is further out.
@@ -87,7 +87,7 @@ def _distances(
         fallback = np.where(np.isinf(outside), 4 * distance, middle)
         distance = np.where(is_bracketed & (error < least_error / 2), guess, fallback)[going]
         least_error = np.minimum(least_error, error)[going]
-        active, headings, spans = active[going], headings[going], spans[going]
+        active, headings, subspaces = active[going], headings[going], subspaces[going]
         inside, outside, last_r, last_ratio = inside[going], outside[going], r[going], ratio[going]
     return found
 
@@ -99,28 +99,28 @@ def signed_roots(objective: Objective, estimate: Floats, root: Floats, contrasts
     """
     deviations = np.linalg.norm(root, axis=1)
     ratios: list[float] = []
-    length = max(2**22 // root.size, 2)  # contrasts whose spans are held at a time
+    length = max(2**22 // root.size, 2)  # contrasts whose subspaces are held at a time
     for start in range(0, len(contrasts), length):
-        spans = [_span_that_holds(contrast, deviations) for contrast in contrasts[start : start + length]]
-        ratios += likelihood_ratios(objective, estimate, spans)
+        subspaces = [_subspace_that_holds(contrast, deviations) for contrast in contrasts[start : start + length]]
+        ratios += likelihood_ratios(objective, estimate, subspaces)
     roots: Floats = np.sign(contrasts @ estimate) * np.sqrt(ratios)
     return roots
 
 
-def likelihood_ratios(objective: Objective, estimate: Floats, spans: list[Floats]) -> list[float]:
-    """Twice the fall of the objective when the coefficients are confined to each span, or NaN where that fit fails."""
+def likelihood_ratios(objective: Objective, estimate: Floats, subspaces: list[Floats]) -> list[float]:
+    """Twice the fall of the objective when the coefficients are confined to each subspace, or NaN where that fit fails."""
     likelihoods = objective.likelihoods()
     peak = objective.value(likelihoods, estimate[None])[0]
     information = objective.information(likelihoods, estimate[None])[0]
     if objective.ridge is not None:
         information = information + np.diag(objective.ridge)
 
-    def ratio(span: Floats) -> float:
-        nearest = invert(information, span=span) @ information @ estimate
+    def ratio(subspace: Floats) -> float:
+        nearest = invert(information, subspace=subspace) @ information @ estimate
         for start in (nearest, 0 * nearest):
-            solution = objective.maximise(likelihoods, start[None], span[None], tolerance=1e-6)
+            solution = objective.maximise(likelihoods, start[None], subspace[None], tolerance=1e-6)
             if solution.converged[0]:
                 return max(float(2 * (peak - objective.value(likelihoods, solution.coefficients)[0])), 0.0)
         return np.nan
 
-    return map_in_threads(ratio, spans, parallel=objective.design.size > 2**17)
+    return map_in_threads(ratio, subspaces, parallel=objective.design.size > 2**17)

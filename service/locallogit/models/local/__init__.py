@@ -1,0 +1,1 @@
+"""Logistic regression fitted afresh around each query."""
