@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from math import isfinite
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -15,6 +16,11 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 Precision = type[np.float32] | type[np.float64]
+
+
+def finite(value: float) -> float | None:
+    """A number as an answer holds it."""
+    return float(value) if isfinite(value) else None
 
 
 def joined(parts: Sequence[Record]) -> Record:

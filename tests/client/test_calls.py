@@ -23,7 +23,8 @@ from locallogit.client import (
 from locallogit.example import pima_csv
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import BasisOptions, EvaluateRequest
-from locallogit.schemas.models import FitRequest, Ridge
+from locallogit.schemas.kinds.shared import Ridge
+from locallogit.schemas.models import REQUESTS
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest, PredictOptions
 from tests.support.server import Server, answer
@@ -55,7 +56,7 @@ def test_the_answers_are_those_of_the_http_api(service, client):
     "typed, shapes, elsewhere",
     [
         (keywords.Reading, [ReadOptions], set()),
-        (keywords.Fitting, [FitRequest], {"dataset_id", "formula"}),
+        (keywords.Fitting, REQUESTS.values(), {"dataset_id", "formula"}),
         (keywords.Predicting, [ReadOptions, PredictOptions], set()),
         (keywords.Scoring, [BasisOptions], set()),
         (keywords.Evaluating, [EvaluateRequest], set()),

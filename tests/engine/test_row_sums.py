@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from locallogit.engine.solver.row_sums import WIDE_DESIGN, FixedInformation, ThreadedLikelihoods
+from locallogit.engine.solver.row_sums import WIDE_DESIGN, ThreadedLikelihoods
 
 
 @pytest.mark.parametrize(("columns", "rows"), [(5, 400_003), (WIDE_DESIGN, 100_003), (WIDE_DESIGN, 7)])
@@ -17,5 +17,4 @@ def test_blocks_add_up_to_the_whole(columns, rows):
     score, information = likelihoods.derivatives(coefficients)
     assert score == pytest.approx((weights * miss) @ design.T)
     assert information[0] == pytest.approx((design * weights * miss * (1 - miss)) @ design.T)
-    assert FixedInformation(likelihoods, information).derivatives(coefficients)[0] == pytest.approx(score)
     assert (likelihoods.reach == np.abs(design).max(axis=1)).all()

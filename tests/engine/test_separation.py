@@ -5,8 +5,10 @@ import pytest
 from scipy.optimize import linprog
 
 from locallogit.engine.global_fit.basis import GlobalBasis
-from locallogit.engine.global_fit.fit import Objective, maximise_or_separate
+from locallogit.engine.global_fit.fit import maximise_or_separate
+from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.global_fit.separation import Separation
+from tests.support.scoring import observed
 
 
 def separated_rows_by_linear_programme(signed):
@@ -38,8 +40,8 @@ def random_problem(seed):
 
 
 def search(matrix, offset, outcome, weights):
-    objective = Objective.build(GlobalBasis.learn(matrix, True), matrix, offset, outcome, weights)
-    return maximise_or_separate(objective, objective.likelihoods(), np.zeros(objective.size), outcome)
+    objective = Objective.of(GlobalBasis.learn(matrix, True), observed(outcome, matrix, offset=offset, counts=weights))
+    return maximise_or_separate(objective, np.zeros(objective.size), outcome)
 
 
 def test_the_separated_rows_are_those_of_the_linear_programme():
@@ -51,7 +53,7 @@ def test_the_separated_rows_are_those_of_the_linear_programme():
         if expected.any():
             assert isinstance(found, Separation) and (found.rows == expected).all(), seed
         else:
-            assert not isinstance(found, Separation) and found.converged[0], seed
+            assert not isinstance(found, Separation) and found.converged, seed
         verdicts.add((expected.any(), expected.all()))
     assert len(verdicts) == 3
 
@@ -62,4 +64,4 @@ def test_a_narrow_gap_is_separation_and_a_narrow_overlap_is_not(width):
     for gap in (width, 0, -width):
         x = np.r_[np.arange(-20, 0), 0.3, 0.3 + gap, np.arange(1, 21)]
         found = search(np.column_stack([np.ones(42), x]), None, outcome, None)
-        assert isinstance(found, Separation) if gap >= 0 else found.converged[0]
+        assert isinstance(found, Separation) if gap >= 0 else found.converged

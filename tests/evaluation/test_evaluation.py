@@ -9,7 +9,7 @@ from locallogit import progress
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models import cross_validation
-from locallogit.models.local.model import LocalModel
+from locallogit.models.local.kind import LocalKind
 from locallogit.models.scoring import score
 from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.frames import ask
@@ -52,8 +52,8 @@ def test_each_fold_is_scored_by_a_fresh_fit_to_the_others(formula, options):
 
 
 def test_the_window_is_chosen_again_in_each_fold(monkeypatch):
-    pair, refits, train = trained(read(simulated()), "y ~ x", kind="local"), [], LocalModel.train
-    monkeypatch.setattr(LocalModel, "train", staticmethod(lambda *given: refits.append(train(*given)) or refits[-1]))
+    pair, refits, train = trained(read(simulated()), "y ~ x", kind="local"), [], LocalKind.train
+    monkeypatch.setattr(LocalKind, "train", lambda *given: refits.append(train(*given)) or refits[-1])
     evaluated(pair, folds=4)
     assert len({model.fit.selection.global_score for model in refits}) == 4
 
@@ -77,11 +77,10 @@ def test_a_level_seen_only_in_the_fold_is_unscored(rare):
     assert [(notice.code, "row 31" in notice.detail) for notice in result.warnings] == [("insufficient_data", True)]
 
 
-def test_threads_and_batches_change_nothing(monkeypatch):
+def test_threads_change_nothing(monkeypatch):
     pair = trained(read(simulated()), "y ~ x + g")
     expected = evaluated(pair, repeats=2).model_dump()
     monkeypatch.setattr(cross_validation, "CELLS_WORTH_THREADS", 0)
-    monkeypatch.setattr(cross_validation, "BATCH_FOLDS", 3)
     assert_holds(evaluated(pair, repeats=2), expected)
 
 

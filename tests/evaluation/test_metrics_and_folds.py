@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.scoring import metrics
 from locallogit.engine.scoring.folds import MAX_PORTIONS, assign_folds, split_counts
+from tests.support.scoring import observed
 
 
 def pair_counts(outcome, risk, weights):
@@ -68,11 +69,13 @@ def test_the_auc_interval_covers_under_clusters_where_ignoring_them_does_not():
         outcome, risk, sampling = draw(clusters)
         auc = metrics.concordance(outcome, risk, sampling, np.argsort(risk))
         designs = (
-            OutcomeSample(outcome, np.ones(600), sampling, clusters, np.zeros(40, int)),
-            OutcomeSample(outcome, np.ones(600), sampling),
+            observed(outcome, sampling=sampling, clusters=clusters, cluster_strata=np.zeros(40, int)),
+            observed(outcome, sampling=sampling),
         )
         reaches = [
-            own.critical_value(0.95) * own.standard_error(auc.influence, within_outcomes=True) for own in designs
+            pointwise_critical_value(0.95, own.degrees_of_freedom)
+            * own.standard_error(auc.influence, within_outcomes=True)
+            for own in designs
         ]
         covered.append(abs(auc.value - truth) < np.array(reaches))
     with_clusters, without = np.mean(covered, axis=0)

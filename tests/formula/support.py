@@ -5,11 +5,13 @@ import json
 import numpy as np
 import pytest
 
+from locallogit.encoding import learning
 from locallogit.encoding.encoding import Encoding
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.schemas.models import FitOptions
+from locallogit.models.kinds import KINDS
 from locallogit.tables.table import BOOLEAN_LEVELS, Column, Table
+from tests.support.options import fit_options
 
 
 def column_of(name, cells):
@@ -32,10 +34,15 @@ def table_of(**columns):
     return Table(built, len(next(iter(built.values())).values))
 
 
+def training_set(table, formula, limits=None, **options):
+    options = fit_options(formula=formula, **options)
+    return learning.learn(table, options, limits or Limits(), KINDS[options.kind].refuse_design)
+
+
 def learn(table, formula, limits=None, **options):
     """The encoding comes back through strict JSON, as that of a stored model does."""
-    encoding, observations = Encoding.learn(table, FitOptions(formula=formula, **options), limits or Limits())
-    return Encoding.from_document(json.loads(json.dumps(encoding.to_document(), allow_nan=False))), observations
+    training = training_set(table, formula, limits, **options)
+    return Encoding(json.loads(json.dumps(training.encoding.document, allow_nan=False))), training.observations
 
 
 def ask(encoding, *rows):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from locallogit.encoding.observing import observe
 from tests.formula.support import ask, learn, table_of
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
@@ -27,4 +28,4 @@ def test_design_is_that_of_r(case):
     np.testing.assert_allclose(
         with_offset(ask(encoding, *REFERENCE["queries"])), case["queries"], rtol=1e-8, atol=1e-10
     )
-    np.testing.assert_array_equal(encoding.observe(TRAINING).matrix, observations.matrix)
+    np.testing.assert_array_equal(observe(encoding, TRAINING).matrix, observations.matrix)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from locallogit.encoding.observing import observe
 from locallogit.errors import Refusal
 from locallogit.formula.functions import FUNCTIONS
 from locallogit.limits import Limits
@@ -98,7 +99,7 @@ def test_failed_transform_names_the_term_and_the_row(term):
 
 
 def test_failed_transform_in_a_dropped_row_is_no_matter():
-    assert learn(TABLE, "y ~ gap + log(abs(age - 45))")[1].rows_used == 4
+    assert len(learn(TABLE, "y ~ gap + log(abs(age - 45))")[1]) == 4
 
 
 def test_failed_transform_in_a_query():
@@ -120,7 +121,7 @@ def test_faulty_column_is_refused_only_when_used():
         assert refusal(learn, table, formula).code == "mixed_column"
     assert refusal(learn, table, "y ~ x", weights={"column": "mixed", "type": "frequency"}).code == "mixed_column"
     assert refusal(learn, table, "y ~ site").code == "ambiguous_type"
-    assert learn(table, "y ~ . - mixed", cluster="site")[1].rows_used == 4
+    assert len(learn(table, "y ~ . - mixed", cluster="site")[1]) == 4
     assert learn(table, "y ~ factor(site)")[0].design.column_names[1] == "factor(site)02"
 
 
@@ -180,7 +181,7 @@ def test_long_formula_within_the_limits_works(right, last):
 
 def test_raised_nesting_limit_cannot_exhaust_the_stack():
     limits = Limits(max_nesting=10_000)
-    assert learn(WIDE, "y ~ " + "abs(" * 66 + "x1" + ")" * 66, limits)[1].rows_used == 3
+    assert len(learn(WIDE, "y ~ " + "abs(" * 66 + "x1" + ")" * 66, limits)[1]) == 3
     assert refusal(learn, WIDE, "y ~ " + "abs(" * 500 + "x1" + ")" * 500, limits).code == "limit_exceeded"
 
 
@@ -235,6 +236,6 @@ def test_any_text_gives_a_finite_design_or_a_refusal(formula):
         return
     assert observations.matrix.shape[1] == len(encoding.design.column_names)
     assert np.isfinite(observations.matrix).all()
-    np.testing.assert_array_equal(encoding.observe(TABLE).matrix, observations.matrix)
+    np.testing.assert_array_equal(observe(encoding, TABLE).matrix, observations.matrix)
     with contextlib.suppress(Refusal):
         assert np.isfinite(encoding.queries(TABLE).matrix).all()

@@ -10,10 +10,10 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import ModelState
 from locallogit.models.kinds import fit_model, restore_model
-from locallogit.schemas.models import FitOptions
 from tests.benchmarks.coverage import straight
 from tests.local.support import FREQUENCY, SAMPLING, assert_same, draw, local, take
 from tests.support.frames import ask, fit, table_of
+from tests.support.options import fit_options
 
 DATA = draw(900)
 QUERIES = draw(30, seed=1)
@@ -154,7 +154,7 @@ def test_a_wald_interval_is_refused():
 
 
 def test_too_much_cross_validation_is_refused_before_the_work():
-    options = FitOptions(formula="y ~ x", kind="local", selection={"spans": [0.5, 1], "folds": 5, "repeats": 3})
+    options = fit_options(formula="y ~ x", kind="local", selection={"spans": [0.5, 1], "folds": 5, "repeats": 3})
     with pytest.raises(Refusal) as refusal:
         fit_model(table_of(DATA), options, Limits(max_refits=20))
     assert refusal.value.code == "limit_exceeded"

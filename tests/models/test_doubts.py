@@ -11,10 +11,10 @@ from locallogit.models.evaluation import evaluate
 from locallogit.models.kinds import fit_model, restore_model
 from locallogit.models.prediction import predict
 from locallogit.schemas.evaluation import EvaluateRequest
-from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.writing import write_csv, write_parquet
 from tests.support.global_fits import table_of, train
+from tests.support.options import fit_options
 
 
 def people(rows, seed, unit=1):
@@ -100,7 +100,7 @@ def test_a_gap_that_the_formula_fills_is_no_cause():
 
 
 def test_an_unseen_combination_names_the_matched_columns():
-    options = FitOptions(formula="y ~ age", kind="local", span=0.9, match=["sex", "pregnant"])
+    options = fit_options(formula="y ~ age", kind="local", span=0.9, match=["sex", "pregnant"])
     assert doubts(fit_model(TRAINING, options, Limits()), sex="M", pregnant=1)[1] == ("sex", "pregnant")
 
 

@@ -51,9 +51,9 @@ def test_row_order_and_storage_change_nothing(options):
 
     state = model.state()
     arrays = {name: np.frombuffer(a.tobytes(), a.dtype).reshape(a.shape) for name, a in state.arrays.items()}
-    restored = GlobalModel.restore(ModelState(json.loads(json.dumps(state.document, allow_nan=False)), arrays))
+    restored = GlobalModel.restore(ModelState(json.loads(json.dumps(state.document, allow_nan=False)), arrays), None)
     np.testing.assert_allclose(everything(restored, TABLE), expected, rtol=1e-12)
-    assert restored.fit == model.fit and restored.options == model.options
+    assert restored.fit == model.fit and restored.state().document == state.document
 
 
 def test_the_scale_of_sampling_weights_changes_nothing():

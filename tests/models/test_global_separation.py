@@ -109,7 +109,7 @@ def test_one_cell_of_an_interaction_is_flagged_alone_and_complete_separation_fla
 def test_a_stored_model_keeps_its_flags_and_its_profile():
     model = train(TABLE, "y ~ x + site")
     state = model.state()
-    restored = GlobalModel.restore(ModelState(json.loads(json.dumps(state.document)), state.arrays))
+    restored = GlobalModel.restore(ModelState(json.loads(json.dumps(state.document)), state.arrays), None)
     np.testing.assert_array_equal(ask(restored, **COLUMNS).flags, ask(model, **COLUMNS).flags)
     assert coefficient_table(restored, TABLE, 0.9, None) == coefficient_table(model, TABLE, 0.9, None)
 

@@ -13,9 +13,9 @@ from locallogit.limits import Limits
 from locallogit.models import prediction
 from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import predict, predict_in_parts
-from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import Prediction, PredictOptions
 from tests.formula.support import ask, learn, refusal, table_of
+from tests.support.options import fit_options
 
 
 class LogOddsAreX:
@@ -25,7 +25,7 @@ class LogOddsAreX:
 
     def __init__(self, kind="local"):
         self.encoding, _ = learn(table_of(y=[1, 2], x=[-5, 5]), "y ~ x", event=2)
-        self.fit = SimpleNamespace(kind=kind, smooth=["x"])
+        self.fit, self.has_windows, self.smoothed_terms = SimpleNamespace(kind=kind), kind == "local", ["x"]
 
     def estimate(self, queries, options, *, simultaneous=False):
         assert options.interval in (None, *self.intervals)
@@ -120,7 +120,7 @@ def in_parts(monkeypatch):
     """A global model, and the parts of three rows in which it answers a table."""
     monkeypatch.setattr(prediction, "PART_ROWS", 3)
     training = table_of(y=["no", "yes", "yes", "no"] * 5, x=range(1, 21), g=["a", "b"] * 10)
-    options = FitOptions(formula="y ~ log(x) + g + offset(x / 9)")
+    options = fit_options(formula="y ~ log(x) + g + offset(x / 9)")
     model = fit_model(training, options, Limits(max_design_bytes=8 * 3 * 20))
     return model, lambda table: [part.to_arrow() for part in predict_in_parts(model, table, PredictOptions())]
 

@@ -11,12 +11,12 @@ from locallogit.errors import Refusal
 from locallogit.jobs.tasks import FitTask, PredictTask
 from locallogit.jobs.uploads import upload
 from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.models import FitRequest
 from locallogit.schemas.predictions import PredictRequest
 from locallogit.settings import Settings
 from locallogit.store import schema
 from locallogit.store.store import Store
 from locallogit.tables.table import Column, Table
+from tests.support.options import fit_options
 from tests.support.postgres import Postgres
 
 QUERIES = [{"x": -0.5, "group": "a"}, {"x": 0.8, "group": "b"}]
@@ -64,7 +64,7 @@ def add_dataset(store, seed=0, key=None, **shape):
 
 
 def fit_task(dataset_id, formula="y ~ x + group", **options):
-    return FitTask(request=FitRequest(dataset_id=dataset_id, formula=formula, **options))
+    return FitTask(request=fit_options(dataset_id=dataset_id, formula=formula, **options))
 
 
 def add_model(store, dataset_id, key=None, **options):

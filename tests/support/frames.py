@@ -5,9 +5,9 @@ import numpy as np
 from locallogit.limits import Limits
 from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import predict
-from locallogit.schemas.models import FitOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Column, Table
+from tests.support.options import fit_options
 
 
 def table_of(frame):
@@ -23,7 +23,7 @@ def table_of(frame):
 
 
 def fit(frame, formula, **options):
-    return fit_model(table_of(frame), FitOptions(formula=formula, **options), Limits())
+    return fit_model(table_of(frame), fit_options(formula=formula, **options), Limits())
 
 
 def ask(model, frame, *, simultaneous=False, **options):

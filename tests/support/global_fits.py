@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from locallogit.encoding.encoding import Encoding
 from locallogit.limits import Limits
-from locallogit.models.global_.model import GlobalModel
-from locallogit.schemas.models import FitOptions
+from locallogit.models.kinds import fit_model
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Column, Table
+from tests.support.options import fit_options
 
 
 def table_of(**columns):
@@ -24,8 +23,7 @@ def table_of(**columns):
 
 
 def train(table, formula, **options):
-    options = FitOptions(formula=formula, **options)
-    return GlobalModel.train(*Encoding.learn(table, options, Limits()), options, Limits())
+    return fit_model(table, fit_options(formula=formula, **options), Limits())
 
 
 def ask(model, *, simultaneous=False, **columns):

@@ -121,7 +121,7 @@ def test_ticks_keep_a_typed_formula_and_survey_choices_reach_the_model(visit):
 SLOW_FITS = """
 import time
 from locallogit import progress
-from locallogit.models.local.model import LocalModel
+from locallogit.models.local.kind import LocalKind
 
 def never_finish(*_):
     with progress.part(1, 5):
@@ -130,7 +130,7 @@ def never_finish(*_):
         time.sleep(0.01)
         progress.checkpoint()
 
-LocalModel.train = never_finish
+LocalKind.train = never_finish
 """
 
 

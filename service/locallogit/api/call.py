@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from types import UnionType
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
@@ -68,7 +69,7 @@ class Call:
     def query_options(self, shape: type[Shape]) -> Shape:
         return from_text(shape, self.query_fields())
 
-    async def json_options(self, shape: type[Shape]) -> Shape:
+    async def json_options(self, shape: type[Shape] | UnionType) -> Shape:
         await self.read_body()
         return await self.parse(lambda: from_json(shape, parse_object(self.take_body(), self.limits)))
 

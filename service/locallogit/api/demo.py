@@ -5,13 +5,13 @@ from locallogit.example import FORMULA, pima_csv
 from locallogit.jobs.tasks import FitTask
 from locallogit.jobs.uploads import upload
 from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.models import FitRequest, FittedModel
+from locallogit.schemas.models import REQUESTS, read_fitted_model
 from locallogit.store.store import Store
 
 
 def load_demo(store: Store) -> None:
     """A name that exists is left alone. The idempotency keys let replicas that start together make one copy."""
-    for kind in ("global", "local"):
+    for kind, shape in REQUESTS.items():
         alias = f"pima-{kind}"
         try:
             store.aliases.get(alias)
@@ -19,6 +19,6 @@ def load_demo(store: Store) -> None:
             if refusal.code != "not_found":
                 raise
             dataset = upload(store, pima_csv(), ReadOptions(), name="Pima.tr", key="demo-dataset")
-            request = FitRequest(dataset_id=dataset.id, formula=FORMULA, kind=kind, name=alias)
+            request = shape(dataset_id=dataset.id, formula=FORMULA, name=alias)
             fitted = FitTask(request=request).run(store, f"demo-{kind}-{dataset.id}")
-            store.aliases.set(alias, FittedModel.model_validate_json(bytes(fitted.body)).id)
+            store.aliases.set(alias, read_fitted_model(bytes(fitted.body)).id)

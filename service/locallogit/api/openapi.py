@@ -13,6 +13,7 @@ from pydantic.json_schema import models_json_schema
 from locallogit import __version__
 from locallogit.api.access import Role, role_needed
 from locallogit.api.examples import CURL_EXAMPLES
+from locallogit.api.options import members
 from locallogit.api.problems import PROBLEM_TYPE
 from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
@@ -55,7 +56,7 @@ class Inputs:
 def takes(
     *,
     query: type[BaseModel] | None = None,
-    body: type[BaseModel] | None = None,
+    body: Any = None,
     file: bool = False,
     job: bool = False,
     idempotent: bool = False,
@@ -85,7 +86,7 @@ def document(api: FastAPI) -> Json:
             continue
         inputs: Inputs = getattr(route.endpoint, "inputs", Inputs())
         if inputs.body:
-            shapes[inputs.body] = None
+            shapes |= dict.fromkeys(members(inputs.body))
         (method,) = route.methods or {"GET"}
         path = str(route.path_format)
         operation = schema["paths"][path][method.lower()]
@@ -129,4 +130,5 @@ def _add_errors(responses: Json, path: str) -> None:
 
 
 def _content(shape: type[BaseModel], media_type: str = "application/json") -> Json:
-    return {media_type: {"schema": {"$ref": REFERENCE.format(model=shape.__name__)}}}
+    references = [{"$ref": REFERENCE.format(model=member.__name__)} for member in members(shape)]
+    return {media_type: {"schema": references[0] if len(references) == 1 else {"oneOf": references}}}

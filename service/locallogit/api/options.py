@@ -1,10 +1,12 @@
 """JSON and form fields to checked options."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar, get_args, get_origin
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin
 
 import jiter
-from pydantic import ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from locallogit.api.problems import invalid_options, unknown_option
 from locallogit.errors import Refusal
@@ -43,7 +45,7 @@ def too_many_rows(limits: Limits) -> Refusal:
     )
 
 
-def from_json(shape: type[Shape], document: Mapping[str, object], *, data: str | None = None) -> Shape:
+def from_json(shape: type[Shape] | UnionType, document: Mapping[str, object], *, data: str | None = None) -> Shape:
     """Nothing is coerced: `true` is no bandwidth. The field named by `data` holds cells, which their reader checks."""
     _check_values([value for name, value in document.items() if name != data])
     return _validate(shape, document, strict=True)
@@ -69,13 +71,22 @@ def given_twice(name: str) -> Refusal:
     return Refusal("invalid_request", f"The option `{name}` is given more than once.")
 
 
-def _validate(shape: type[Shape], document: Mapping[str, object], *, strict: bool) -> Shape:
-    known = shape.__pydantic_fields__
+def members(shape: Any) -> tuple[type[BaseModel], ...]:
+    """A class of options, or those in an annotated union."""
+    return (shape,) if isinstance(shape, type) else get_args(get_args(shape)[0])
+
+
+_adapter: Any = cache(TypeAdapter)
+
+
+def _validate(shape: type[Shape] | UnionType, document: Mapping[str, object], *, strict: bool) -> Shape:
+    known = dict.fromkeys(name for member in members(shape) for name in member.__pydantic_fields__)
     for name in document:
         if name not in known:
             raise unknown_option(name, list(known))
     try:
-        return shape.model_validate(document, strict=strict)
+        options: Shape = _adapter(shape).validate_python(document, strict=strict)
+        return options
     except ValidationError as error:
         raise invalid_options(error.errors(include_url=False, include_input=False)) from error
 

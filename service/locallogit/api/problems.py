@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Problem
+from locallogit.schemas.models import REQUESTS
 
 PROBLEM_TYPE = "application/problem+json"
 LONGEST_TEXT = 2_000  # a detail may quote the caller's input, which can be of any length
@@ -57,4 +58,4 @@ def invalid_options(errors: Sequence[Mapping[str, Any]]) -> Refusal:
 
 
 def _names_a_type(step: str) -> bool:
-    return "[" in step or step.startswith("constrained-") or step in ("bool", "int", "float", "str", "Ridge")
+    return "[" in step or step.startswith("constrained-") or step in ("bool", "int", "float", "str", "Ridge", *REQUESTS)

@@ -89,7 +89,7 @@ def fit(
     """Fit a global or a local logistic regression."""
     from locallogit.cli.views import show_model
     from locallogit.client.keywords import Fitting
-    from locallogit.schemas.models import LOCAL_OPTIONS
+    from locallogit.schemas.models import DEFAULT_KIND, kind_taking
 
     widths = [
         _by_term(text, "--bandwidth") if ":" in text else _number(text, "--bandwidth") for text in bandwidth or ()
@@ -113,8 +113,8 @@ def fit(
         scale=scale and _by_term(scale, "--scale"),
         **window,
     )
-    if options.keys() & LOCAL_OPTIONS:
-        options.setdefault("kind", "local")
+    if implied := {kind_taking(name) for name in options} - {DEFAULT_KIND, None}:
+        options.setdefault("kind", implied.pop())
     with connected(context) as client:
         with session.dataset_for(client, data, keep=True) as dataset_id, progress_bar("Fitting") as progress:
             model = client.fit(dataset_id, formula, progress=progress, **options)

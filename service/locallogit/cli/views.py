@@ -14,7 +14,10 @@ from locallogit.schemas.aliases import Alias
 from locallogit.schemas.datasets import ColumnSummary, Dataset
 from locallogit.schemas.inference import CoefficientTable
 from locallogit.schemas.jobs import Job
-from locallogit.schemas.models import Candidate, FittedModel, InputColumn, ModelSchema, Ridge, Selection
+from locallogit.schemas.kinds.global_ import Coefficient, FitSummary
+from locallogit.schemas.kinds.local import Candidate, Selection
+from locallogit.schemas.kinds.shared import Ridge, Weights
+from locallogit.schemas.models import FittedModel, InputColumn, ModelSchema
 from locallogit.schemas.predictions import PredictionList
 
 Listing = tuple[list[str], list[list[str]]]  # headings and rows
@@ -22,11 +25,12 @@ Listing = tuple[list[str], list[list[str]]]  # headings and rows
 ROWS_ON_A_TERMINAL = 50
 BYTES_PARSED = 2**21
 LEVELS_SHOWN = 6
+SETTINGS = "trials weights cluster strata penalty kernel degree smooth match bandwidth span scale tolerance"
 MEANINGS = {
     "missing_input": "a value that the model needs is missing",
     "insufficient_data": "too few training rows are near this one",
     "extrapolated": "a value lies outside the range of the training data",
-    "penalized": "the nearby rows are separated, so this is Firth's estimate",
+    "penalized": "the rows that it rests on are separated, so this is Firth's estimate",
     "reduced": "the nearby rows could support only a simpler fit",
     "few_events": "it rests on fewer than 5 events or non-events",
     "unusual": "the training data have almost no rows with values like these together",
@@ -57,43 +61,47 @@ def show_model(model: FittedModel) -> None:
     say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
     event = "" if model.trials or model.outcome.startswith("cbind(") else f" = {model.event}"
     say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows of {model.dataset_id}")
-    penalty = f"ridge {model.penalty.ridge:g}" if isinstance(model.penalty, Ridge) else model.penalty
-    settings = {
-        "trials": model.trials,
-        "weights": model.weights and f"{model.weights.column} ({model.weights.type})",
-        "cluster": model.cluster,
-        "strata": model.strata,
-        "penalty": None if penalty in ("auto", "none") else penalty,
-        "kernel": model.kernel,
-        "degree": model.degree,
-        "smooth": ", ".join(model.smooth or ()),
-        "match": ", ".join(model.match or ()),
-        "bandwidth": _by_term(model.bandwidth),
-        "span": model.span,
-        "scale": _by_term(model.scale),
-        "typical half-width": None if model.bandwidth else _by_term(model.typical_window),
-        "tolerance": model.tolerance,
-    }
-    if shown := [f"{name} {value}" for name, value in settings.items() if value not in (None, "")]:
+    settings = {name: _setting(getattr(model, name, None)) for name in SETTINGS.split()}
+    settings["typical half-width"] = "" if settings["bandwidth"] else _setting(getattr(model, "typical_window", None))
+    if shown := [f"{label} {text}" for label, text in settings.items() if text]:
         say(f"With {'; '.join(shown)}")
-    if model.coefficients:
-        say("")
-        table(
-            ["term", "estimate", "std_error", "statistic", "p_value"],
-            [
-                [row.term, figure(row.estimate), figure(row.std_error), figure(row.statistic), p_value(row.p_value)]
-                for row in model.coefficients
-            ],
-        )
-    if summary := model.summary:
-        say(
-            "",
-            f"Deviance {figure(summary.deviance, 5)} on {figure(summary.df_residual)} degrees of freedom "
-            f"(null {figure(summary.null_deviance, 5)} on {figure(summary.df_null)}); "
-            f"AIC {figure(summary.aic, 5)}; BIC {figure(summary.bic, 5)}",
-        )
-    if model.selection:
-        _show_selection(model.selection)
+    for name, show in SECTIONS.items():  # each kind has some of them
+        if section := getattr(model, name, None):
+            say("")
+            show(section)
+
+
+def _setting(value: object) -> str:
+    match value:
+        case None | "auto" | "none":
+            return ""
+        case Ridge():
+            return f"ridge {value.ridge:g}"
+        case Weights():
+            return f"{value.column} ({value.type})"
+        case dict():
+            return _by_term(value)
+        case list():
+            return ", ".join(value)
+    return str(value)
+
+
+def _show_estimates(coefficients: list[Coefficient]) -> None:
+    table(
+        ["term", "estimate", "std_error", "statistic", "p_value"],
+        [
+            [row.term, figure(row.estimate), figure(row.std_error), figure(row.statistic), p_value(row.p_value)]
+            for row in coefficients
+        ],
+    )
+
+
+def _show_summary(summary: FitSummary) -> None:
+    say(
+        f"Deviance {figure(summary.deviance, 5)} on {figure(summary.df_residual)} degrees of freedom "
+        f"(null {figure(summary.null_deviance, 5)} on {figure(summary.df_null)}); "
+        f"AIC {figure(summary.aic, 5)}; BIC {figure(summary.bic, 5)}",
+    )
 
 
 def _show_selection(selection: Selection) -> None:
@@ -106,8 +114,14 @@ def _show_selection(selection: Selection) -> None:
     rows = [[window(each), figure(each.score, 5), "chosen" * each.chosen] for each in selection.candidates]
     if all(row[0] != "global" for row in rows):
         rows.append(["global", figure(selection.global_score, 5), "" if any(row[2] for row in rows) else "chosen"])
-    say("")
     table(["window", selection.criterion, ""], rows)
+
+
+SECTIONS: dict[str, Callable[[Any], None]] = {
+    "coefficients": _show_estimates,
+    "summary": _show_summary,
+    "selection": _show_selection,
+}
 
 
 def show_inputs(schema: ModelSchema) -> None:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from types import UnionType
 from typing import TYPE_CHECKING, Literal, Self, TypeVar, Unpack, cast
 from urllib.parse import quote
 
@@ -109,7 +110,8 @@ class Client:
     ) -> FittedModel:
         body = to_json({"dataset_id": _id(dataset), "formula": formula, **options})
         request = Request("POST", "/v1/models", json=body, creates=True)
-        return _warn(parse(FittedModel, self._connection.perform(request, progress)))
+        model: FittedModel = parse(FittedModel, self._connection.perform(request, progress))
+        return _warn(model)
 
     def model(self, model_id: str) -> FittedModel:
         return self._get(FittedModel, _path("models", model_id))
@@ -234,7 +236,7 @@ class Client:
         """Cancel it or, if it has finished, discard the result that it holds."""
         self._connection.send(Request("DELETE", _path("jobs", job)))
 
-    def _get(self, shape: type[Shape], path: str, **query: object) -> Shape:
+    def _get(self, shape: type[Shape] | UnionType, path: str, **query: object) -> Shape:
         return parse(shape, self._connection.send(Request("GET", path, query)))
 
     def _pages(self, shape: type[Page[Item]], path: str, limit: int = 1000, **query: object) -> Iterator[Item]:

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
-from typing import IO, TypeVar
+from functools import cache
+from types import UnionType
+from typing import IO, Any, TypeVar
 from uuid import uuid4
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from locallogit import __version__
 from locallogit.client.errors import (
@@ -155,9 +157,13 @@ class Connection:
         return Unreachable("unreachable", f"The connection to {self.url} broke: {str(error).rstrip('.')}.")
 
 
-def parse(shape: type[Shape], response: httpx.Response) -> Shape:
+_adapter: Any = cache(TypeAdapter)
+
+
+def parse(shape: type[Shape] | UnionType, response: httpx.Response) -> Shape:
     try:
-        return shape.model_validate_json(response.content)
+        answer: Shape = _adapter(shape).validate_json(response.content)
+        return answer
     except ValidationError as error:
         raise foreign_answer(response) from error
 

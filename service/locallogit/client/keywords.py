@@ -5,7 +5,8 @@ from typing import Literal, TypedDict
 
 from locallogit.schemas.datasets import ColumnType, FileFormat
 from locallogit.schemas.inference import IntervalMethod, ResidualType
-from locallogit.schemas.models import Kernel, Ridge, SelectionOptions, Weights
+from locallogit.schemas.kinds.local import Kernel, SelectionOptions
+from locallogit.schemas.kinds.shared import Ridge, Weights
 from locallogit.schemas.predictions import Interval
 
 Bandwidth = float | Mapping[str, float]

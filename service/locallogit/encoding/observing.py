@@ -1,46 +1,21 @@
 """The rows that a model is fitted to or scored on: which are used, with what weights, in which clusters."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.inputs import Input
 from locallogit.encoding.outcome import Outcome, is_count
+from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
-from locallogit.formula.cells import show
+from locallogit.formula.cells import UNKNOWN_CODE, show
 from locallogit.formula.design import missing_rows
 from locallogit.formula.expressions import Data, Expression, Scope, cell_of
 from locallogit.schemas.common import Notice
-from locallogit.schemas.models import FitOptions
+from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Column, Table
-
-
-@dataclass(frozen=True)
-class Observations:
-    """One binary outcome a row. A grouped row becomes its successes and then its failures, each with a count."""
-
-    matrix: Floats  # (rows, design columns), column-major
-    outcome: Booleans
-    source_rows: Integers  # in the table, from 0, ascending
-    rows_used: int  # of the table
-    rows_dropped: int  # all its other rows
-    offset: Floats | None = None
-    counts: Floats | None = None  # how many like rows each stands for
-    sampling: Floats | None = None  # mean 1 over the table's rows that are used
-    groups: Integers | None = None  # the combination of the `match` columns
-    clusters: Integers | None = None  # positions in `cluster_strata`
-    cluster_strata: Integers | None = None  # of every cluster in the design, even one with no row left
-    trials: Floats | None = None  # in each one's source row, given `trials` or cbind(successes, failures)
-    warnings: list[Notice] = field(default_factory=list)
-    data: Data = field(default_factory=dict)  # the table's own columns, which `source_rows` indexes
-
-    @cached_property
-    def weights(self) -> Floats | None:
-        if self.counts is None or self.sampling is None:
-            return self.sampling if self.counts is None else self.counts
-        return self.counts * self.sampling
 
 
 @dataclass(frozen=True)
@@ -59,6 +34,68 @@ class UsedRows:
         if self.failures is None:
             return self.weights
         return (self.outcome + self.failures) * (1 if self.weights is None else self.weights)
+
+
+def observe(encoding: Encoding, table: Table, *, skip_unknown: bool = False) -> Observations:
+    """Training or held-out rows. `skip_unknown` drops, not refuses, unknown levels and failed transforms."""
+    data = encoding.conform(table)
+    unknown = {name: data[name] == UNKNOWN_CODE for name, column in encoding.columns.items() if column.has_levels}
+    skipped = np.zeros(table.rows, dtype=bool)
+    if skip_unknown:
+        for name in unknown.keys() & encoding.inputs.keys():
+            skipped |= unknown[name]
+    # An unknown outcome is never skipped: that would quietly change what is being scored.
+    needed = ~(skipped | missing_rows([*encoding.variables, *encoding.outcome.parts], data, table.rows))
+    for name in sorted(unknown.keys() - encoding.inputs.keys()):
+        if (rows := np.flatnonzero(unknown[name] & needed)).size:
+            error = encoding.columns[name].unknown_level(table, int(rows[0]))
+            raise encoding.outcome.refusal(f"The outcome {error.detail}", row=int(rows[0]))
+
+    used = choose_rows(table, data, encoding.scope, encoding.variables, encoding.outcome, encoding.options, skipped)
+    if not skip_unknown:
+        refuse_if_empty(used, table, encoding.outcome)
+        encoding.refuse_unknown_levels(table, data, used.rows)
+    elif encoding.design.can_fail and (failed := encoding.build(data, used.count, used.rows)[2]) is not None:
+        skipped[failed] = True
+        used = choose_rows(table, data, encoding.scope, encoding.variables, encoding.outcome, encoding.options, skipped)
+    return observations_of(encoding, table, data, used, is_training=False)
+
+
+def observations_of(encoding: Encoding, table: Table, data: Data, used: UsedRows, *, is_training: bool) -> Observations:
+    options = encoding.options
+    survey = survey_design(table, options, is_training)
+    rows, weights, counts, trials = used.rows, used.weights, None, None
+    if used.failures is None:
+        events = encoding.outcome.events(data, rows, encoding.event, encoding.non_event)
+    else:
+        tallies = np.column_stack([used.outcome, used.failures])
+        origins, sides = np.nonzero(tallies)
+        events, counts, trials = sides == 0, tallies[origins, sides], (used.outcome + used.failures)[origins]
+        rows, weights = origins if rows is None else rows[origins], None if weights is None else weights[origins]
+    is_sampling = options.weights is not None and options.weights.type == "sampling"
+    if weights is not None and not is_sampling:
+        counts = weights if counts is None else counts * weights
+    source_rows = np.arange(table.rows) if rows is None else rows
+    matrix, offset = encoding.matrix(data, len(events), rows)
+    return Observations(
+        matrix=matrix,
+        outcome=events,
+        source_rows=source_rows,
+        offset=offset,
+        counts=counts,
+        sampling=weights if is_sampling else None,
+        groups=encoding.groups.codes(data, rows) if encoding.groups else None,
+        clusters=survey[0][source_rows] if survey else None,
+        cluster_strata=survey[1] if survey else None,
+        trials=trials,
+    )
+
+
+def refuse_if_empty(used: UsedRows, table: Table, outcome: Outcome) -> None:
+    if not used.count:
+        lacks_outcome = any(table.columns[name].missing.all() for name in outcome.columns)
+        detail = " ".join(["No row is left to use.", *(warning.detail for warning in used.warnings)])
+        raise Refusal("invalid_outcome" if lacks_outcome else "invalid_value", detail)
 
 
 def numbers_in(table: Table, name: str | None) -> Floats | None:

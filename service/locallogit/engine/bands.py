@@ -1,6 +1,7 @@
-"""Critical values for intervals, one at a time or over a whole curve."""
+"""Critical values and p-values. Both come from Student's t, given a survey design's degrees of freedom."""
 
 from functools import lru_cache
+from math import erfc, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -11,8 +12,20 @@ DRAWS = 20_000
 
 
 @lru_cache(maxsize=16)
-def pointwise_critical_value(level: float) -> float:
-    return -NormalDist().inv_cdf((1 - level) / 2)
+def pointwise_critical_value(level: float, degrees_of_freedom: float | None = None) -> float:
+    if degrees_of_freedom is None:
+        return -NormalDist().inv_cdf((1 - level) / 2)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(degrees_of_freedom, (1 - level) / 2))
+
+
+def p_value(statistic: float, degrees_of_freedom: float | None = None) -> float:
+    if degrees_of_freedom is None:
+        return erfc(abs(statistic) / sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(degrees_of_freedom, -abs(statistic)))
 
 
 def simultaneous_critical_value(loadings: Floats, level: float) -> float:

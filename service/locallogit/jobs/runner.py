@@ -14,7 +14,7 @@ from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
 from locallogit.settings import Settings
 from locallogit.store.background import Chore, log_fault
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.jobs import MAX_ATTEMPTS, Claim
 from locallogit.store.store import Store
 
@@ -43,9 +43,9 @@ class JobRunner:
                 self._store.jobs.release(claim)
 
     def submit(self, task: Task, key: str | None = None) -> Job:
-        def enqueue(alongside: Alongside | None) -> Job:
+        def enqueue(on_stored: OnStored | None) -> Job:
             pinned, datasets = task.pinned(self._store)
-            return self._store.jobs.add(task.kind, pinned.pack(), [id for id in datasets if id is not None], alongside)
+            return self._store.jobs.add(task.kind, pinned.pack(), [id for id in datasets if id is not None], on_stored)
 
         job = self._store.receipts.once(key, task.fingerprint, "job", enqueue, self._store.jobs.get)
         self._beat.wake()

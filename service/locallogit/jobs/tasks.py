@@ -25,10 +25,10 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
 from locallogit.schemas.jobs import JobKind
-from locallogit.schemas.models import FitOptions, FitRequest, FittedModel
+from locallogit.schemas.models import FitRequest, FittedModel
 from locallogit.schemas.predictions import Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.jobs import Claim, Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
@@ -90,12 +90,11 @@ class FitTask(Task):
     def run_as_job(self, store: Store, claim: Claim) -> None:
         self._fit(store, partial(store.jobs.succeed_with_model, claim))
 
-    def _fit(self, store: Store, alongside: Alongside | None) -> FittedModel:
+    def _fit(self, store: Store, on_stored: OnStored | None) -> FittedModel:
         request = self.request
-        options = FitOptions(**request.model_dump(include=set(FitOptions.model_fields), exclude_unset=True))
-        model = fit_model(store.datasets.table(request.dataset_id), options, store.limits)
+        model = fit_model(store.datasets.table(request.dataset_id), request, store.limits)
         checkpoint()
-        return store.models.add(model, request.dataset_id, request.name, alongside)
+        return store.models.add(model, request.dataset_id, request.name, on_stored)
 
     def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
         return self, {self.request.dataset_id}

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from locallogit.progress import checkpoint
 from locallogit.schemas.datasets import Dataset, ReadOptions
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.store import Store
 
 
@@ -27,9 +27,9 @@ def upload(
         def request() -> str:
             return repr((sha256.result(), options, name, filename, content_type))
 
-        def make(alongside: Alongside | None) -> Dataset:
+        def make(on_stored: OnStored | None) -> Dataset:
             table = read_table(data, options, store.limits, filename=filename, content_type=content_type)
             checkpoint()
-            return store.datasets.add(table, name, sha256.result(), alongside)
+            return store.datasets.add(table, name, sha256.result(), on_stored)
 
         return store.receipts.once(key, request, "dataset", make, store.datasets.describe)

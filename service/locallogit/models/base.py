@@ -1,19 +1,27 @@
-"""The interface that global and local models share, so that no caller branches on the kind."""
+"""What a fitted model of any kind can do, so that no caller asks which kind it is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from locallogit.arrays import Floats
 from locallogit.encoding.encoding import Encoding, Queries
-from locallogit.encoding.observing import Observations
 from locallogit.engine.estimates import Estimates
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.schemas.models import Bandwidth, Fit, FitOptions
+from locallogit.schemas.kinds.local import Bandwidth, Selection
+from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource
 from locallogit.schemas.predictions import Interval, PredictOptions
+from locallogit.tables.table import Table
+
+OwnOptions = TypeVar("OwnOptions", bound=FitOptions)
+OwnFit = TypeVar("OwnFit", bound=Fit)
+
+STATE_VERSION = 2  # the first had no number. Every earlier one is read.
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,21 @@ class ModelState:
     """A model as plain data: strict JSON, and numeric arrays by name."""
 
     document: dict[str, Any]
-    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, model: "Model", own: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        options = model.options.model_dump(mode="json", exclude=set(FitSource.model_fields))
+        shared = {"options": options, "encoding": model.encoding.document, "fit": model.fit.model_dump(mode="json")}
+        return cls({"version": STATE_VERSION, "kind": model.fit.kind, **shared, **own}, arrays)
+
+    def shared(self, options: type[OwnOptions], fit: type[OwnFit]) -> tuple[OwnOptions, Encoding, OwnFit]:
+        """The parts that every kind has."""
+        document = self.document
+        if document.get("version", 1) > STATE_VERSION:
+            raise Refusal("invalid_request", "This model was stored by a newer release.", hint="Upgrade locallogit.")
+        given = {name: value for name, value in document["options"].items() if name in options.model_fields}
+        return options.model_validate(given), Encoding(document["encoding"]), fit.model_validate(document["fit"])
 
 
 class Model(ABC):
@@ -29,10 +51,6 @@ class Model(ABC):
     encoding: Encoding
     fit: Fit
     intervals: tuple[Interval, ...]  # those on offer, the default first
-
-    @classmethod
-    @abstractmethod
-    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self: ...
 
     @abstractmethod
     def log_odds(self, queries: Queries) -> Floats:
@@ -53,9 +71,32 @@ class Model(ABC):
     @abstractmethod
     def state(self) -> ModelState: ...
 
+    @classmethod
+    @abstractmethod
+    def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
+        """`load_table` gives the training data, for a kind that predicts from them."""
+
     @property
     @abstractmethod
     def nbytes(self) -> int: ...
+
+    @property
+    def has_windows(self) -> bool:
+        return "windows" in self.fit.can
+
+    @property
+    def smoothed_terms(self) -> Sequence[str]:
+        """The labels of the terms whose shape is learned from the data."""
+        return ()
+
+    @property
+    def selection(self) -> Selection | None:
+        """How the window was chosen."""
+        return None
+
+    def likelihood_variances(self, queries: Queries) -> Floats:
+        """Of the log-odds, before any survey design, for leverages. NaN if the model has no coefficients."""
+        return np.full(len(queries.matrix), np.nan)
 
     def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> "Model":
         """The same model with another window, for a preview."""

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from itertools import combinations
 from math import nan
 
-from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.arrays import finite
+from locallogit.engine.bands import p_value, pointwise_critical_value
+from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import Score
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.evaluation import null_accuracy
-from locallogit.models.scoring import defined, same_data, score, tally
+from locallogit.models.scoring import same_data, score, tally
 from locallogit.schemas.evaluation import Comparison, ComparisonRequest, Difference, ModelScores, PairedDifferences
 from locallogit.tables.table import Table
 
@@ -45,16 +47,16 @@ def compare(entries: Sequence[Entry], held_out: Table | None, request: Compariso
     )
 
 
-def _test(difference: Score, sample: OutcomeSample, level: float, *, within_outcomes: bool = False) -> Difference:
+def _test(difference: Score, sample: Observations, level: float, *, within_outcomes: bool = False) -> Difference:
     error = sample.standard_error(difference.influence, within_outcomes=within_outcomes)
-    reach = error * sample.critical_value(level)
+    reach = error * pointwise_critical_value(level, sample.degrees_of_freedom)
     return Difference(
-        difference=defined(difference.value),
-        std_error=defined(error),
-        conf_low=defined(difference.value - reach),
-        conf_high=defined(difference.value + reach),
+        difference=finite(difference.value),
+        std_error=finite(error),
+        conf_low=finite(difference.value - reach),
+        conf_high=finite(difference.value + reach),
         # Models that differ only by rounding differ systematically, and would otherwise differ significantly.
-        p_value=defined(sample.p_value(difference.value / error) if error > 1e-9 else nan),
+        p_value=finite(p_value(difference.value / error, sample.degrees_of_freedom) if error > 1e-9 else nan),
     )
 
 

@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Integers
+from locallogit.arrays import Booleans, Integers, finite
 from locallogit.engine.scoring.calibration import (
     calibration_bins,
     calibration_curve,
@@ -19,7 +19,7 @@ from locallogit.errors import Refusal
 from locallogit.formula.expressions import cell_of, unknown_column
 from locallogit.limits import Limits
 from locallogit.models.base import Model
-from locallogit.models.scoring import Forecast, Scoring, as_count, defined, score, tally
+from locallogit.models.scoring import Forecast, Scoring, as_count, score, tally
 from locallogit.schemas.common import Cell
 from locallogit.schemas.evaluation import (
     Calibration,
@@ -99,7 +99,7 @@ def _scores(forecast: Forecast, null_forecast: Forecast, scored_rows: Booleans, 
 
 def null_accuracy(forecast: Forecast) -> NullAccuracy:
     auc = 0.5 if forecast.sample.has_both_outcomes else None
-    return NullAccuracy(log_loss=defined(forecast.log_loss.value), brier=defined(forecast.brier.value), auc=auc)
+    return NullAccuracy(log_loss=finite(forecast.log_loss.value), brier=finite(forecast.brier.value), auc=auc)
 
 
 def confusion(forecast: Forecast, threshold: float) -> Confusion:
@@ -115,11 +115,11 @@ def calibration(forecast: Forecast, edges: list[float], level: float) -> Calibra
     at, observed = calibration_curve(sample, log_odds, forecast.order)
     bins = calibration_bins(sample, probability, forecast.order, np.union1d(edges, [0, 1]), level)
     return Calibration(
-        intercept=defined(intercept),
-        intercept_std_error=defined(intercept_error),
-        slope=defined(slope),
-        slope_std_error=defined(slope_error),
-        observed_to_expected=defined(sample.mean(sample.outcome) / (sample.mean(probability) or nan)),
+        intercept=finite(intercept),
+        intercept_std_error=finite(intercept_error),
+        slope=finite(slope),
+        slope_std_error=finite(slope_error),
+        observed_to_expected=finite(sample.mean(sample.outcome) / (sample.mean(probability) or nan)),
         ici=sample.mean(np.abs(np.interp(probability, expit(at), observed) - probability)) if len(at) else None,
         bins=[CalibrationBin(**{**vars(bin_), "n": as_count(bin_.n)}) for bin_ in bins],
         curve=[CurvePoint(predicted=x, observed=y) for x, y in zip(expit(at).tolist(), observed.tolist(), strict=True)],

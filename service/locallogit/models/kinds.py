@@ -1,25 +1,40 @@
-"""The one place that tells the kinds of model apart."""
+"""The list of kinds, and the one place that tells them apart."""
 
 from collections.abc import Callable
+from typing import Any
 
-from locallogit.encoding.encoding import Encoding
+from locallogit.encoding.learning import TrainingSet, learn
+from locallogit.encoding.observing import observe
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
-from locallogit.models.global_.model import GlobalModel
-from locallogit.models.local.model import LocalModel
-from locallogit.schemas.models import FitOptions
+from locallogit.models.global_.kind import GlobalKind
+from locallogit.models.local.kind import LocalKind
+from locallogit.models.training import Kind
+from locallogit.schemas.kinds.global_ import GlobalOptions
+from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Table
+
+KINDS: dict[str, Kind[Any, Any]] = {"global": GlobalKind(), "local": LocalKind()}
+
+
+def kind_of(model: Model) -> Kind[Model, FitOptions]:
+    return KINDS[model.fit.kind]
 
 
 def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
-    encoding, observations = Encoding.learn(table, options, limits)
-    if options.kind == "local":
-        return LocalModel.train(encoding, observations, options, limits)
-    return GlobalModel.train(encoding, observations, options, limits)
+    kind: Kind[Model, FitOptions] = KINDS[options.kind]
+    return kind.train(learn(table, options, limits, kind.refuse_design))
+
+
+def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
+    """The global model of the same formula and rows, with the same ridge if there is one."""
+    given = model.options.model_dump(include=GlobalOptions.model_fields.keys() - {"kind"})
+    if isinstance(given.get("penalty"), str):
+        del given["penalty"]
+    training = TrainingSet(table, model.encoding, observe(model.encoding, table), GlobalOptions(**given), limits)
+    return GlobalKind().train(training)
 
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:
-    """A local model stores its window, not its rows, and so reads its dataset again."""
-    if state.document["kind"] == "local":
-        return LocalModel.restore(state, load_table())
-    return GlobalModel.restore(state)
+    kind: Kind[Model, FitOptions] = KINDS[state.document["kind"]]
+    return kind.model.restore(state, load_table)

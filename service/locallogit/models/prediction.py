@@ -181,7 +181,7 @@ class Predictions:
 
     def _half_widths(self, rows: slice) -> dict[str, Floats]:
         widths = self.estimates.half_widths
-        return {} if widths is None else dict(zip(self.model.fit.smooth or (), widths[rows].T, strict=False))
+        return {} if widths is None else dict(zip(self.model.smoothed_terms, widths[rows].T, strict=False))
 
     def _explain(self, records: list[dict[str, Any]], rows: slice) -> None:
         ratios = {term: _with_nulls(values) for term, values in self._odds_ratios(rows).items()}
@@ -225,9 +225,9 @@ def predict(model: Model, queries: Queries, options: PredictOptions, *, simultan
 
 def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:
     """The table's rows in order, in one part or more. A part of a global model's is worked out in the CPU's cache."""
-    if model.fit.kind == "global" and table.rows > PART_ROWS:
+    if not model.has_windows and table.rows > PART_ROWS:
         parts = model.encoding.queries_in_parts(table, PART_ROWS)
-    else:  # a local model shares work among queries that are near each other, wherever they are in the table
+    else:  # windows share work among queries that are near each other, wherever they are in the table
         parts = iter([model.encoding.queries(table)])
     return (predict(model, queries, options) for queries in parts)
 
@@ -252,10 +252,10 @@ def _explained(model: Model, queries: Queries, options: PredictOptions) -> Itera
 
 
 def _no_estimates(model: Model, options: PredictOptions) -> Estimates:
-    none, codes, is_local = np.empty(0), np.full(0, OK, dtype=np.uint8), model.fit.kind == "local"
-    sizes = none if is_local else None
+    none, codes = np.empty(0), np.full(0, OK, dtype=np.uint8)
+    sizes = none if model.has_windows else None
     slopes = np.empty((0, len(model.encoding.explainer.effects), 3)) if options.explain else None
-    widths = np.empty((0, len(model.fit.smooth or ()))) if options.explain and is_local else None
+    widths = np.empty((0, len(model.smoothed_terms))) if options.explain and model.has_windows else None
     return Estimates(none, none, none, none, codes, codes, sizes, sizes, slopes, widths)
 
 

@@ -1,16 +1,14 @@
-"""Residuals of the training rows, as R gives them, with each row's influence on a global model."""
+"""Residuals of the training rows, as R gives them, with each row's influence on a model that has coefficients."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
-from locallogit.engine.solver.row_sums import row_blocks
+from locallogit.encoding.observing import observe
+from locallogit.engine.observations import BinomialRows
 from locallogit.models.base import Model
-from locallogit.models.global_.estimation import Estimate
-from locallogit.models.global_.model import GlobalModel
-from locallogit.models.global_.report import BinomialRows, finite
 from locallogit.schemas.inference import ResidualRow, ResidualSummary, ResidualType
 from locallogit.tables.table import Table
 
@@ -45,11 +43,10 @@ class Residuals:
 
 def residuals(model: Model, table: Table, type: ResidualType) -> Residuals:
     """`table` is the model's training data."""
-    observations = model.encoding.observe(table)
+    observations = observe(model.encoding, table)
     rows = BinomialRows.gather(observations)
     source_rows = observations.source_rows[rows.first]
-    everyone = np.ones(len(observations.outcome), dtype=bool)
-    queries = Queries(observations.matrix, observations.offset, observations.groups, everyone, ~everyone)
+    queries = Queries.of(observations)
     log_odds = model.log_odds(queries)[rows.first]
     events, non_events, total = rows.events, rows.non_events, rows.events + rows.non_events
     with np.errstate(all="ignore"):
@@ -63,15 +60,7 @@ def residuals(model: Model, table: Table, type: ResidualType) -> Residuals:
             deviance = 2 * (rows.saturated() - events * log_p - non_events * log_q)
             residual = np.sign(response) * np.sqrt(np.maximum(deviance, 0))
 
-        leverage = cooks_distance = np.full(len(p), np.nan)
-        if isinstance(model, GlobalModel):
-            leverage = np.minimum(total * p * q * _model_variances(model.fitted, queries.matrix)[rows.first], 1)
-            cooks_distance = (pearson / (1 - leverage)) ** 2 * leverage / leverage.sum()
-            cooks_distance[leverage > 1 - 1e-6] = np.nan  # without the row, its coefficient has no estimate
+        leverage = np.minimum(total * p * q * model.likelihood_variances(queries)[rows.first], 1)
+        cooks_distance = (pearson / (1 - leverage)) ** 2 * leverage / leverage.sum()
+        cooks_distance[leverage > 1 - 1e-6] = np.nan  # without the row, its coefficient has no estimate
     return Residuals(source_rows, p, residual, leverage, cooks_distance)
-
-
-def _model_variances(fitted: Estimate, matrix: Floats) -> Floats:
-    loadings = fitted.basis.transform @ fitted.model_root
-    errors = ((matrix[block] - fitted.basis.centre) @ loadings for block in row_blocks(*matrix.shape))
-    return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])

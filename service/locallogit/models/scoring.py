@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite, nan
+from math import nan
 from typing import Any
 
 import numpy as np
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.encoding.observing import Observations
-from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.arrays import Booleans, Floats, Integers, finite
+from locallogit.encoding.encoding import Queries
+from locallogit.encoding.observing import observe
+from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.observations import BY_ROW, Observations
 from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
 from locallogit.limits import Limits
 from locallogit.models.base import Model
@@ -31,7 +33,7 @@ class Forecast:
     Each score is a mean over the repeats, never the score of averaged predictions, which would be a better model.
     """
 
-    sample: OutcomeSample
+    sample: Observations
     log_odds: Floats
     folds: Integers | None = None
 
@@ -44,9 +46,13 @@ class Forecast:
         return expit(self.log_odds)
 
     @cached_property
-    def stacked(self) -> OutcomeSample:
-        """The sample that lines up with the flattened log-odds."""
-        return self.sample.stacked(len(self.log_odds))
+    def stacked(self) -> Observations:
+        """The sample that lines up with the flattened log-odds. A total over it is a mean over the repeats."""
+        repeats = len(self.log_odds)
+        if repeats == 1:
+            return self.sample
+        tiled = self.sample.take(np.tile(np.arange(len(self.sample)), repeats))
+        return replace(tiled, counts=tiled.repeats / repeats)
 
     @cached_property
     def order(self) -> Integers:
@@ -76,13 +82,13 @@ class Forecast:
         auc, reach = self.auc.value, nan
         if 1e-12 < auc < 1 - 1e-12:  # DeLong's interval of a perfect AUC is the single point, however few the rows
             error = self.sample.standard_error(self.auc.influence, within_outcomes=True)
-            reach = error * self.sample.critical_value(level)
+            reach = error * pointwise_critical_value(level, self.sample.degrees_of_freedom)
         return Accuracy(
-            log_loss=defined(self.log_loss.value),
-            brier=defined(self.brier.value),
-            auc=defined(auc),
-            auc_low=defined(np.maximum(auc - reach, 0)),
-            auc_high=defined(np.minimum(auc + reach, 1)),
+            log_loss=finite(self.log_loss.value),
+            brier=finite(self.brier.value),
+            auc=finite(auc),
+            auc_low=finite(np.maximum(auc - reach, 0)),
+            auc_high=finite(np.minimum(auc + reach, 1)),
         )
 
 
@@ -104,14 +110,14 @@ def score(
     """The models must agree on the outcome and its weighting and, unless `held_out` is given, on their table."""
     first, training = trained[0]
     table = training if held_out is None else held_out
-    contenders, cases, source_rows = _pool([model for model, _ in trained], table)
+    contenders, cases = _pool([model for model, _ in trained], table)
     basis: Basis = "held_out" if held_out is not None else "in_sample" if options.in_sample else "cross_validation"
     if basis == "cross_validation":
         answers = cross_validate(contenders, cases, options, limits)
     else:
-        learned_from = contenders[0].observations if held_out is None else first.encoding.observe(training)
-        answers = _as_they_stand(contenders, cases, sample_of(learned_from))
-    source_rows = source_rows[answers.cases]
+        learned_from = contenders[0].observations if held_out is None else observe(first.encoding, training)
+        answers = _as_they_stand(contenders, cases, learned_from)
+    source_rows = answers.sample.source_rows
 
     readable = [_marked(contender.observations.source_rows, table) for contender in contenders]
     answered = [np.isfinite(log_odds).all(axis=0) for log_odds in answers.log_odds]
@@ -132,7 +138,7 @@ def score(
     kept = np.flatnonzero(np.logical_and.reduce(answered))
     sample = answers.sample.take(kept)
     if sample.sampling is not None and len(kept):
-        sample = replace(sample, sampling=sample.sampling * (sample.counts.sum() / sample.total_weight))
+        sample = replace(sample, sampling=sample.sampling * (sample.size / sample.total_weight))
     folds = None if answers.folds is None else answers.folds.take(kept, axis=-1)
     if folds is not None and not all(each_holds_both(sample.outcome, fold) for fold in folds):
         detail = "Some folds lack one of the outcomes, so the AUC ranks the risks of different fits together."
@@ -146,14 +152,14 @@ def score(
     return Scoring(header, source_rows[kept], forecasts, null_forecast, scored_by_all, unscored)
 
 
-def _as_they_stand(contenders: list[Contender], cases: OutcomeSample, training: OutcomeSample) -> Answers:
+def _as_they_stand(contenders: list[Contender], cases: Observations, training: Observations) -> Answers:
     size = len(cases.outcome)
     log_odds = np.full((len(contenders), 1, size), np.nan)
     for index, contender in enumerate(contenders):
         with progress.part(index, len(contenders)):
-            log_odds[index, 0, contender.cases] = contender.log_odds(contender.model)
+            log_odds[index, 0, contender.cases] = contender.model.log_odds(Queries.of(contender.observations))
     null_log_odds = np.log(training.mean(training.outcome) / training.mean(~training.outcome))
-    return Answers(np.arange(size), cases, None, log_odds, np.full((1, size), null_log_odds))
+    return Answers(cases, None, log_odds, np.full((1, size), null_log_odds))
 
 
 def _marked(rows: Integers, table: Table) -> Booleans:
@@ -172,48 +178,35 @@ def same_data(first: Table, second: Table) -> bool:
     )
 
 
-def tally(sample: OutcomeSample, scored_rows: Booleans) -> Tally:
+def tally(sample: Observations, scored_rows: Booleans) -> Tally:
     rows = int(np.count_nonzero(scored_rows))
-    n, events = as_count(sample.counts.sum()), as_count(sample.counts[sample.outcome].sum())
+    n, events = as_count(sample.size), as_count(sample.repeats[sample.outcome].sum())
     return Tally(rows=rows, rows_unscored=len(scored_rows) - rows, n=n, events=events)
-
-
-def defined(number: float) -> float | None:
-    return float(number) if isfinite(number) else None
 
 
 def as_count(number: float) -> Count:
     return round(number) if abs(number - round(number)) <= 1e-11 * number < 1e4 else float(number)
 
 
-def sample_of(observations: Observations) -> OutcomeSample:
-    counts = np.ones(len(observations.outcome)) if observations.counts is None else observations.counts
-    return OutcomeSample(
-        observations.outcome, counts, observations.sampling, observations.clusters, observations.cluster_strata
-    )
-
-
 def _observe(model: Model, table: Table) -> Observations:
     """A row with a level that training never saw is counted as unscored. If no row is left, the refusal says why."""
-    observations = model.encoding.observe(table, skip_unknown=True)
-    return observations if len(observations.outcome) else model.encoding.observe(table)
+    observations = observe(model.encoding, table, skip_unknown=True)
+    return observations if len(observations.outcome) else observe(model.encoding, table)
 
 
-def _pool(models: list[Model], table: Table) -> tuple[list[Contender], OutcomeSample, Integers]:
-    """The models with the cases that each can read, all those cases together, and the table's row of each."""
+def _pool(models: list[Model], table: Table) -> tuple[list[Contender], Observations]:
+    """The models with the cases that each can read, and all those cases together."""
     observed = [_observe(model, table) for model in models]
     keys = [2 * observations.source_rows.astype(np.int64) + observations.outcome for observations in observed]
-    samples = [sample_of(observations) for observations in observed]
+    samples = [observations.outcomes_alone() for observations in observed]
     union, sample, places = keys[0], samples[0], [np.arange(len(keys[0]))] * len(keys)
     if not all(np.array_equal(keys[0], other) for other in keys[1:]):
         # The first model that has a case describes it, so the cases that all share have weights on one scale.
         union, first_seen = np.unique(np.concatenate(keys), return_index=True)
-        fields = {
-            name: [getattr(own, name) for own in samples] for name in ("outcome", "counts", "sampling", "clusters")
-        }
+        fields = {name: [getattr(own, name) for own in samples] for name in ("matrix", *BY_ROW)}
         joined: dict[str, Any] = {name: np.concatenate(parts) for name, parts in fields.items() if parts[0] is not None}
         sample, places = replace(sample, **joined).take(first_seen), [np.searchsorted(union, own) for own in keys]
-    return list(map(Contender, models, observed, places)), sample, union // 2
+    return list(map(Contender, models, [table] * len(models), observed, places)), sample
 
 
 def _unscored_notices(readable: Booleans, scored: Booleans) -> list[Notice]:

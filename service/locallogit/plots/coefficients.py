@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
-from locallogit.models.global_.inference import coefficient_table
+from locallogit.models.kinds import kind_of
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Subject
 from locallogit.plots.labels import event_label, percent, shorten, wrap
 from locallogit.schemas.inference import CoefficientInterval
@@ -16,8 +16,8 @@ FURTHEST = np.log(1e12)  # beyond this odds ratio the axis stops, and the number
 
 
 def plot(subject: Subject) -> Drawing:
-    options = subject.options
-    table = coefficient_table(subject.model, subject.training, options.conf_level, options.method)
+    model, options = subject.model, subject.options
+    table = kind_of(model).coefficient_table(model, subject.training, options.conf_level, options.method)
     terms = [term for term in table.coefficients if term.term != "(Intercept)"]
     if not terms:
         raise Refusal("invalid_request", "This model has only an intercept, so it has no odds ratios to plot.")

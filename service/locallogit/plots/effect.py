@@ -8,13 +8,13 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit import progress
 from locallogit.arrays import Floats
-from locallogit.encoding.observing import Observations
+from locallogit.encoding.observing import observe
+from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import totals_by
 from locallogit.errors import Refusal
 from locallogit.models.effects import Axis, Grid, preview
-from locallogit.models.global_.model import GlobalModel
+from locallogit.models.kinds import fit_baseline
 from locallogit.models.prediction import Predictions
-from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
 from locallogit.plots.grids import (
     group_labels,
@@ -28,7 +28,6 @@ from locallogit.plots.grids import (
     windows,
 )
 from locallogit.plots.labels import event_label, percent, shorten
-from locallogit.schemas.models import LOCAL_OPTIONS, Ridge
 
 RUG_HEIGHT = 0.06  # of the panel
 RUG_MARKS = 300
@@ -49,12 +48,13 @@ def plot(subject: Subject) -> Drawing:
             smoothed |= smoothed_columns(previewed)
 
     (axis,), labels = grid.axes, group_labels(grid)
-    has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and model.fit.kind == "local"
-    observations = model.encoding.observe(subject.training)
+    has_curves = "curves" in model.fit.capabilities
+    has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and has_curves
+    observations = observe(model.encoding, subject.training)
     rug = _rug(subject, observations, axis) if has_rug else []
-    overlay = _global_fit(subject, observations, grid) if has_overlay else []
+    overlay = _global_fit(subject, grid) if has_overlay else []
     top = _top([curve for panel in curves for curve in panel], overlay, shows_all=len(asked) == 1)
-    dashes = "--" if axis.is_continuous else "x"
+    name, dashes = f"{model.fit.kind.capitalize()} fit", "--" if axis.is_continuous else "x"
 
     def draw(figure: Figure) -> Legend:
         panels = layout.add_to(figure, axis.column.name, f"Probability of {event_label(model)}")
@@ -72,7 +72,7 @@ def plot(subject: Subject) -> Drawing:
         ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
         panels[0].set_yticks(ticks[ticks <= top])
         panels[0].set_ylim(-gap, top + gap)
-        legend: Legend = [(handle, label or "Local fit") for handle, label in zip(handles, labels, strict=True)]
+        legend: Legend = [(handle, label or name) for handle, label in zip(handles, labels, strict=True)]
         if overlay:
             legend.append((panels[0].plot([], [], dashes, color=GREY, linewidth=1.1)[0], "Global fit"))
         return legend if overlay or grid.by else []
@@ -80,7 +80,7 @@ def plot(subject: Subject) -> Drawing:
     kind = "simultaneous" if options.simultaneous else "pointwise"
     interval = curves[0][0].interval.replace("_", "-").replace("wald", "Wald")
     caption = f"{percent(options.conf_level)} {kind} {interval} intervals.{held_note(grid)}"
-    if model.fit.kind == "local" and axis.is_continuous and axis.column.name not in smoothed:
+    if has_curves and axis.is_continuous and axis.column.name not in smoothed:
         caption += f" {shorten(axis.column.name, 200)} is not smoothed."
     if has_rug:
         caption += " Marks count the training rows: events above, the others below."
@@ -120,7 +120,7 @@ def _draw_curve(axes: Axes, axis: Axis, curve: Predictions, index: int, curves: 
 def _rug(subject: Subject, observations: Observations, axis: Axis) -> list[tuple[Floats, float, Floats]]:
     """For each outcome: where marks stand, and their two ends. Rows that would overprint make one taller mark."""
     values = training_values(subject, observations, axis.column)
-    counts = sample_of(observations).counts
+    counts = observations.repeats
     marks: list[tuple[Floats, float, Floats]] = []
     for rows, edge, direction in ((~observations.outcome, 0, 1), (observations.outcome, 1, -1)):
         rows = rows & ~np.isnan(values)
@@ -133,13 +133,10 @@ def _rug(subject: Subject, observations: Observations, axis: Axis) -> list[tuple
     return marks
 
 
-def _global_fit(subject: Subject, observations: Observations, grid: Grid) -> list[Floats]:
+def _global_fit(subject: Subject, grid: Grid) -> list[Floats]:
     """The curves of the same formula fitted globally, or none if it cannot be."""
-    model = subject.model
-    penalty = model.options.penalty if isinstance(model.options.penalty, Ridge) else "auto"
-    options = model.options.model_copy(update={**dict.fromkeys(LOCAL_OPTIONS), "kind": "global", "penalty": penalty})
     try:
-        fitted = GlobalModel.train(model.encoding, observations, options, subject.limits)
+        fitted = fit_baseline(subject.model, subject.training, subject.limits)
     except Refusal:
         return []
     return [grid.probabilities(fitted, curve) for curve in range(grid.curves)]

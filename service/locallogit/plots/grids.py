@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
-from locallogit.encoding.observing import Observations
+from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.effects import Axis, Grid, is_continuous
@@ -42,7 +42,7 @@ def windows(subject: Subject, dimensions: int, points: int) -> list[Window]:
 
 
 def smoothed_columns(model: Model) -> set[str]:
-    terms = [term for term in model.encoding.design.terms if term.label in (model.fit.smooth or ())]
+    terms = [term for term in model.encoding.design.terms if term.label in model.smoothed_terms]
     return {name for term in terms for name in term.variables}
 
 

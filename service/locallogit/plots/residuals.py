@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
+from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.effects import input_named
 from locallogit.models.residuals import residuals
-from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
 from locallogit.plots.grids import padded_range, positions, space_dates
 from locallogit.plots.labels import event_label, wrap
@@ -29,9 +29,9 @@ def plot(subject: Subject) -> Drawing:
         raise Refusal("invalid_request", "The model has no answer for any training row.", hint="Widen the window.")
     dots = _distinct_dots(x[known], result.residual[known])
 
-    observations = model.encoding.observe(subject.training)
+    observations = observe(model.encoding, subject.training)
     rows = np.searchsorted(result.source_rows, observations.source_rows)
-    sample, rows = sample_of(observations).take(known[rows]), rows[known[rows]]
+    sample, rows = observations.outcomes_alone().take(np.flatnonzero(known[rows])), rows[known[rows]]
     centres, means, reach = _binned(sample, x[rows], result.fitted[rows])
 
     is_wide = options.width >= 520
@@ -79,10 +79,10 @@ def _distinct_dots(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _binned(sample: OutcomeSample, x: Floats, fitted: Floats) -> Floats:
+def _binned(sample: Observations, x: Floats, fitted: Floats) -> Floats:
     """For bins of about equal count: the mean x, the mean residual, and how far from 0 chance could put it."""
-    count = int(np.clip(np.sqrt(sample.counts.sum()), 1, MOST_BINS))
-    edges = np.quantile(x, np.arange(1, count) / count, weights=sample.counts, method="inverted_cdf")
+    count = int(np.clip(np.sqrt(sample.size), 1, MOST_BINS))
+    edges = np.quantile(x, np.arange(1, count) / count, weights=sample.repeats, method="inverted_cdf")
     bins, critical = np.searchsorted(edges, x), pointwise_critical_value(0.95)
     summaries = []
     for rows in (np.flatnonzero(bins == index) for index in np.unique(bins)):

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Subject
 from locallogit.plots.labels import shorten, wrap
-from locallogit.schemas.models import Candidate
+from locallogit.schemas.kinds.local import Candidate
 
 CRITERIA = {
     "log_loss": "log loss (lower is better)",
@@ -17,7 +17,7 @@ CRITERIA = {
 
 
 def plot(subject: Subject) -> Drawing:
-    selection, width = subject.model.fit.selection, subject.options.width
+    selection, width = subject.model.selection, subject.options.width
     if selection is None:
         raise Refusal(
             "invalid_request",

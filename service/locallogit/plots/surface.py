@@ -11,11 +11,11 @@ from scipy.ndimage import binary_dilation, gaussian_filter
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.encoding.observing import Observations
+from locallogit.encoding.observing import observe
+from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.effects import Grid, preview
-from locallogit.models.scoring import sample_of
 from locallogit.plots.canvas import INK, Drawing, Legend, Panels, Subject
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
 from locallogit.plots.labels import event_label, wrap
@@ -39,10 +39,10 @@ def plot(subject: Subject) -> Drawing:
     titles = [", ".join(filter(None, (window.title, label))) for window in asked for label in group_labels(grid)]
     layout = Panels(titles, options.width - COLOUR_BAR_WIDTH, aspect=0.8 if len(titles) == 1 else 1)
 
-    observations = model.encoding.observe(subject.training)
+    observations = observe(model.encoding, subject.training)
     rows = np.array([training_values(subject, observations, axis.column) for axis in grid.axes])
     members = [mask & ~np.isnan(rows).any(axis=0) for mask in _members(subject, observations, grid)]
-    counts = sample_of(observations).counts
+    counts = observations.repeats
     nearby = [_rows_nearby(grid, rows[:, mask], counts[mask]) for mask in members]
     dots = [_thinned(grid, rows[:, mask], MOST_DOTS // len(titles)) for mask in members]
     surfaces = []

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Threshold
-from locallogit.schemas.models import Seed
+from locallogit.schemas.kinds.local import Seed
 
 
 def _increasing(edges: list[float]) -> list[float]:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from locallogit.schemas.common import Answer, Notice, Page
-from locallogit.schemas.models import Coefficient
+from locallogit.schemas.kinds.global_ import Coefficient
 
 IntervalMethod = Literal["profile", "wald"]
 ResidualType = Literal["deviance", "pearson", "response"]

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from locallogit.schemas.common import Threshold
 from locallogit.schemas.evaluation import BasisOptions, BinEdges
-from locallogit.schemas.models import Span
+from locallogit.schemas.kinds.local import Span
 from locallogit.schemas.predictions import Interval
 
 PlotName = Literal["effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection"]

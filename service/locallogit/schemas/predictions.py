@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Threshold
-from locallogit.schemas.models import Bandwidth, Span
+from locallogit.schemas.kinds.local import Bandwidth, Span
 
 Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
 Status = Literal["ok", "missing_input", "insufficient_data"]

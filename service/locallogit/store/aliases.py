@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from locallogit.errors import Refusal
 from locallogit.schemas.aliases import Alias
 from locallogit.schemas.common import Page
-from locallogit.schemas.models import FittedModel
+from locallogit.schemas.models import FittedModel, read_fitted_model
 from locallogit.store.ids import NAME, PREFIXES, not_found, read_page
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import aliases, models
@@ -21,7 +21,7 @@ def describe_model(connection: Connection, name: str) -> FittedModel:
     else:
         query = query.join(aliases).where(aliases.c.name == name)
     if NAME.fullmatch(name) and (document := connection.scalar(query)):
-        return FittedModel.model_validate_json(document)
+        return read_fitted_model(document)
     raise not_found("model", name)
 
 

@@ -10,7 +10,7 @@ from locallogit.errors import Refusal
 from locallogit.store import schema
 
 # Runs in the transaction that stores a new resource, given its id, so that both happen or neither does.
-Alongside = Callable[[Connection, str], None]
+OnStored = Callable[[Connection, str], None]
 
 
 def unavailable(reason: str) -> Refusal:

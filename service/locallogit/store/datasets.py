@@ -10,7 +10,7 @@ from locallogit.schemas.common import Page
 from locallogit.schemas.datasets import Dataset
 from locallogit.store import blobs
 from locallogit.store.aliases import refuse_if_named
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import datasets, job_sources, jobs, models
@@ -32,7 +32,7 @@ class Datasets:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
 
-    def add(self, table: Table, name: str | None, sha256: str, alongside: Alongside | None = None) -> Dataset:
+    def add(self, table: Table, name: str | None, sha256: str, on_stored: OnStored | None = None) -> Dataset:
         dataset = Dataset(
             id=new_id(datasets),
             name=name,
@@ -48,8 +48,8 @@ class Datasets:
             pieces = list(to_bytes(table))
             with self._mirror.writing() as connection:
                 connection.execute(datasets.insert(), row)
-                if alongside:
-                    alongside(connection, dataset.id)
+                if on_stored:
+                    on_stored(connection, dataset.id)
                 blobs.write(self._mirror.database, connection, dataset.id, pieces)
             return table
 

@@ -17,7 +17,7 @@ from locallogit.schemas.common import Page, Problem
 from locallogit.schemas.jobs import Job, JobKind
 from locallogit.settings import Settings
 from locallogit.store import blobs
-from locallogit.store.database import Alongside, take_turn
+from locallogit.store.database import OnStored, take_turn
 from locallogit.store.datasets import hold
 from locallogit.store.ids import find, new_id, read_page
 from locallogit.store.mirror import Mirror
@@ -58,14 +58,14 @@ class Jobs:
         self._now = mirror.database.now
         self._unexpired = select(jobs).where(jobs.c.expires_at.is_(None) | (jobs.c.expires_at > self._now))
 
-    def add(self, kind: JobKind, task: blobs.Bytes, dataset_ids: Collection[str], alongside: Alongside | None) -> Job:
+    def add(self, kind: JobKind, task: blobs.Bytes, dataset_ids: Collection[str], on_stored: OnStored | None) -> Job:
         id = new_id(jobs)
         row = {"id": id, "kind": kind, "status": "queued", "progress": 0, "attempts": 0, "created_at": self._now}
         with self._mirror.writing() as connection:
             take_turn(connection)
             connection.execute(jobs.insert().values(row))
-            if alongside:
-                alongside(connection, id)
+            if on_stored:
+                on_stored(connection, id)
             waiting = connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one()
             if waiting > self._settings.max_queued_jobs:
                 raise Refusal("busy", f"The queue is full, with {waiting - 1} jobs waiting.", hint="Try again shortly.")
@@ -161,7 +161,7 @@ class Jobs:
             blobs.write(self._mirror.database, connection, claim.job_id, [result.body])
 
     def succeed_with_model(self, claim: Claim, connection: Connection, model_id: str) -> None:
-        """To run alongside the storing of the model."""
+        """To run as the model is stored."""
         url = f"/v1/models/{model_id}"
         self._end(connection, claim.job_id, claim.holds, status="succeeded", progress=1, result_url=url)
 

@@ -11,10 +11,11 @@ from locallogit.errors import Refusal
 from locallogit.models.base import Model, ModelState
 from locallogit.models.kinds import restore_model
 from locallogit.schemas.common import Page
-from locallogit.schemas.models import FittedModel
+from locallogit.schemas.kinds.shared import ModelOrigin
+from locallogit.schemas.models import FittedModel, described, read_fitted_model
 from locallogit.store import blobs
 from locallogit.store.aliases import describe_model, refuse_if_named
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.datasets import Datasets, hold
 from locallogit.store.ids import NAME, new_id, read_page
 from locallogit.store.mirror import Mirror
@@ -39,26 +40,26 @@ class Models:
         self._mirror = mirror
         self._datasets = datasets
 
-    def add(self, model: Model, dataset_id: str, name: str | None, alongside: Alongside | None = None) -> FittedModel:
+    def add(self, model: Model, dataset_id: str, name: str | None, on_stored: OnStored | None = None) -> FittedModel:
         id = new_id(models)
 
         def store() -> StoredModel:
             state = model.state()
             packed = blobs.pack(state.document, state.arrays)
             with self._mirror.writing() as connection:
-                description = FittedModel(
+                origin = ModelOrigin(
                     id=id,
                     name=name,
                     created_at=datetime.now(UTC),
                     dataset_id=dataset_id,
                     dataset_sha256=hold(connection, dataset_id).sha256,
                     service_version=__version__,
-                    **dict(model.fit),
                 )
+                description = described(model.fit, origin)
                 row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json().encode()}
                 connection.execute(models.insert(), row)
-                if alongside:
-                    alongside(connection, id)
+                if on_stored:
+                    on_stored(connection, id)
                 blobs.write(self._mirror.database, connection, id, [packed])
             return StoredModel(id, model, description)
 
@@ -98,9 +99,7 @@ class Models:
         if dataset_id is not None:
             query = query.where(models.c.dataset_id == dataset_id if NAME.fullmatch(dataset_id) else false())
         with self._mirror.reading() as connection:
-            return read_page(
-                connection, query, cursor, limit, lambda row: FittedModel.model_validate_json(row.document)
-            )
+            return read_page(connection, query, cursor, limit, lambda row: read_fitted_model(row.document))
 
     def delete(self, name: str, *, force: bool = False) -> None:
         with self._mirror.deleting() as connection:

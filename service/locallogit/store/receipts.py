@@ -13,7 +13,7 @@ from typing import Literal, TypeVar
 from sqlalchemy import Connection, exc, func, select
 
 from locallogit.errors import Refusal
-from locallogit.store.database import Alongside
+from locallogit.store.database import OnStored
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import receipts
 
@@ -34,7 +34,7 @@ class Receipts:
         key: str | None,
         request: Callable[[], str],
         kind: Literal["dataset", "model", "job"],
-        make: Callable[[Alongside | None], Made],
+        make: Callable[[OnStored | None], Made],
         recall: Callable[[str], Made],
     ) -> Made:
         """`make` a resource, or `recall` the one that this key has made. `request` gives text that identifies it."""

@@ -1,11 +1,11 @@
-// Cross-validated scores, calibration, and whether a local model beats the global one.
+// Cross-validated scores, calibration, and whether a model with curves beats the global one.
 
 import { Activity } from "./activity.js";
 import { curlBox } from "./curl.js";
 import { byId, element, fill, paragraph, scrolling, table, warningList } from "./dom.js";
 import * as format from "./format.js";
 import { clearPlot, plotRequest, showPlot } from "./plot.js";
-import { asGlobal, isGlobalTwin } from "./variants.js";
+import { asGlobal, can, isGlobalTwin } from "./variants.js";
 
 const CALIBRATION_ALT = "Calibration: the observed share of events against the predicted probability";
 
@@ -39,7 +39,7 @@ export function checksPanel(api) {
     showPlot(frame, await api.blob(drawing, signal), CALIBRATION_ALT);
     answered(drawing);
 
-    if (model.kind !== "local") return;
+    if (!can(model, "curves")) return;
     const baseline = await globalTwin(signal, stage("Fitting the global model…"));
     const comparing = { path: "/v1/comparisons", body: { model_ids: [baseline.id, model.id] } };
     const comparison = await api.job(comparing, signal, stage("Comparing with the global model…"));
@@ -84,29 +84,29 @@ function scoreTable(models, { null_model, rows, folds }) {
   ];
 }
 
-function describeScores({ kind }, evaluation) {
+function describeScores(model, evaluation) {
   const advice =
-    kind === "global" && paragraph("help", "Fit a local model to see whether a bending curve does better.");
-  return [...scoreTable([[kind === "local" ? "Local" : "Global", evaluation]], evaluation), advice];
+    !can(model, "curves") && paragraph("help", "Fit a local model to see whether a bending curve does better.");
+  return [...scoreTable([[format.kind(model), evaluation]], evaluation), advice];
 }
 
 function describeComparison(model, comparison) {
-  const [global, local] = comparison.models;
+  const [global, curved] = comparison.models;
   const { difference, conf_low, conf_high } = comparison.differences[0].log_loss;
   const [estimate, low, high] = [difference, conf_low, conf_high].map((value) => format.significant(value, 2));
-  const evidence = `Log loss, local minus global: ${estimate} (${format.level(comparison.conf_level)} interval ${low} to ${high}).`;
+  const evidence = `Log loss, ${model.kind} minus global: ${estimate} (${format.level(comparison.conf_level)} interval ${low} to ${high}).`;
   const caveat =
     "The window was set by hand. If you picked it by looking at these data, this flatters the local model.";
-  const unscored = local.rows_unscored - global.rows_unscored;
+  const unscored = curved.rows_unscored - global.rows_unscored;
   return [
-    paragraph("verdict", verdict(comparison.differences[0].log_loss)),
+    paragraph("verdict", verdict(model, comparison.differences[0].log_loss)),
     paragraph("", evidence),
     unscored > 0 &&
       paragraph("note", `This leaves out ${format.counted(unscored, "row")} that only the global model could score.`),
-    !model.selection && model.smooth.length && paragraph("note", caveat),
+    can(model, "windows") && !model.selection && model.smooth.length && paragraph("note", caveat),
     ...scoreTable(
       [
-        ["Local", local],
+        [format.kind(model), curved],
         ["Global", global],
       ],
       comparison,
@@ -114,10 +114,10 @@ function describeComparison(model, comparison) {
   ];
 }
 
-function verdict({ conf_low, conf_high, p_value }) {
+function verdict({ kind }, { conf_low, conf_high, p_value }) {
   // The service gives no p-value where the two differ only by rounding, or where there is no error to judge by.
-  if (p_value !== null && conf_high < 0) return "The local model predicts better than the global model.";
-  if (p_value !== null && conf_low > 0) return "The global model predicts better than this local model.";
+  if (p_value !== null && conf_high < 0) return `The ${kind} model predicts better than the global model.`;
+  if (p_value !== null && conf_low > 0) return `The global model predicts better than this ${kind} model.`;
   return "Neither model is clearly better. The global model is the simpler choice.";
 }
 

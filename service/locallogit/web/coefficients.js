@@ -4,6 +4,7 @@ import { Activity } from "./activity.js";
 import { curlBox } from "./curl.js";
 import { byId, fill, paragraph, scrolling, table, warningList } from "./dom.js";
 import * as format from "./format.js";
+import { can } from "./variants.js";
 
 const METHODS = { profile: "profile-likelihood", wald: "Wald" };
 
@@ -16,8 +17,8 @@ export function coefficientsPanel(api) {
     activity.stop();
     fill(content);
     showCurl();
-    byId("coefficients").hidden = !model?.coefficients;
-    if (!model?.coefficients) return;
+    byId("coefficients").hidden = !can(model, "coefficients");
+    if (!can(model, "coefficients")) return;
     activity.run(async (signal, stage) => {
       stage("Finding the intervals…");
       const request = { path: `/v1/models/${model.id}/coefficients` };

@@ -31,6 +31,8 @@ export function percent(probability) {
   return `${share < 1 ? share.toPrecision(2) : share.toFixed(share > 99 ? 2 : 1)}%`;
 }
 
+export const kind = (model) => model.kind[0].toUpperCase() + model.kind.slice(1);
+
 export const level = (confidence) => `${Number((100 * confidence).toPrecision(6))}%`;
 
 export const pValue = (value) => (value !== null && value < 0.001 ? "<0.001" : fixed(value, 3));

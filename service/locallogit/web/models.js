@@ -4,7 +4,7 @@ import { Activity } from "./activity.js";
 import { byId, fill, option, paragraph } from "./dom.js";
 import { fitForm } from "./fit-form.js";
 import * as format from "./format.js";
-import { fitRequest } from "./variants.js";
+import { can, fitRequest } from "./variants.js";
 
 /** `onModel(model, inputs, request)` is told of each model, and gets null while there is none. */
 export function modelPanel(api, onModel) {
@@ -51,7 +51,7 @@ export function modelPanel(api, onModel) {
   async function listStored(dataset_id, signal) {
     const { items } = await api.json({ path: "/v1/models", query: { dataset_id } }, signal);
     const label = (model) =>
-      [model.name ?? model.kind, model.formula, model.kind === "local" && format.storedWindow(model)]
+      [model.name ?? model.kind, model.formula, can(model, "windows") && format.storedWindow(model)]
         .filter(Boolean)
         .join(" · ");
     fill(

@@ -5,6 +5,7 @@ import { pause } from "./api.js";
 import { curlBox } from "./curl.js";
 import { byId, element, fill, isolated, option, paragraph, warningList } from "./dom.js";
 import * as format from "./format.js";
+import { can } from "./variants.js";
 
 const TYPING_PAUSE_MS = 200;
 const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
@@ -75,7 +76,7 @@ export function riskPanel(api, onCaseChange) {
   }
 
   function usePreview(bandwidth) {
-    const stored = model?.kind === "local" && `From the stored window: ${format.storedWindow(model)}.`;
+    const stored = can(model, "windows") && `From the stored window: ${format.storedWindow(model)}.`;
     const text = bandwidth ? `${stored} The curve previews another. “Use this window” applies it here.` : stored;
     const note = byId("risk-window");
     if (note.textContent !== text) fill(note, text && paragraph(bandwidth ? "note" : "help", text));

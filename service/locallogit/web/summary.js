@@ -3,6 +3,7 @@
 import { curlBox } from "./curl.js";
 import { byId, fill, warningItems } from "./dom.js";
 import * as format from "./format.js";
+import { can } from "./variants.js";
 
 export function summaryPanel(api) {
   const showCurl = curlBox(byId("summary-curl"), api, "the model");
@@ -11,13 +12,13 @@ export function summaryPanel(api) {
     if (!model) return;
     const facts = [
       `Fitted to ${format.counted(model.rows_used, "row")}`,
-      model.kind === "local" && `Window: ${format.storedWindow(model)}`,
+      can(model, "windows") && `Window: ${format.storedWindow(model)}`,
       model.weights && `Weighted by ${model.weights.column}`,
       model.penalty === "firth" && "Firth’s penalty",
-      model.penalty.ridge && `Ridge penalty ${model.penalty.ridge}`,
+      model.penalty?.ridge && `Ridge penalty ${model.penalty.ridge}`,
       model.id,
     ];
-    fill(byId("summary-heading"), model.kind === "local" ? "Local model" : "Global model");
+    fill(byId("summary-heading"), `${format.kind(model)} model`);
     fill(byId("summary-formula"), model.formula);
     fill(byId("summary-facts"), facts.filter(Boolean).join(" · "));
     fill(byId("summary-warnings"), warningItems(model.warnings));

@@ -1,4 +1,6 @@
-// Requests for models that differ from a stored one in one respect.
+// What a stored model can do, and requests for models that differ from it in one respect.
+
+export const can = (model, capability) => Boolean(model?.capabilities.includes(capability));
 
 const pick = (model, names) => Object.fromEntries(names.map((name) => [name, model[name] ?? undefined]));
 
@@ -13,6 +15,6 @@ export const asGlobal = (model) => fitRequest({ ...pick(model, [...SHARED, "pena
 
 /** Whether `other` is what `asGlobal(model)` would make. A global model reports the penalty that `auto` led to. */
 export function isGlobalTwin(model, other) {
-  const terms = (fit) => JSON.stringify([pick(fit, SHARED), fit.penalty === "auto" ? "none" : fit.penalty]);
+  const terms = (fit) => JSON.stringify([pick(fit, SHARED), (fit.penalty ?? "auto") === "auto" ? "none" : fit.penalty]);
   return other.kind === "global" && terms(other) === terms(model);
 }

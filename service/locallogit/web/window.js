@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { byId, element, fill } from "./dom.js";
 import * as format from "./format.js";
-import { withWindow } from "./variants.js";
+import { can, withWindow } from "./variants.js";
 
 // Ten round widths to a decade, about evenly spaced on a log scale.
 const STEPS = [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
@@ -69,7 +69,7 @@ export function windowPanel(api, onPreview, onAdopted) {
 
   function useModel(next) {
     model = next;
-    const hasSliders = model?.kind === "local" && Object.keys(model.smoothable).length > 0;
+    const hasSliders = can(model, "windows") && Object.keys(model.smoothable).length > 0;
     byId("window").hidden = !hasSliders;
     if (hasSliders) return reset();
     activity.stop();

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from locallogit.api.call import PlainCall, QueryCall
 from locallogit.api.openapi import takes
-from locallogit.models.global_.inference import coefficient_table, term_tests
+from locallogit.models.kinds import kind_of
 from locallogit.models.residuals import residuals
 from locallogit.schemas.common import ConfidenceLevel, Options, RowPaging
 from locallogit.schemas.inference import CoefficientTable, IntervalMethod, ResidualPage, ResidualType, TermTests
@@ -29,7 +29,9 @@ async def get_coefficients(call: QueryCall, model_id: str) -> Response:
     options = call.query_options(CoefficientOptions)
     stored = await call.model(model_id)
     return await call.compute(
-        lambda: coefficient_table(stored.model, call.training_table(stored), options.conf_level, options.method)
+        lambda: kind_of(stored.model).coefficient_table(
+            stored.model, call.training_table(stored), options.conf_level, options.method
+        )
     )
 
 
@@ -37,7 +39,7 @@ async def get_coefficients(call: QueryCall, model_id: str) -> Response:
 async def get_term_tests(call: PlainCall, model_id: str) -> Response:
     """A test of each term of a global model, as R's `drop1` gives; Wald tests for a survey design."""
     stored = await call.model(model_id)
-    return await call.compute(lambda: term_tests(stored.model, call.training_table(stored)))
+    return await call.compute(lambda: kind_of(stored.model).term_tests(stored.model, call.training_table(stored)))
 
 
 @router.get("/residuals", response_model=ResidualPage)

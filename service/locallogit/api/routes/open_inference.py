@@ -120,7 +120,7 @@ async def infer(call: QueryCall, model_id: str) -> Response:
 
 
 def _outputs(call: Call, stored: StoredModel) -> dict[str, Datatype]:
-    return OUTPUTS | WINDOW_OUTPUTS if stored.description.kind == "local" and call.role is Role.OWNER else OUTPUTS
+    return OUTPUTS | WINDOW_OUTPUTS if stored.model.has_windows and call.role is Role.OWNER else OUTPUTS
 
 
 def _described(tensors: dict[str, Datatype]) -> list[TensorMetadata]:

@@ -8,7 +8,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.local import smooth_curve
-from locallogit.engine.outcome_sample import OutcomeSample
+from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import expit, mean_score, totals_by
 from locallogit.engine.solver.likelihood import Likelihoods, signs
 from locallogit.engine.solver.newton import maximise
@@ -30,7 +30,7 @@ class Bin:
 
 
 def calibration_bins(
-    sample: OutcomeSample, probability: Floats, order: Integers, edges: Floats, level: float
+    sample: Observations, probability: Floats, order: Integers, edges: Floats, level: float
 ) -> list[Bin]:
     """The bins that hold rows. They are closed on the right, and the first holds 0 too. `order` sorts the rows."""
     ends = np.searchsorted(probability[order], edges[1:-1], side="right")
@@ -40,7 +40,7 @@ def calibration_bins(
             part = sample.take(rows)
             observed = min(part.mean(part.outcome), 1.0)
             limits = wilson_interval(observed, _information_size(part, observed), level)
-            bins.append(Bin(low, high, float(part.counts.sum()), part.mean(probability[rows]), observed, *limits))
+            bins.append(Bin(low, high, part.size, part.mean(probability[rows]), observed, *limits))
     return bins
 
 
@@ -50,7 +50,7 @@ def wilson_interval(share: float, size: float, level: float) -> tuple[float, flo
     return min(max((centre - reach) / (1 + pull), 0), share), max(min((centre + reach) / (1 + pull), 1), share)
 
 
-def _information_size(sample: OutcomeSample, share: float) -> float:
+def _information_size(sample: Observations, share: float) -> float:
     """How many independent, unweighted rows would give the share of events as precisely."""
     if sample.clusters is not None and sample.has_both_outcomes:
         error = sample.standard_error(mean_score(sample.outcome * 1.0, sample.weights).influence)
@@ -59,14 +59,14 @@ def _information_size(sample: OutcomeSample, share: float) -> float:
     return sample.effective_size
 
 
-def calibration_intercept(sample: OutcomeSample, log_odds: Floats) -> tuple[float, float]:
+def calibration_intercept(sample: Observations, log_odds: Floats) -> tuple[float, float]:
     """The intercept of y ~ offset(log_odds), and its standard error."""
     if not sample.has_both_outcomes:
         return nan, nan
     return _first_coefficient(sample, np.ones(len(log_odds)), log_odds, second_is_offset=True)
 
 
-def calibration_slope(sample: OutcomeSample, log_odds: Floats) -> tuple[float, float]:
+def calibration_slope(sample: Observations, log_odds: Floats) -> tuple[float, float]:
     """The slope of y ~ log_odds, and its standard error. There is none if the log-odds separate the outcomes."""
     if not sample.has_both_outcomes or np.ptp(log_odds) < LEAST_SPREAD:
         return nan, nan
@@ -74,7 +74,7 @@ def calibration_slope(sample: OutcomeSample, log_odds: Floats) -> tuple[float, f
 
 
 def _first_coefficient(
-    sample: OutcomeSample, first: Floats, second: Floats, *, second_is_offset: bool
+    sample: Observations, first: Floats, second: Floats, *, second_is_offset: bool
 ) -> tuple[float, float]:
     design = np.array([first, second]) * signs(sample.outcome)
     start, free = np.array([[0.0, second_is_offset]]), np.array([[True, not second_is_offset]])
@@ -82,12 +82,12 @@ def _first_coefficient(
     if not solution.converged[0]:
         return nan, nan
     coefficients, covariance = solution.coefficients[0], solution.covariance[0]
-    if sample.is_simple:
+    if sample.sampling is None and sample.clusters is None:
         return coefficients[0], sqrt(covariance[0, 0])
     return coefficients[0], sample.standard_error((covariance[0] @ design) * expit(-coefficients @ design))
 
 
-def calibration_curve(sample: OutcomeSample, log_odds: Floats, order: Integers) -> tuple[Floats, Floats]:
+def calibration_curve(sample: Observations, log_odds: Floats, order: Integers) -> tuple[Floats, Floats]:
     """Log-odds across the range of those predicted, and the observed risk at each, by a local fit."""
     nothing = np.empty(0), np.empty(0)
     if not sample.has_both_outcomes:
@@ -97,7 +97,7 @@ def calibration_curve(sample: OutcomeSample, log_odds: Floats, order: Integers) 
         return x[:1], np.array([sample.mean(sample.outcome)])
 
     # Half the points follow the rows, for the ICI, and half are evenly spaced, for the eye.
-    cases_upto = np.cumsum(sample.counts[order])
+    cases_upto = np.cumsum(sample.repeats[order])
     quantiles = x[np.searchsorted(cases_upto, np.linspace(0, cases_upto[-1] * (1 - 1e-12), CURVE_POINTS // 2))]
     risks = expit(quantiles)
     even = np.interp(np.linspace(risks[0], risks[-1], CURVE_POINTS // 2)[1:-1], risks, quantiles)

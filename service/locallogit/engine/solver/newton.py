@@ -74,8 +74,8 @@ def maximise(
     test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
     each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
     mean square, and none by more than `longest`. It is given up when it gains less than `flat` by a long step, as
-    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `subspace` of
-    shape (fits, columns, directions) lets each fit move only along its directions.
+    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `subspace`
+    of shape (fits, columns, directions) lets each fit move only along its directions.
     """
     count, size = start.shape
     reach = likelihoods.reach + np.full((count, 1), 1e-150)

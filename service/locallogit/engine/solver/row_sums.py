@@ -77,22 +77,6 @@ class ThreadedLikelihoods(Likelihoods):
         return total
 
 
-class FixedInformation(ThreadedLikelihoods):
-    """The exact score beside a given information. With many columns, a step then costs a quarter as much."""
-
-    def __init__(self, exact: Likelihoods, information: Floats) -> None:
-        super().__init__(exact.design, exact.weights)
-        self.reach = exact.reach
-        self._information = information
-
-    def derivatives(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
-        def score(block: Likelihoods) -> Floats:
-            parts = [block.sums(block.row_terms(coefficients, fits, rows)[0], rows) for rows in block.chunks]
-            return np.asarray(np.sum(parts, axis=0))
-
-        return np.sum(self._each(score), axis=0), self._information[fits]
-
-
 def _add(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     score, information = parts[0]
     for more_score, more_information in parts[1:]:

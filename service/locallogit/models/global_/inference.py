@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from locallogit.arrays import Floats
+from locallogit.arrays import Floats, finite
+from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.global_fit.basis import orthogonalise
-from locallogit.engine.global_fit.fit import Objective
-from locallogit.engine.global_fit.profile import likelihood_ratios, profile_limits, signed_roots
+from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
-from locallogit.models.base import Model
-from locallogit.models.global_.estimation import Estimate, peaked_objective
+from locallogit.models.global_.estimate import Estimate
+from locallogit.models.global_.estimation import profile_of
 from locallogit.models.global_.model import GlobalModel
-from locallogit.models.global_.report import finite, tabulate
+from locallogit.models.global_.report import tabulate
 from locallogit.schemas.common import Notice
 from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
 from locallogit.tables.table import Table
@@ -21,41 +21,41 @@ CACHED_LEVELS = 4
 MAX_REFIT_WORK = 10**12  # refitted terms or coefficients × rows × coefficients²: minutes of a core's time
 
 
-def coefficient_table(model: Model, table: Table, conf_level: float, method: IntervalMethod | None) -> CoefficientTable:
+def coefficient_table(
+    model: GlobalModel, table: Table, level: float, method: IntervalMethod | None
+) -> CoefficientTable:
     """Each p-value comes from the test that its interval inverts, so they agree. `table` is the training data."""
-    model = _global(model, "coefficients")
-    design_df = _design_df(model)
-    if design_df is not None and method == "profile":
+    if model.design_df is not None and method == "profile":
         detail = "A model with sampling weights, clusters or strata has no likelihood to profile."
         raise Refusal("invalid_request", detail, hint="Use method=wald, which allows for the design.")
-    critical = pointwise_critical_value(conf_level)
-    if design_df is not None:
-        from scipy.special import stdtrit
-
-        critical = -float(stdtrit(design_df, (1 - conf_level) / 2))
-    fitted, kept = model.fitted, model.fitted.basis.kept
-    values, std_errors = fitted.in_design_units()
+    critical = pointwise_critical_value(level, model.design_df)
+    values, std_errors = model.fitted.in_design_units()
     with np.errstate(all="ignore"):
         limits, statistics = values[:, None] + std_errors[:, None] * [-critical, critical], values / std_errors
-    if design_df is not None or method == "wald":
-        return _tabulate(model, limits, statistics, conf_level, "wald")
+    if model.design_df is not None or method == "wald":
+        return _tabulate(model, limits, statistics, level, "wald")
 
-    if cached := model.profiles.get(conf_level):
+    if cached := model.profiles.get(level):
         return cached
-    contrasts = fitted.basis.to_design[kept]
+    kept = model.fitted.basis.kept
+    contrasts = [*model.fitted.basis.to_design[kept]]
     _refuse_if_too_long(model, len(contrasts), "Profile intervals", "Use method=wald, which needs no refits.")
-    objective = _objective(model, table)
-    limits[kept] = profile_limits(objective, fitted.coefficients, fitted.root, contrasts, critical)
-    statistics[kept] = signed_roots(objective, fitted.coefficients, fitted.root, contrasts)
-    answer = _tabulate(model, limits, statistics, conf_level, "profile")
-    model.profiles = dict([*model.profiles.items(), (conf_level, answer)][-CACHED_LEVELS:])  # threads see old or new
+    profile = profile_of(model.fitted, observe(model.encoding, table), model.fit.penalty)
+
+    def refit(contrast: Floats) -> tuple[float, ...]:
+        return profile.signed_root(contrast), *profile.limits(contrast, critical)
+
+    found = np.array(map_in_threads(refit, contrasts, parallel=profile.is_large))
+    statistics[kept], limits[kept] = found[:, 0], found[:, 1:]
+    answer = _tabulate(model, limits, statistics, level, "profile")
+    model.profiles = dict([*model.profiles.items(), (level, answer)][-CACHED_LEVELS:])  # threads see old or new
     return answer
 
 
 def _tabulate(
     model: GlobalModel, limits: Floats, statistics: Floats, conf_level: float, method: IntervalMethod
 ) -> CoefficientTable:
-    coefficients = tabulate(model.encoding.design, model.fitted, statistics, _design_df(model))
+    coefficients = tabulate(model.encoding.design, model.fitted, statistics, model.design_df)
     with np.errstate(over="ignore"):
         odds = np.exp(np.column_stack([np.array([row.estimate for row in coefficients], dtype=float), limits]))
     rows = [
@@ -76,46 +76,36 @@ def _tabulate(
     )
 
 
-def term_tests(model: Model, table: Table) -> TermTests:
+def term_tests(model: GlobalModel, table: Table) -> TermTests:
     """As R's drop1: each term against the model without it, unless an interaction contains it."""
-    model = _global(model, "tests of terms")
-    if model.term_tests is None:
-        model.term_tests = _test_terms(model, table)
-    return model.term_tests
-
-
-def _test_terms(model: GlobalModel, table: Table) -> TermTests:
     from scipy.special import chdtrc, fdtrc
 
-    fitted, design_df = model.fitted, _design_df(model)
+    if model.term_tests:
+        return model.term_tests
+    fitted, design_df, profile = model.fitted, model.design_df, None
     factors = [set(term.factors) for term in model.encoding.design.terms]
     terms = [term for term in model.encoding.design.terms if not any(set(term.factors) < other for other in factors)]
-    objective = None
     if design_df is None:
         _refuse_if_too_long(model, len(terms), "Likelihood-ratio tests", "Read the Wald tests of the coefficients.")
-        objective = _objective(model, table)
-    dfs, statistics = [], []
-    length = max(2**22 // fitted.root.size, 2)  # terms whose subspaces are held at a time
-    for start in range(0, len(terms), length):
-        subspaces = [_subspace_without(term, fitted) for term in terms[start : start + length]]
-        dfs += [len(subspace) - subspace.shape[1] for subspace in subspaces]
-        if objective is None:
-            statistics += [_wald_f(fitted, subspace) for subspace in subspaces]
-        else:
-            statistics += likelihood_ratios(objective, fitted.coefficients, subspaces)
+        profile = profile_of(fitted, observe(model.encoding, table), model.fit.penalty)
 
-    tests = []
-    for term, df, statistic in zip(terms, dfs, statistics, strict=True):
+    def test(term: Term) -> TermTest:
+        subspace = _subspace_without(term, fitted)
+        if not (df := len(subspace) - subspace.shape[1]):
+            return TermTest(term=term.label, df=0, statistic=0, p_value=None)
+        statistic = profile.likelihood_ratio(subspace) if profile else _wald_f(fitted, subspace)
         p_value = chdtrc(df, statistic) if design_df is None else fdtrc(df, design_df, statistic)
-        statistic, p_value = (statistic, p_value) if df else (0, np.nan)
-        tests.append(TermTest(term=term.label, df=df, statistic=finite(statistic), p_value=finite(p_value)))
-    warnings = _unanswered(model, [test.term for test in tests if test.df and test.p_value is None])
-    if design_df is not None:
-        return TermTests(method="wald", df_denominator=design_df, tests=tests, warnings=warnings)
+        return TermTest(term=term.label, df=df, statistic=finite(statistic), p_value=finite(p_value))
+
+    tests = map_in_threads(test, terms, parallel=profile is not None and profile.is_large)
     is_plain = model.fit.penalty == "none"
-    return TermTests(
-        method="likelihood_ratio" if is_plain else "penalized_likelihood_ratio", tests=tests, warnings=warnings
+    model.term_tests = TermTests(
+        method="wald" if profile is None else "likelihood_ratio" if is_plain else "penalized_likelihood_ratio",
+        df_denominator=design_df,
+        tests=tests,
+        warnings=_unanswered(model, [test.term for test in tests if test.df and test.p_value is None]),
     )
+    return model.term_tests
 
 
 def _subspace_without(term: Term, fitted: Estimate) -> Floats:
@@ -130,20 +120,11 @@ def _subspace_without(term: Term, fitted: Estimate) -> Floats:
 def _wald_f(fitted: Estimate, subspace: Floats) -> float:
     constraints = np.linalg.qr(subspace, mode="complete").Q[:, subspace.shape[1] :].T
     loadings = constraints @ fitted.root
-    if not len(constraints):
-        return np.nan
     scale = np.linalg.norm(constraints @ fitted.model_root, axis=1)
     axes, deviations, _ = np.linalg.svd(loadings / scale[:, None], full_matrices=False)
     if deviations.min() < 1e-6 * max(deviations.max(), 1):  # fewer clusters than the term has coefficients
         return np.nan
     return float(np.mean(((constraints @ fitted.coefficients / scale) @ axes / deviations) ** 2))
-
-
-def _global(model: Model, wanted: str) -> GlobalModel:
-    if isinstance(model, GlobalModel):
-        return model
-    hint = 'Predict with "explain": true for the odds ratios at a row, or fit a global model.'
-    raise Refusal("invalid_request", f"A local model has no {wanted}.", hint=hint)
 
 
 def _refuse_if_too_long(model: GlobalModel, refits: int, wanted: str, hint: str) -> None:
@@ -153,19 +134,9 @@ def _refuse_if_too_long(model: GlobalModel, refits: int, wanted: str, hint: str)
         raise Refusal("limit_exceeded", detail, hint=hint)
 
 
-def _design_df(model: GlobalModel) -> float | None:
-    fit = model.fit
-    is_survey = fit.cluster is not None or fit.strata is not None or (fit.weights and fit.weights.type == "sampling")
-    return fit.summary.df_residual if is_survey and fit.summary else None
-
-
-def _objective(model: GlobalModel, table: Table) -> Objective:
-    return peaked_objective(model.fitted, model.encoding.observe(table), model.fit.penalty)
-
-
 def _unanswered(model: GlobalModel, terms: list[str]) -> list[Notice]:
     if not terms:
         return []
-    if _design_df(model) is None:
+    if model.design_df is None:
         return [Notice(code="not_converged", detail=f"The refits for {', '.join(terms)} did not converge.")]
     return [Notice(code="few_clusters", detail=f"The design has too few clusters to judge {', '.join(terms)}.")]

@@ -1,5 +1,6 @@
 """Ordinary logistic regression: one set of coefficients for all rows."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
 from typing import Self
 
@@ -9,62 +10,36 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats
 from locallogit.encoding.contrasts import Contrasts
 from locallogit.encoding.encoding import Encoding, Queries
-from locallogit.encoding.observing import Observations
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
-from locallogit.engine.estimates import FEW_EVENTS, INSUFFICIENT_DATA, PENALIZED, Estimates
+from locallogit.engine.estimates import INSUFFICIENT_DATA, PENALIZED, Estimates
 from locallogit.engine.global_fit.basis import GlobalBasis
-from locallogit.engine.threads import hold_blas_to_one_thread
-from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
-from locallogit.models.global_ import estimation, report
-from locallogit.models.global_.estimation import Estimate
-from locallogit.models.global_.separation import SeparatedTerms
+from locallogit.models.global_.estimate import Estimate, SeparatedTerms
 from locallogit.schemas.inference import CoefficientTable, TermTests
-from locallogit.schemas.models import Fit, FitOptions, Ridge
+from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
 from locallogit.schemas.predictions import PredictOptions
+from locallogit.tables.table import Table
 
 CHUNK_CELLS = 2**16
-FEW = 5  # events, or non-events
 
 
 class GlobalModel(Model):
+    options: GlobalOptions
+    fit: GlobalFit
     intervals = ("wald",)
 
     def __init__(
-        self,
-        options: FitOptions,
-        encoding: Encoding,
-        fit: Fit,
-        fitted: Estimate,
-        flags: int,
-        separated: SeparatedTerms | None = None,
+        self, options: GlobalOptions, encoding: Encoding, fit: GlobalFit, fitted: Estimate, flags: int
     ) -> None:
         self.options, self.encoding, self.fit, self.fitted = options, encoding, fit, fitted
-        self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by models.inference
+        self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by `inference`
         self.term_tests: TermTests | None = None
         self._flags = flags  # of every prediction
-        self._separated = separated
         basis = fitted.basis
         # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
         self._readout: Floats = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
         self._centre = basis.centre[:, None]
         self._has_aliases = not basis.kept.all()
-
-    @classmethod
-    def train(cls, encoding: Encoding, observations: Observations, options: FitOptions, limits: Limits) -> Self:
-        hold_blas_to_one_thread()
-        design = encoding.design
-        training = estimation.train(design, observations, options)
-        chosen = "firth" if training.objective.firth else "none"
-        fit = Fit(
-            **encoding.fit_fields(options, observations),
-            penalty=options.penalty if isinstance(options.penalty, Ridge) else chosen,
-            warnings=[*observations.warnings, *report.warnings(encoding, observations, training)],
-            coefficients=report.coefficients(design, observations, training),
-            summary=report.summary(design, observations, training),
-        )
-        flags = FEW_EVENTS * (min(training.events, training.non_events) < FEW)
-        return cls(options, encoding, fit, training.estimate, flags, training.separated)
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         matrix = queries.matrix
@@ -75,12 +50,7 @@ class GlobalModel(Model):
             if matrix.size <= CHUNK_CELLS:
                 log_odds, std_error = self._read(matrix)
             else:
-                log_odds, std_error = np.empty(count), np.empty(count)
-                length = max(CHUNK_CELLS // matrix.shape[1], 256)
-                for start in range(0, count, length):
-                    progress.checkpoint()
-                    rows = slice(start, start + length)
-                    log_odds[rows], std_error[rows] = self._read(matrix[rows])
+                log_odds, std_error = np.hstack([self._read(matrix[rows]) for rows in _chunks(matrix)])
             if queries.offset is not None:
                 log_odds = log_odds + queries.offset
             if not abs(log_odds.dot(std_error)) < np.inf:  # one cheap test for any row that is not finite
@@ -93,8 +63,8 @@ class GlobalModel(Model):
             critical = simultaneous_critical_value(errors.T, options.conf_level)
         margin = critical * std_error
         estimates = Estimates(log_odds, std_error, log_odds - margin, log_odds + margin, status, flags, slopes=slopes)
-        if self._separated:
-            estimates.causes = self._separated.causes(self.encoding.design, matrix)
+        if separated := self.fitted.separated:
+            estimates.causes = separated.causes(self.encoding.design, matrix)
             flags[estimates.causes.any(axis=1)] |= PENALIZED
         return estimates
 
@@ -117,6 +87,11 @@ class GlobalModel(Model):
                 log_odds[~self.fitted.basis.is_estimable(queries.matrix)] = np.nan
         return np.where(np.isfinite(log_odds), log_odds, np.nan)
 
+    def likelihood_variances(self, queries: Queries) -> Floats:
+        loadings, matrix = self.fitted.basis.transform @ self.fitted.model_root, queries.matrix
+        errors = ((matrix[rows] - self.fitted.basis.centre) @ loadings for rows in _chunks(matrix))
+        return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
+
     def _slopes(self, contrasts: Contrasts, level: float) -> Floats:
         """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients."""
         change = contrasts.change
@@ -125,11 +100,7 @@ class GlobalModel(Model):
             slopes, errors = readings[..., 0], np.linalg.norm(readings[..., 1:], axis=-1)
             if self._has_aliases:
                 slopes[~self._is_estimable_change(change)] = np.nan
-            critical = pointwise_critical_value(level)
-            if self.design_df is not None:
-                from scipy.special import stdtrit
-
-                critical = -float(stdtrit(self.design_df, (1 - level) / 2))
+            critical = pointwise_critical_value(level, self.design_df)
             return np.stack([slopes, slopes - critical * errors, slopes + critical * errors], axis=-1)
 
     def _is_estimable_change(self, change: Floats) -> Booleans:
@@ -145,45 +116,38 @@ class GlobalModel(Model):
         fit = self.fit
         is_sampled = fit.weights is not None and fit.weights.type == "sampling"
         is_survey = is_sampled or fit.cluster is not None or fit.strata is not None
-        return fit.summary.df_residual if is_survey and fit.summary else None
+        return fit.summary.df_residual if is_survey else None
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         effects = len(self.encoding.explainer.effects) if options.explain else 0
         return len(queries.matrix) * (self._readout.size + 100) * (1 + effects) + 30_000 * effects < 500_000
 
     def state(self) -> ModelState:
-        document = {
-            "kind": "global",
-            "options": self.options.model_dump(mode="json"),
-            "encoding": self.encoding.to_document(),
-            "fit": self.fit.model_dump(mode="json"),
-            "flags": self._flags,
-            "intercept_shift": self.fitted.intercept_shift,
-        }
         fitted = self.fitted
-        arrays = {field.name: getattr(fitted.basis, field.name) for field in fields(GlobalBasis)}
+        arrays = asdict(fitted.basis)
         arrays |= {"coefficients": fitted.coefficients, "root": fitted.root, "model_root": fitted.model_root}
-        if self._separated:
-            arrays |= {f"separated_{name}": values for name, values in asdict(self._separated).items()}
-        return ModelState(document, arrays)
+        if fitted.separated:
+            arrays |= {f"separated_{name}": values for name, values in asdict(fitted.separated).items()}
+        return ModelState.of(self, {"flags": self._flags, "intercept_shift": fitted.intercept_shift}, arrays)
 
     @classmethod
-    def restore(cls, state: ModelState) -> Self:
-        document, arrays = state.document, state.arrays
-        basis = GlobalBasis(**{field.name: arrays[field.name] for field in fields(GlobalBasis)})
-        shift, separated = document.get("intercept_shift", 0.0), None
+    def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
+        arrays, shift, separated = state.arrays, state.document.get("intercept_shift", 0.0), None
+        basis = GlobalBasis(*(arrays[field.name] for field in fields(GlobalBasis)))
         if "separated_columns" in arrays:
             separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
-        return cls(
-            FitOptions.model_validate(document["options"]),
-            Encoding.from_document(document["encoding"]),
-            Fit.model_validate(document["fit"]),
-            Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift),
-            document["flags"],
-            separated,
-        )
+        fitted = Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift, separated)
+        return cls(*state.shared(GlobalOptions, GlobalFit), fitted, state.document["flags"])
 
     @property
     def nbytes(self) -> int:
         """A few square matrices, and the objects that hold names, levels and cached tables."""
         return 20_000 + 8 * self._readout.nbytes + 8_000 * len(self._centre)
+
+
+def _chunks(matrix: Floats) -> Iterator[slice]:
+    """Rows that fit in a core's cache."""
+    length = max(CHUNK_CELLS // matrix.shape[1], 256)
+    for start in range(0, len(matrix), length):
+        progress.checkpoint()
+        yield slice(start, start + length)

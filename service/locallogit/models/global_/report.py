@@ -2,80 +2,47 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
-from locallogit.encoding.encoding import Encoding
-from locallogit.encoding.observing import Observations
+from locallogit.arrays import Floats, finite
+from locallogit.encoding.learning import TrainingSet
+from locallogit.engine.bands import p_value
 from locallogit.engine.global_fit.basis import GlobalBasis
-from locallogit.engine.global_fit.fit import Objective
-from locallogit.engine.global_fit.profile import signed_roots
+from locallogit.engine.global_fit.objective import Objective
+from locallogit.engine.observations import BinomialRows, Observations
 from locallogit.engine.solver.likelihood import signs
+from locallogit.engine.threads import map_in_threads
 from locallogit.formula.cells import show
 from locallogit.formula.design import Design
-from locallogit.models.global_.estimation import Estimate, Training, peaked_objective
+from locallogit.models.global_.estimate import Estimate
+from locallogit.models.global_.estimation import Estimation, profile_of
 from locallogit.models.global_.separation import list_names
 from locallogit.schemas.common import Notice
-from locallogit.schemas.models import Coefficient, FitSummary
+from locallogit.schemas.kinds.global_ import Coefficient, FitSummary, GlobalOptions
 
 EVENTS_PER_COEFFICIENT = 5
 FAR = 50  # typical deviations from a column's median
 MAX_TEST_WORK = 2 * 10**9  # separated coefficients × rows × coefficients²: a few seconds
 
 
-def finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-@dataclass(frozen=True)
-class BinomialRows:
-    """Observations put back into their source rows: with `trials`, a row's successes and failures are one again."""
-
-    first: Integers  # each row's first observation
-    events: Floats  # weighted
-    non_events: Floats
-
-    @classmethod
-    def gather(cls, observations: Observations) -> "BinomialRows":
-        _, first, row = np.unique(observations.source_rows, return_index=True, return_inverse=True)
-        weights = 1.0 if observations.weights is None else observations.weights
-        sides = (observations.outcome, ~observations.outcome)
-        return cls(first, *(np.bincount(row, weights * side).astype(float, copy=False) for side in sides))
-
-    def saturated(self) -> Floats:
-        """Each row's log-likelihood at its own share of events."""
-        total = self.events + self.non_events
-        parts = [count * np.log(np.where(count > 0, count / total, 1)) for count in (self.events, self.non_events)]
-        return parts[0] + parts[1]
-
-
-def coefficients(design: Design, observations: Observations, training: Training) -> list[Coefficient]:
+def coefficients(design: Design, observations: Observations, found: Estimation) -> list[Coefficient]:
     """With Wald's tests, but for separated coefficients: theirs can miss an effect that the likelihood shows."""
-    estimate = training.estimate
+    estimate = found.estimate
     values, std_errors = estimate.in_design_units()
     with np.errstate(all="ignore"):
         statistics = values / std_errors
-    if training.separated and training.design_df is None:
-        separated = training.separated.columns & estimate.basis.kept
+    if estimate.separated and found.design_df is None:
+        separated = estimate.separated.columns & estimate.basis.kept
         statistics[separated] = np.nan
-        if separated.sum() * len(observations.outcome) * training.objective.size**2 <= MAX_TEST_WORK:
-            objective, contrasts = (
-                peaked_objective(estimate, observations, "firth"),
-                estimate.basis.to_design[separated],
-            )
-            statistics[separated] = signed_roots(objective, estimate.coefficients, estimate.root, contrasts)
-    return tabulate(design, estimate, statistics, training.design_df)
+        if separated.sum() * len(observations) * found.objective.size**2 <= MAX_TEST_WORK:
+            profile = profile_of(estimate, observations, "firth")
+            statistics[separated] = map_in_threads(profile.signed_root, [*estimate.basis.to_design[separated]])
+    return tabulate(design, estimate, statistics, found.design_df)
 
 
 def tabulate(design: Design, estimate: Estimate, statistics: Floats, design_df: float | None) -> list[Coefficient]:
-    if design_df is None:
-        p_values = [math.erfc(abs(z) / math.sqrt(2)) for z in statistics.tolist()]
-    else:
-        from scipy.special import stdtr
-
-        p_values = (2 * stdtr(design_df, -np.abs(statistics))).tolist()
+    p_values = [p_value(statistic, design_df) for statistic in statistics]
     rows = zip(design.column_names, *estimate.in_design_units(), statistics, p_values, strict=True)
     return [
         Coefficient(term=term, estimate=finite(value), std_error=finite(error), statistic=finite(z), p_value=finite(p))
@@ -83,10 +50,10 @@ def tabulate(design: Design, estimate: Estimate, statistics: Floats, design_df: 
     ]
 
 
-def summary(design: Design, observations: Observations, training: Training) -> FitSummary:
-    objective, estimate = training.objective, training.estimate
-    log_likelihood = float(objective.log_likelihood(training.likelihoods, estimate.coefficients[None])[0])
-    rows = float(len(observations.outcome) if observations.counts is None else observations.counts.sum())
+def summary(design: Design, observations: Observations, found: Estimation) -> FitSummary:
+    objective, estimate = found.objective, found.estimate
+    log_likelihood = objective.log_likelihood(estimate.coefficients)
+    rows = observations.size
     saturated = log_orderings = 0.0
     if observations.trials is not None:
         rows, saturated, log_orderings = _binomial_constants(observations, observations.trials)
@@ -94,11 +61,11 @@ def summary(design: Design, observations: Observations, training: Training) -> F
     if objective.ridge is not None:  # the trace of the hat matrix
         parameters -= float(objective.ridge @ (estimate.model_root**2).sum(axis=1))
     # Weighted or clustered rows are not independent draws, so their product is no likelihood.
-    complete = log_likelihood + log_orderings if training.design_df is None else math.nan
+    complete = log_likelihood + log_orderings if found.design_df is None else math.nan
     return FitSummary(
         deviance=finite(max(2 * (saturated - log_likelihood), 0)),
-        null_deviance=finite(max(2 * (saturated - _null_log_likelihood(design, observations, training)), 0)),
-        df_residual=rows - parameters if training.design_df is None else training.design_df,
+        null_deviance=finite(max(2 * (saturated - _null_log_likelihood(design, observations, found)), 0)),
+        df_residual=rows - parameters if found.design_df is None else found.design_df,
         df_null=rows - design.has_intercept,
         log_likelihood=finite(complete),
         aic=finite(-2 * complete + 2 * parameters),
@@ -121,10 +88,10 @@ def _binomial_constants(observations: Observations, trials: Floats) -> tuple[flo
     return float(repeats.sum()), float(rows.saturated().sum()), float(repeats @ log_orderings)
 
 
-def _null_log_likelihood(design: Design, observations: Observations, training: Training) -> float:
+def _null_log_likelihood(design: Design, observations: Observations, found: Estimation) -> float:
     """As in R, the null model keeps the offset, and the intercept if there is one."""
-    objective, events, non_events = training.objective, training.events, training.non_events
-    is_firth = objective.firth and not training.estimate.intercept_shift
+    objective, events, non_events = found.objective, found.events, found.non_events
+    is_firth = objective.firth and not found.estimate.intercept_shift
     if observations.offset is None:
         if not design.has_intercept:
             return -(events + non_events) * math.log(2)
@@ -133,54 +100,52 @@ def _null_log_likelihood(design: Design, observations: Observations, training: T
         return sum(count * math.log(share) for count, share in shares if count)
     columns = np.array([signs(observations.outcome), objective.design[-1]])
     null = Objective(columns, objective.weights, size=1, firth=is_firth)
-    likelihoods = null.likelihoods()
-    intercept: Floats = np.zeros((1, 1))
-    if design.has_intercept:
-        solution = null.maximise(likelihoods, intercept - np.median(observations.offset))
-        intercept = solution.coefficients if solution.converged[0] else intercept * np.nan
-    return float(null.log_likelihood(likelihoods, intercept)[0])
+    if not design.has_intercept:
+        return null.log_likelihood(np.zeros(1))
+    peak = null.maximise(-np.median(observations.offset, keepdims=True))
+    return null.log_likelihood(peak.coefficients) if peak.converged else math.nan
 
 
-def warnings(encoding: Encoding, observations: Observations, training: Training) -> Iterator[Notice]:
-    design, objective, basis = encoding.design, training.objective, training.estimate.basis
+def warnings(training: TrainingSet[GlobalOptions], found: Estimation) -> Iterator[Notice]:
+    design, objective, basis = training.encoding.design, found.objective, found.estimate.basis
     if aliased := [name for name, kept in zip(design.column_names, basis.kept, strict=True) if not kept]:
         yield Notice(
             code="aliased",
             detail=f"No coefficient can be estimated for {list_names(aliased)}: in the rows used, each is constant "
             "or a combination of earlier columns. A query that breaks that relation gets `insufficient_data`.",
         )
-    if training.separation:
-        refitted = ", with the intercept refitted to the number of events" if training.estimate.intercept_shift else ""
+    if found.separation:
+        refitted = ", with the intercept refitted to the number of events" if found.estimate.intercept_shift else ""
         yield Notice(
             code="separation",
-            detail=f"{training.separation}. The estimates are Firth's{refitted}. Prefer profile intervals to Wald's.",
+            detail=f"{found.separation}. The estimates are Firth's{refitted}. Prefer profile intervals to Wald's.",
         )
-    rarer, slopes = min(training.events, training.non_events), objective.size - design.has_intercept
+    rarer, slopes = min(found.events, found.non_events), objective.size - design.has_intercept
     if objective.ridge is None and rarer < EVENTS_PER_COEFFICIENT * max(slopes, 1):
         yield Notice(
             code="few_events",
             detail=f"The rarer outcome occurs {rarer:,.0f} times, for {objective.size} coefficients, so the model may "
             f"fit noise. Aim for at least {EVENTS_PER_COEFFICIENT} to a predictor's coefficient, or give a ridge.",
         )
-    if training.design_df is not None and (training.design_df < 1 or training.least_design_effect < 1e-8):
+    if found.design_df is not None and (found.design_df < 1 or found.least_design_effect < 1e-8):
         yield Notice(
             code="few_clusters",
             detail="The design has too few clusters for these terms, or a level lies within one cluster, so some "
             "standard errors and intervals are too small.",
         )
-    if (row := _ruling_outlier(training)) is not None:
+    if (row := _ruling_outlier(found)) is not None:
         yield Notice(
             code="influential_row",
-            detail=f"Row {observations.source_rows[row] + 1} has {_far_values(encoding, observations, basis, row)}, "
+            detail=f"Row {training.observations.source_rows[row] + 1} has {_far_values(training, basis, row)}, "
             "far beyond the other rows, and decides a coefficient by itself. Check that this is not an error or a "
             "code for missing.",
         )
 
 
-def _ruling_outlier(training: Training) -> int | None:
+def _ruling_outlier(found: Estimation) -> int | None:
     """A row that is both far out and of high leverage. Data without far rows cost nothing to check."""
-    objective, estimate = training.objective, training.estimate
-    columns = np.flatnonzero(training.likelihoods.reach[: objective.size] > FAR)
+    objective, estimate = found.objective, found.estimate
+    columns = np.flatnonzero(objective.likelihoods.reach[: objective.size] > FAR)
     if not len(columns):
         return None
     rows = np.unique(np.concatenate([np.flatnonzero(np.abs(objective.design[column]) > FAR) for column in columns]))
@@ -191,11 +156,12 @@ def _ruling_outlier(training: Training) -> int | None:
     return int(rows[leverage.argmax()]) if leverage.max() > 0.5 else None
 
 
-def _far_values(encoding: Encoding, observations: Observations, basis: GlobalBasis, row: int) -> str:
+def _far_values(training: TrainingSet[GlobalOptions], basis: GlobalBasis, row: int) -> str:
     """The row's values, as the table has them, in the terms where it lies far out."""
+    encoding, observations = training.encoding, training.observations
     distances = np.abs(observations.matrix[row] - basis.centre) / basis.scale
     is_far = distances >= min(FAR, distances.max())
     terms = [term for term in encoding.design.terms if is_far[term.columns].any()] or encoding.design.terms
     inputs = [encoding.inputs[name] for name in dict.fromkeys(name for term in terms for name in term.variables)]
-    values = [column.cell(observations.data[column.name][observations.source_rows[row]]) for column in inputs]
+    values = [column.cell(column.conform(training.table)[observations.source_rows[row]]) for column in inputs]
     return list_names([f"{column.name} = {show(value)}" for column, value in zip(inputs, values, strict=True)], 5)

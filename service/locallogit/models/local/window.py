@@ -7,17 +7,17 @@ from math import comb
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.encoding.encoding import refuse_wide_local_design
-from locallogit.encoding.observing import Observations
 from locallogit.engine.local.basis import independent_columns
 from locallogit.engine.local.k_fold import cross_validate_windows
 from locallogit.engine.local.sample import Points, Sample
 from locallogit.engine.local.selection import SPANS, Choice, choose_window
 from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.schemas.models import Bandwidth, Candidate, FitOptions, Ridge, Selection
+from locallogit.schemas.kinds.local import Bandwidth, Candidate, LocalOptions, Selection
+from locallogit.schemas.kinds.shared import Ridge
 
 WIDEST, NARROWEST = 1e100, 1e-100  # bandwidths in standard deviations, whose squares must stay finite
 FARTHEST = 1e15  # typical deviations; powers of the other rows would underflow beside it
@@ -155,7 +155,7 @@ def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[in
     return tuple(term for term, keep in zip(terms, is_new, strict=True) if keep)
 
 
-def template_of(axes: Axes, sample: Sample, options: FitOptions) -> Smoother:
+def template_of(axes: Axes, sample: Sample, options: LocalOptions) -> Smoother:
     """Everything about the smoother but the size of its window."""
     if options.smooth is None:
         terms = smoothable_terms(axes, sample, options.match or [])
@@ -180,7 +180,7 @@ def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
 
 
 def resolve_window(
-    axes: Axes, sample: Sample, template: Smoother, options: FitOptions, limits: Limits
+    axes: Axes, sample: Sample, template: Smoother, options: LocalOptions, limits: Limits
 ) -> Smoother | Choice:
     """The window that was asked for, or the outcome of choosing one."""
     is_fixed, by_cluster = options.smooth is not None, options.cluster is not None
@@ -210,7 +210,7 @@ def resolve_window(
     return choose_window(sample, template, most_terms=limits.max_smoothed_terms, by_cluster=by_cluster)
 
 
-def describe_choice(choice: Choice, axes: Axes, options: FitOptions) -> Selection:
+def describe_choice(choice: Choice, axes: Axes, options: LocalOptions) -> Selection:
     candidates = [
         Candidate.model_validate(
             {
@@ -229,3 +229,9 @@ def describe_choice(choice: Choice, axes: Axes, options: FitOptions) -> Selectio
         candidates=candidates,
         global_score=choice.global_score,
     )
+
+
+def refuse_wide_local_design(columns: int, limits: Limits) -> None:
+    if columns > limits.max_local_columns:
+        detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
+        raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")

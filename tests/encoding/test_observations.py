@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from locallogit.encoding.observing import observe
 from locallogit.formula.design import CHUNK_ROWS
-from tests.formula.support import ask, learn, refusal, table_of
+from tests.formula.support import ask, learn, refusal, table_of, training_set
 
 X = [1, 2, 3, 4]
 FREQUENCY, SAMPLING = ({"column": "w", "type": type} for type in ("frequency", "sampling"))
@@ -64,7 +65,7 @@ def test_outcome_that_is_not_a_clear_pair(y, event, code, naming):
 
 def test_expression_as_the_outcome():
     encoding, observations = learn(table_of(bmi=[40, None, 20, 36], age=X), "I(bmi>35) ~ .")
-    assert (encoding.outcome, encoding.event, list(encoding.inputs)) == ("I(bmi > 35)", True, ["age"])
+    assert (encoding.outcome.name, encoding.event, list(encoding.inputs)) == ("I(bmi > 35)", True, ["age"])
     assert observations.outcome.tolist() == [True, False, True]
 
 
@@ -72,21 +73,21 @@ def test_dot_leaves_out_the_columns_that_describe_rows():
     table = table_of(y=[0, 1, 1, 0], x=X, n=X, w=X, c=X, s=[1, 1, 2, 2], unused=[None, 1, 2, 3])
     encoding, observations = learn(table, "y ~ . - unused", trials="n", weights=SAMPLING, cluster="c", strata="s")
     assert encoding.design.column_names == ["(Intercept)", "x"]
-    assert set(encoding.used_columns) == {"y", "x", "n", "w", "c", "s"}
-    assert observations.rows_used == 4
+    assert set(observations.source_rows) == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize(("formula", "trials"), [("s ~ x", "n"), ("cbind(s, n - s) ~ x", None)])
 def test_grouped_row_becomes_its_successes_and_its_failures(formula, trials):
     table = table_of(s=[2, 0, 0, 4, 1], n=[5, 3, 0, 4, None], x=[1, 2, 3, 4, 5], w=[1, 2, 1, 1, 1])
-    _, rows = learn(table, formula, trials=trials, weights=FREQUENCY)
+    training = training_set(table, formula, trials=trials, weights=FREQUENCY)
+    rows, fields = training.observations, training.fit_fields()
     assert rows.source_rows.tolist() == [0, 0, 1, 3]
     assert rows.matrix[:, 1].tolist() == [1, 1, 2, 4]
     assert rows.outcome.tolist() == [True, False, False, True]
     assert rows.counts.tolist() == [2, 3, 6, 4]
     assert rows.trials.tolist() == [5, 5, 3, 4]
-    assert (rows.rows_used, rows.rows_dropped) == (3, 2)
-    assert [warning.code for warning in rows.warnings] == ["rows_dropped", "zero_weight"]
+    assert (fields["rows_used"], fields["rows_dropped"]) == (3, 2)
+    assert [warning.code for warning in fields["warnings"]] == ["rows_dropped", "zero_weight"]
 
 
 @pytest.mark.parametrize(
@@ -153,17 +154,17 @@ def test_held_out_rows():
     encoding, _ = learn(training, "y ~ log(x) + g", cluster="c")
     held_out = table_of(y=[True] * 4, x=[1, 2, 0, 3], g=[*"bcbb"])
 
-    assert (refusal(encoding.observe, held_out).code, refusal(encoding.observe, held_out).row) == ("unknown_level", 2)
-    rows = encoding.observe(held_out, skip_unknown=True)
-    assert (rows.source_rows.tolist(), rows.outcome.tolist(), rows.rows_dropped) == ([0, 3], [True, True], 2)
+    assert (refusal(observe, encoding, held_out).code, refusal(observe, encoding, held_out).row) == ("unknown_level", 2)
+    rows = observe(encoding, held_out, skip_unknown=True)
+    assert (rows.source_rows.tolist(), rows.outcome.tolist()) == ([0, 3], [True, True])
     assert rows.matrix[:, 2].tolist() == [1, 1]
-    assert encoding.observe(table_of(y=["No"], x=[1], g=["c"]), skip_unknown=True).matrix.shape == (0, 3)
+    assert observe(encoding, table_of(y=["No"], x=[1], g=["c"]), skip_unknown=True).matrix.shape == (0, 3)
 
 
 @pytest.mark.parametrize(("known", "held_out"), [(["No", "Yes"], ["No", "Maybe"]), ([0, 1], [1, 2])])
 def test_held_out_outcome_with_another_value(known, held_out):
     encoding, _ = learn(table_of(y=known, x=[1, 2]), "y ~ x")
-    error = refusal(encoding.observe, table_of(y=held_out, x=[1, 2]), skip_unknown=True)
+    error = refusal(observe, encoding, table_of(y=held_out, x=[1, 2]), skip_unknown=True)
     assert (error.code, error.row) == ("invalid_outcome", 2)
 
 

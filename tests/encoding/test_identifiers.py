@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from locallogit.encoding.encoding import Encoding
-from locallogit.limits import Limits
-from locallogit.schemas.models import FitOptions
+from tests.formula.support import training_set
 from tests.support.global_fits import table_of
 
 RANDOM, ROWS = np.random.default_rng(5), 240
@@ -15,8 +13,8 @@ SCATTERED = RANDOM.choice(90_000, ROWS, replace=False)
 
 def learned(name, values, formula="y ~ .", **options):
     table = table_of(y=IN_ORDER % 2, x=RANDOM.normal(size=ROWS), n=np.full(ROWS, 5), **{name: values})
-    encoding, observations = Encoding.learn(table, FitOptions(formula=formula, **options), Limits())
-    return name in encoding.inputs, [(notice.code, name in notice.detail) for notice in observations.warnings]
+    training = training_set(table, formula, **options)
+    return name in training.encoding.inputs, [(notice.code, name in notice.detail) for notice in training.warnings]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,65 @@
+"""All that a global model predicts with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from locallogit.arrays import Booleans, Floats
+from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.formula.design import Design
+
+ROUNDING = 1e-7  # a sum this small, against the sizes of its terms, is zero
+
+
+@dataclass(frozen=True)
+class SeparatedTerms:
+    """Along some directions of the coefficients, the rows with mixed outcomes say nothing, and the penalty decides.
+
+    A row's risk rests on the penalty if its log-odds move along one of them.
+    """
+
+    columns: Booleans  # the design columns whose estimates would be infinite
+    directions: Floats  # (design columns, directions), in the columns' own units
+    mixed_rows: Floats  # the design of one row that is not separated, or of none if the separation is complete
+
+    def causes(self, design: Design, matrix: Floats) -> Booleans:
+        """For each row, the separated design columns that its risk rests on."""
+        causes = np.zeros(matrix.shape, dtype=bool)
+        if not len(self.mixed_rows):
+            return causes | self.columns
+        change = matrix - self.mixed_rows
+        rows = np.flatnonzero(_moves(change, self.directions))
+        for term in design.terms:
+            if self.columns[term.columns].any():
+                moves = _moves(change[rows, term.columns], self.directions[term.columns])
+                causes[rows, term.columns] = moves[:, None] & self.columns[term.columns]
+        return causes
+
+
+def _moves(change: Floats, directions: Floats) -> Booleans:
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = np.abs(change) @ np.abs(directions).max(axis=1)
+        moves: Booleans = np.abs(change @ directions).max(axis=1) > ROUNDING * sizes
+    return moves
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Coefficients in a basis. Each root L stands for the covariance LLᵀ."""
+
+    basis: GlobalBasis
+    coefficients: Floats
+    root: Floats
+    model_root: Floats  # as the likelihood alone gives it, before any survey design
+    intercept_shift: float = 0.0  # the log-odds that refitting the intercept added to Firth's
+    separated: SeparatedTerms | None = None
+
+    def in_design_units(self) -> tuple[Floats, Floats]:
+        """The coefficient of each design column and its standard error. An aliased column's are NaN."""
+        to_design, kept = self.basis.to_design, self.basis.kept
+        with np.errstate(all="ignore"):
+            values, std_errors = (
+                to_design @ self.coefficients,
+                np.hypot.reduce(to_design @ self.root, axis=1, initial=0),
+            )
+        return np.where(kept, values, np.nan), np.where(kept, std_errors, np.nan)

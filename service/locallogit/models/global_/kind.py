@@ -1,0 +1,37 @@
+"""How a global model is trained, and what else it works out from its training rows."""
+
+from locallogit.encoding.learning import TrainingSet
+from locallogit.engine.estimates import FEW_EVENTS
+from locallogit.engine.threads import hold_blas_to_one_thread
+from locallogit.models.global_ import inference, report
+from locallogit.models.global_.estimation import find_estimate
+from locallogit.models.global_.model import GlobalModel
+from locallogit.models.training import Kind
+from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
+from locallogit.schemas.kinds.shared import Ridge
+
+FEW = 5  # events, or non-events
+
+
+class GlobalKind(Kind[GlobalModel, GlobalOptions]):
+    model = GlobalModel
+    coefficient_table = staticmethod(inference.coefficient_table)
+    term_tests = staticmethod(inference.term_tests)
+
+    def train(self, training: TrainingSet[GlobalOptions]) -> GlobalModel:
+        hold_blas_to_one_thread()
+        design, observations, penalty = training.encoding.design, training.observations, training.options.penalty
+        found = find_estimate(design, observations, penalty)
+        fit = GlobalFit(
+            **training.fit_fields(*report.warnings(training, found)),
+            penalty=penalty if isinstance(penalty, Ridge) else "firth" if found.objective.firth else "none",
+            coefficients=report.coefficients(design, observations, found),
+            summary=report.summary(design, observations, found),
+        )
+        flags = FEW_EVENTS * (min(found.events, found.non_events) < FEW)
+        return GlobalModel(training.options, training.encoding, fit, found.estimate, flags)
+
+    def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
+        """Without the report, which can cost more than the fit."""
+        found = find_estimate(model.encoding.design, training.observations, model.options.penalty)
+        return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0)

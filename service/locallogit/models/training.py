@@ -1,0 +1,38 @@
+"""What a kind of model does with training rows. What it then predicts with is its `Model`, which knows none of this."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+from locallogit.encoding.learning import Chosen, TrainingSet
+from locallogit.errors import Refusal
+from locallogit.formula.design import Design
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.schemas.inference import CoefficientTable, IntervalMethod, TermTests
+from locallogit.tables.table import Table
+
+Trained = TypeVar("Trained", bound=Model)
+
+INSTEAD = 'Predict with "explain": true for the odds ratios at a row, or fit a global model.'
+
+
+class Kind(ABC, Generic[Trained, Chosen]):
+    model: type[Trained]
+
+    @abstractmethod
+    def train(self, training: TrainingSet[Chosen]) -> Trained: ...
+
+    def refit(self, model: Trained, training: TrainingSet[Chosen]) -> Model:
+        """For a fold of a cross-validation, which asks only for `log_odds`. Every choice is made afresh."""
+        return self.train(training)
+
+    def refuse_design(self, design: Design, limits: Limits) -> None:
+        """Called before the design matrix is built."""
+
+    def coefficient_table(
+        self, model: Trained, table: Table, level: float, method: IntervalMethod | None
+    ) -> CoefficientTable:
+        raise Refusal("invalid_request", f"This {model.fit.kind} model has no coefficients.", hint=INSTEAD)
+
+    def term_tests(self, model: Trained, table: Table) -> TermTests:
+        raise Refusal("invalid_request", f"This {model.fit.kind} model has no tests of terms.", hint=INSTEAD)

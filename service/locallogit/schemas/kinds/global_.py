@@ -1,0 +1,47 @@
+"""Global models on the wire."""
+
+from typing import Literal
+
+from locallogit.schemas.common import Answer
+from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource, ModelOrigin, Penalty, PenaltyOption
+
+
+class GlobalOptions(FitOptions):
+    kind: Literal["global"] = "global"
+    penalty: PenaltyOption = "auto"
+
+
+class Coefficient(Answer):
+    term: str
+    estimate: float | None
+    std_error: float | None
+    statistic: float | None
+    p_value: float | None
+
+
+class FitSummary(Answer):
+    deviance: float | None
+    null_deviance: float | None
+    df_residual: float | None
+    df_null: float | None
+    log_likelihood: float | None
+    aic: float | None
+    bic: float | None
+    converged: bool
+
+
+class GlobalFit(Fit):
+    can = ("coefficients",)
+
+    kind: Literal["global"] = "global"
+    penalty: Penalty
+    coefficients: list[Coefficient]
+    summary: FitSummary
+
+
+class GlobalRequest(FitSource, GlobalOptions):
+    """Fit an ordinary logistic regression."""
+
+
+class FittedGlobalModel(GlobalFit, ModelOrigin):
+    """A stored global model."""

@@ -1,0 +1,74 @@
+"""What the options and the answers of every kind have in common."""
+
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, computed_field
+
+from locallogit.schemas.common import Answer, Notice, Options
+
+Positive = Annotated[float, Field(gt=0)]
+Capability = Literal["coefficients", "curves", "windows"]
+
+
+class Weights(Options):
+    column: str
+    type: Literal["frequency", "sampling"] = Field(description="Counts of repeated rows, or survey weights")
+
+
+class Ridge(Options):
+    ridge: Positive = Field(description="λ in λ/2·Σβ², over standardised columns")
+
+
+Penalty = Literal["auto", "none", "firth"] | Ridge
+PenaltyOption = Annotated[
+    Penalty, Field(description="`auto` gives Firth's estimate on separated data, and no penalty otherwise")
+]
+
+
+class FitOptions(Options):
+    formula: str = Field(description="An R formula, such as `type ~ I(npreg > 0) + bp`")
+    kind: str
+    event: bool | int | float | str | None = Field(default=None, description="The outcome value that is modelled")
+    trials: str | None = Field(default=None, description="Column of trial counts; the outcome then counts successes")
+    weights: Weights | None = None
+    cluster: str | None = Field(default=None, description="Column of sampling units or of repeated subjects")
+    strata: str | None = Field(default=None, description="Column of survey strata")
+
+
+class FitSource(Options):
+    dataset_id: str
+    name: str | None = Field(default=None, max_length=200, description="A label for people")
+
+
+class Fit(Answer):
+    """The resolved options of a model, and what was found."""
+
+    can: ClassVar[tuple[Capability, ...]]
+
+    kind: str
+    formula: str
+    outcome: str
+    event: bool | int | float | str
+    trials: str | None = None
+    weights: Weights | None = None
+    cluster: str | None = None
+    strata: str | None = None
+    rows_used: int
+    rows_dropped: int
+    warnings: list[Notice]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def capabilities(self) -> tuple[Capability, ...]:
+        """`coefficients`, with tests and leverages; `curves` learned from the data; `windows` that can be previewed"""
+        return self.can
+
+
+class ModelOrigin(Answer):
+    id: str
+    name: str | None
+    created_at: datetime
+    dataset_id: str
+    dataset_sha256: str
+    service_version: str
