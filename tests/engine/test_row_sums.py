@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from locallogit.engine.solver.row_sums import WIDE_DESIGN, ThreadedLikelihoods
+from locallogit.engine.solver.row_sums import ThreadedLikelihoods
 
 
-@pytest.mark.parametrize(("columns", "rows"), [(5, 400_003), (WIDE_DESIGN, 100_003), (WIDE_DESIGN, 7)])
+@pytest.mark.parametrize(("columns", "rows"), [(5, 400_003), (20, 100_003), (20, 7)])
 def test_blocks_add_up_to_the_whole(columns, rows):
     random = np.random.default_rng(0)
     design, weights = random.normal(size=(columns, rows)), random.random((1, rows))

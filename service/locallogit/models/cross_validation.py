@@ -6,7 +6,6 @@ Only the encoding (levels, knots, polynomial bases) is shared, and that learns n
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -78,39 +77,36 @@ def cross_validate(
     )
     null_log_odds = np.array([_null_log_odds(sample, fold) for fold in folds])
     log_odds = np.full((len(contenders), *folds.shape), np.nan)
-    tasks = list(np.ndindex(options.repeats, int(folds.max()) + 1))
     for index, contender in enumerate(contenders):
-        run = _Run(contender, origin, sample.repeats, folds, limits)
-        is_large = contender.observations.matrix.size > CELLS_WORTH_THREADS
         with progress.part(index, len(contenders)):
-            map_in_threads(partial(run.score_fold, out=log_odds[index]), tasks, parallel=is_large)
+            log_odds[index] = _out_of_fold(contender, origin, sample.repeats, folds, limits)
     return Answers(sample, folds, log_odds, null_log_odds)
 
 
-class _Run:
-    """One model's way through the folds. `origin`, `counts` and each row of `folds` run over the portions."""
+def _out_of_fold(contender: Contender, origin: Integers, counts: Floats, folds: Integers, limits: Limits) -> Floats:
+    """One model's log-odds. They, `counts` and each row of `folds` run over the portions, whose cases are `origin`."""
+    size = len(contender.cases)
+    row_of_case = np.full(origin[-1] + 1, size)  # past the end, for a case that only other models can read
+    row_of_case[contender.cases] = np.arange(size)
+    rows, log_odds = row_of_case[origin], np.full(folds.shape, np.nan)
 
-    def __init__(self, contender: Contender, origin: Integers, counts: Floats, folds: Integers, limits: Limits) -> None:
-        self._contender, self._counts, self._folds, self._limits = contender, counts, folds, limits
-        self._size = len(contender.cases)
-        row_of_case = np.full(origin[-1] + 1, self._size)  # past the end, for a case that only other models can read
-        row_of_case[contender.cases] = np.arange(self._size)
-        self._rows = row_of_case[origin]
-
-    def score_fold(self, task: tuple[int, ...], out: Floats) -> None:
-        """Fill in the log-odds of one fold of one repeat."""
-        (repeat, fold), contender, size = task, self._contender, self._size
-        is_left_out = self._folds[repeat] == fold
-        tested = np.flatnonzero(is_left_out & (self._rows < size))
+    def score_fold(task: tuple[int, ...]) -> None:
+        repeat, fold = task
+        is_left_out = folds[repeat] == fold
+        tested = np.flatnonzero(is_left_out & (rows < size))
         if not len(tested):
             return
         try:
-            model = contender.refit(totals_by(self._rows, self._counts * ~is_left_out, size)[:size], self._limits)
+            model = contender.refit(totals_by(rows, counts * ~is_left_out, size)[:size], limits)
         except Refusal as refusal:
             detail = f"`{contender.model.fit.formula}` cannot be refitted without fold {fold + 1}. {refusal.detail}"
             raise Refusal(refusal.code, detail, hint=refusal.hint, column=refusal.column) from refusal
-        rows, row_of_portion = np.unique(self._rows[tested], return_inverse=True)
-        out[repeat, tested] = model.log_odds(Queries.of(contender.observations.take(rows)))[row_of_portion]
+        distinct, of_portion = np.unique(rows[tested], return_inverse=True)
+        log_odds[repeat, tested] = model.log_odds(Queries.of(contender.observations.take(distinct)))[of_portion]
+
+    tasks = list(np.ndindex(len(folds), int(folds.max()) + 1))
+    map_in_threads(score_fold, tasks, parallel=contender.observations.matrix.size > CELLS_WORTH_THREADS)
+    return log_odds
 
 
 def _null_log_odds(sample: Observations, fold: Integers) -> Floats:

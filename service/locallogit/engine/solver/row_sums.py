@@ -14,8 +14,6 @@ from locallogit.engine.threads import map_in_threads
 Result = TypeVar("Result")
 
 BLOCK_CELLS = 2**20
-WIDE_CHUNK_CELLS = 2**18
-WIDE_DESIGN = 20  # columns, from which the information costs much more than the score
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
@@ -25,25 +23,11 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
     return [slice(start, start + length) for start in range(0, rows, length)]
 
 
-class _WideBlock(Likelihoods):
-    """One fit of many columns, whose products are slow enough to be fed from the cache that the cores share."""
-
-    @cached_property
-    def chunks(self) -> list[slice]:
-        size, rows = self.design.shape
-        length = -(-rows // max(round(rows * size / WIDE_CHUNK_CELLS), 1))
-        return [slice(start, start + length) for start in range(0, rows, length)]
-
-    def sums(self, weights: Floats, rows: slice) -> Floats:
-        return weights @ self.design[:, rows].T  # this keeps the GIL, but `dot` would need a copy
-
-
 class ThreadedLikelihoods(Likelihoods):
     def __init__(self, design: Floats, weights: Floats) -> None:
         super().__init__(design, weights)
         blocks = row_blocks(design.shape[1], len(design))
-        block = _WideBlock if len(weights) == 1 and len(design) >= WIDE_DESIGN else Likelihoods
-        self._blocks = [block(design[:, rows], weights[:, rows]) for rows in blocks]
+        self._blocks = [Likelihoods(design[:, rows], weights[:, rows]) for rows in blocks]
         self._passes = 0
 
     def _each(self, work: Callable[[Likelihoods], Result]) -> list[Result]:
@@ -78,8 +62,5 @@ class ThreadedLikelihoods(Likelihoods):
 
 
 def _add(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-    score, information = parts[0]
-    for more_score, more_information in parts[1:]:
-        score += more_score
-        information += more_information
-    return score, information
+    scores, informations = zip(*parts, strict=True)
+    return np.add.reduce(scores), np.add.reduce(informations)
