@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.observing import observe
 from locallogit.errors import Refusal
 from locallogit.formula.functions import FUNCTIONS
@@ -239,3 +240,14 @@ def test_any_text_gives_a_finite_design_or_a_refusal(formula):
     np.testing.assert_array_equal(observe(encoding, TABLE).matrix, observations.matrix)
     with contextlib.suppress(Refusal):
         assert np.isfinite(encoding.queries(TABLE).matrix).all()
+
+
+def test_a_stored_formula_keeps_a_power_that_does_nothing():
+    encoding, _ = learn(TABLE, "y ~ age")
+    options = encoding.document["options"] | {"formula": "y ~ age + age^2"}
+    assert Encoding(encoding.document | {"options": options}).design.column_names == ["(Intercept)", "age"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ (age + gap)^2", "y ~ (age + gap)^3", "y ~ (age * sex + gap)^2"])
+def test_a_power_that_crosses_terms_stands(formula):
+    assert "age:gap" in learn(TABLE, formula)[0].design.column_names
