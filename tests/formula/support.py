@@ -34,9 +34,9 @@ def table_of(**columns):
     return Table(built, len(next(iter(built.values())).values))
 
 
-def training_set(table, formula, limits=None, **options):
+def training_set(table, formula, limits=None, encoding_class=Encoding, **options):
     options = fit_options(formula=formula, **options)
-    return learning.learn(table, options, limits or Limits(), KINDS[options.kind].refuse_design)
+    return learning.learn(table, options, limits or Limits(), encoding_class, KINDS[options.kind].refuse_design)
 
 
 def learn(table, formula, limits=None, **options):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import ConfigDict
@@ -16,7 +16,7 @@ from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
 from locallogit.formula.design import Design, missing_rows
-from locallogit.formula.expressions import Data, Scope, reference
+from locallogit.formula.expressions import Data, Expression, Scope, reference
 from locallogit.formula.syntax import Formula, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.schemas.kinds.shared import FitOptions
@@ -65,7 +65,12 @@ class Queries:
 
 
 class Encoding:
-    """Training builds its own matrix from the document too, so a restored model cannot differ from a fresh one."""
+    """Training builds its own matrix from the document too, so a restored model cannot differ from a fresh one.
+
+    A kind that reads rows in another way names a subclass, with its own `design_class` or `required`.
+    """
+
+    design_class: ClassVar[type[Design]] = Design
 
     def __init__(self, document: dict[str, Any], parsed: tuple[Formula, Terms] | None = None) -> None:
         self.document = document
@@ -79,18 +84,23 @@ class Encoding:
         formula = parsed[0] if parsed else parse(self.options.formula)
         max_columns = self.scope.max_columns
         terms = parsed[1] if parsed else expand(formula.predictors, document["dot"], max_columns, is_stored=True)
-        self.design = Design(terms, self.scope, document["levels"])
+        self.design = self.design_class(terms, self.scope, document["levels"])
         self.outcome = Outcome.compile(formula.outcome, self.scope, self.options.trials)
 
         self.matched = self.options.match or []
         matched = [self.inputs[name] for name in self.matched]
         self.groups = Groups(matched, [np.array(keys) for keys in document["groups"]]) if matched else None
-        self.variables = [*self.design.variables.values()]
+        self.variables = self.required(self.design.variables, terms)
         self.variables += [reference(name_node(column.name), self.scope) for column in matched]
         self.explainer = Explainer(self.design, self.inputs, self.groups)
         bounds = np.array([column.bounds for column in self.inputs.values()], dtype=float).reshape(-1, 2)
         self.least, self.most = bounds[:, :1].copy(), bounds[:, 1:].copy()
         self.summaries = read_summaries(document.get("summaries", {}))
+
+    @staticmethod
+    def required(variables: Mapping[str, Expression], terms: Terms) -> list[Expression]:
+        """Those without which a row is dropped, and a query gets `missing_input`."""
+        return [*variables.values()]
 
     def describe_inputs(self) -> list[InputColumn]:
         return [column.describe() for column in self.inputs.values()]

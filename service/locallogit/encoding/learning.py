@@ -54,7 +54,11 @@ class TrainingSet(Generic[Chosen]):
 
 
 def learn(
-    table: Table, chosen: Chosen, limits: Limits, refuse_design: Callable[[Design, Limits], None]
+    table: Table,
+    chosen: Chosen,
+    limits: Limits,
+    encoding_class: type[Encoding],
+    refuse_design: Callable[[Design, Limits], None],
 ) -> TrainingSet[Chosen]:
     options = RowOptions(**dict(chosen))
     formula = parse(options.formula, limits)
@@ -68,11 +72,11 @@ def learn(
     scope = Scope(table.columns, {}, limits.max_design_columns, data, counts)
     outcome = Outcome.compile(formula.outcome, scope, options.trials)
     variables = compile_variables(terms, scope)
-    needed = [*variables.values(), *(reference(name_node(name), scope) for name in options.match or ())]
-    names = list(dict.fromkeys(name for variable in needed for name in variable.columns))
+    matched = [reference(name_node(name), scope) for name in options.match or ()]
+    names = list(dict.fromkeys(name for variable in [*variables.values(), *matched] for name in variable.columns))
     data = {name: data[name] for name in [*outcome.columns, *names]}
 
-    used = choose_rows(table, data, scope, needed, outcome, options)
+    used = choose_rows(table, data, scope, [*encoding_class.required(variables, terms), *matched], outcome, options)
     refuse_if_empty(used, table, outcome)
     event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
     levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
@@ -91,7 +95,7 @@ def learn(
         "summaries": learn_summaries([columns[name] for name in names], table, used.count, used.rows),
         **limits.model_dump(include={"max_design_columns", "max_design_bytes"}),
     }
-    encoding = Encoding(document, (formula, terms))
+    encoding = encoding_class(document, (formula, terms))
     refuse_design(encoding.design, limits)
     observations = observations_of(encoding, table, encoding.conform(table), used, is_training=True)
     if encoding.groups:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,17 +37,20 @@ class ModelState:
         shared = {"options": options, "encoding": model.encoding.document, "fit": model.fit.model_dump(mode="json")}
         return cls({"version": STATE_VERSION, "kind": model.fit.kind, **shared, **own}, arrays)
 
-    def shared(self, options: type[OwnOptions], fit: type[OwnFit]) -> tuple[OwnOptions, Encoding, OwnFit]:
+    def shared(
+        self, options: type[OwnOptions], fit: type[OwnFit], encoding: type[Encoding] = Encoding
+    ) -> tuple[OwnOptions, Encoding, OwnFit]:
         """The parts that every kind has."""
         document = self.document
         if document.get("version", 1) > STATE_VERSION:
             raise Refusal("invalid_request", "This model was stored by a newer release.", hint="Upgrade locallogit.")
         given = {name: value for name, value in document["options"].items() if name in options.model_fields}
-        return options.model_validate(given), Encoding(document["encoding"]), fit.model_validate(document["fit"])
+        return options.model_validate(given), encoding(document["encoding"]), fit.model_validate(document["fit"])
 
 
 class Model(ABC):
     options: FitOptions  # as requested, so that cross-validation can repeat every choice
+    encoding_class: ClassVar[type[Encoding]] = Encoding
     encoding: Encoding
     fit: Fit
     intervals: tuple[Interval, ...]  # those on offer, the default first

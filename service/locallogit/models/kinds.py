@@ -23,7 +23,7 @@ def kind_of(model: Model) -> Kind[Model, FitOptions]:
 
 def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[options.kind]
-    return kind.train(learn(table, options, limits, kind.refuse_design))
+    return kind.train(learn(table, options, limits, kind.model.encoding_class, kind.refuse_design))
 
 
 def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
