@@ -40,6 +40,15 @@ def test_each_example_is_of_a_route():
     assert CURL_EXAMPLES.keys() == OPERATIONS.keys()
 
 
+def test_the_example_of_predict_runs_with_every_default_of_the_schema(client):
+    operation = DOCUMENT["paths"]["/v1/models/{model_id}/predict"]["post"]
+    query = {each["name"]: each["schema"]["default"] for each in operation["parameters"] if "default" in each["schema"]}
+    fields = DOCUMENT["components"]["schemas"]["PredictRequest"]["properties"]
+    body = {name: field["default"] for name, field in fields.items() if "default" in field}
+    body |= operation["requestBody"]["content"]["application/json"]["example"]
+    assert answer(client.post("/v1/models/pima-global/predict", params=query, json=body))["predictions"]
+
+
 @pytest.fixture(scope="module")
 def fuzzed():
     with Server() as server:

@@ -1,5 +1,6 @@
 """The client against a real service."""
 
+import inspect
 import io
 import pickle
 import subprocess
@@ -18,13 +19,13 @@ from locallogit.client import (
     NotFound,
     ServiceWarning,
     Unauthorized,
-    keywords,
 )
 from locallogit.example import pima_csv
-from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.datasets import ReadOptions, UploadOptions
 from locallogit.schemas.evaluation import BasisOptions, EvaluateRequest
 from locallogit.schemas.kinds.shared import Ridge
-from locallogit.schemas.models import REQUESTS
+from locallogit.schemas.models import FitRequest
+from locallogit.schemas.options import options_of
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest, PredictOptions
 from tests.support.server import Server, answer
@@ -53,19 +54,37 @@ def test_the_answers_are_those_of_the_http_api(service, client):
 
 
 @pytest.mark.parametrize(
-    "typed, shapes, elsewhere",
+    "method, shapes, elsewhere",
     [
-        (keywords.Reading, [ReadOptions], set()),
-        (keywords.Fitting, REQUESTS.values(), {"dataset_id", "formula"}),
-        (keywords.Predicting, [ReadOptions, PredictOptions], set()),
-        (keywords.Scoring, [BasisOptions], set()),
-        (keywords.Evaluating, [EvaluateRequest], set()),
-        (keywords.Varying, [EffectsRequest], {"vary"}),
-        (keywords.Plotting, [PlotOptions], set()),
+        (Client.upload, [UploadOptions], set()),
+        (Client.fit, [FitRequest], {"dataset_id"}),
+        (Client.predict, [ReadOptions, PredictOptions], set()),
+        (Client.compare, [BasisOptions], set()),
+        (Client.evaluate, [EvaluateRequest], set()),
+        (Client.effects, [EffectsRequest], set()),
+        (Client.plot, [PlotOptions], set()),
     ],
 )
-def test_the_keywords_are_the_services_options(typed, shapes, elsewhere):
-    assert typed.__annotations__.keys() == {name for shape in shapes for name in shape.model_fields} - elsewhere
+def test_the_keywords_are_the_services_options(method, shapes, elsewhere):
+    own = {"self", "model", "models", "dataset", "data", "progress", *["name", "format"] * (method is Client.plot)}
+    assert inspect.signature(method).parameters.keys() - own == options_of(*shapes).keys() - elsewhere
+
+
+def test_a_method_documents_its_options():
+    assert "folds: int = 10" in str(inspect.signature(Client.evaluate))
+    assert "held-out dataset" in Client.evaluate.__doc__ and "by: Also score each subgroup" in Client.evaluate.__doc__
+    assert "decimal: The decimal mark" in Client.predict_frame.__doc__
+
+
+def test_an_analysis_takes_its_arguments_by_position_or_by_name(service):
+    assert service.residuals("pima-global", "pearson") == service.residuals(model="pima-global", type="pearson")
+    assert service.residuals("pima-global", "pearson") != service.residuals("pima-global")
+    assert service.effects("pima-global", "age", points=2) == service.effects("pima-global", vary=["age"], points=2)
+    assert len(service.compare(models=iter(["pima-global", "pima-local"]), in_sample=True).models) == 2
+    with pytest.raises(TypeError, match="vary"):
+        service.effects("pima-global")
+    with pytest.raises(InvalidInput, match="Did you mean `folds`"):
+        service.evaluate("pima-global", fold=3)
 
 
 def test_options_may_be_schemas_or_numpy_values(service, pima_id):

@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import pty
@@ -16,8 +17,9 @@ from pytest import approx
 
 from locallogit.cli import app
 from locallogit.cli.terminal import figure
-from locallogit.client import keywords
+from locallogit.client import Client
 from locallogit.example import pima_csv
+from locallogit.schemas.analyses import ANALYSES
 from tests.support.server import Server, free_port, wait_for
 
 COMMANDS = typer.main.get_command(app).commands
@@ -109,22 +111,29 @@ def test_a_repeated_window_is_chosen_among(run, pima_id):
     assert re.search(r"window +brier\nspan 0.5 .*\nspan 1 .*\nglobal", shown) and shown.count("chosen") == 1
 
 
-@pytest.mark.parametrize(
-    "command, typed",
-    [
-        ("upload", keywords.Reading),
-        ("fit", keywords.Fitting),
-        ("predict", keywords.Predicting),
-        ("evaluate", keywords.Evaluating),
-        ("compare", keywords.Scoring),
-        ("plot", keywords.Plotting),
-    ],
-)
-def test_every_option_of_the_client_has_its_flag(command, typed):
-    assert typed.__annotations__.keys() - {each.name for each in COMMANDS[command].params} <= {
-        "dataset_id",
-        "selection",
-    }
+@pytest.mark.parametrize("command", ["upload", "fit", "predict", "plot", *ANALYSES])
+def test_every_option_of_the_client_has_its_flag(command):
+    parameters = inspect.signature(getattr(Client, command)).parameters.values()
+    keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+    assert keywords - {each.name for each in COMMANDS[command].params} <= {"dataset_id", "selection", "progress"}
+
+
+def test_an_analysis_with_no_view_of_its_own_is_shown_as_a_table(run, service):
+    shown = run("effects", "pima-global", "--vary", "age", "--at", "bmi:27", "--points", "2").stdout
+    (risk,) = service.predict("pima-global", {"age": 63, "bmi": 27}).predictions
+    assert "event: Yes" in shown and re.search(r"inputs.age +inputs.bmi +probability +conf_low", shown)
+    assert re.search(rf"63 +27 +{risk.probability:.4f} +{risk.conf_low:.4f}", shown)
+    assert re.search(
+        r"(?s)method: likelihood_ratio.*term +df +statistic +p_value\nage +1", run("tests", "pima-global").stdout
+    )
+    assert len(run("residuals", "pima-global", "--type", "pearson").stdout.splitlines()) == 201
+
+
+@pytest.mark.parametrize("window", ["age:20,bmi:10", '{"age": 20, "bmi": 10}'])
+def test_an_object_is_given_as_pairs_or_as_json(run, service, window):
+    shown = run("effects", "pima-local", "--vary", "age", "--points", "2", "--bandwidth", window, "--json").stdout
+    expected = service.effects("pima-local", "age", points=2, bandwidth={"age": 20, "bmi": 10})
+    assert json.loads(shown) == expected.model_dump(mode="json")
 
 
 def test_the_manual_names_every_command():
@@ -178,6 +187,10 @@ def test_users_text_stays_text(run, service):
         ("fit pima.csv type~age --bandwidth wide", 2, "not a number"),
         ("fit pima.csv type~age --bandwidth age:5,bmi", 2, "NAME:NUMBER"),
         ("fit pima.csv type~age --weights glu", 2, "COLUMN:frequency"),
+        ("effects pima-global", 2, "--vary"),
+        ("effects pima-global --vary age --at bmi", 2, "NAME:VALUE"),
+        ("effects pima-global --vary age --at bmi:1 --at bmi:2", 2, "each name once"),
+        ("effects pima-local --vary age --bandwidth {", 2, "not valid JSON"),
         ("upload absent.csv", 1, "Cannot open absent.csv"),
         ("upload .", 1, "Cannot open ."),
         ("show nothing", 1, "nothing"),

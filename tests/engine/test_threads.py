@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from locallogit.engine import threads
+from locallogit import threads
 
 
 @pytest.fixture(autouse=True)

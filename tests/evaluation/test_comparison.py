@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from locallogit.analyses.scoring import score
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.scoring import score
 from locallogit.schemas.evaluation import BasisOptions
 from tests.support.frames import ask
 from tests.support.scoring import assert_holds, compared, evaluated, read, simulated, trained

@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from locallogit.analyses import effects
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
-from locallogit.models.effects import effects
 from locallogit.models.prediction import predict
 from locallogit.schemas.predictions import EffectsRequest, PredictOptions
-from tests.support.scoring import assert_holds, read, simulated, trained
+from tests.support.scoring import assert_holds, read, simulated, subject_of, trained
 
 FRAME = simulated().assign(
     day=pd.date_range("2021-01-01", periods=300), smoker=np.arange(300) % 3 == 0, stage=np.arange(300) % 7 // 3 * 5
@@ -18,7 +17,7 @@ LOCAL, _ = trained(TABLE, "y ~ x + g", kind="local", span=0.8)
 
 
 def grid(model, **request):
-    return effects(model, "m", EffectsRequest(**request), Limits()).predictions
+    return effects.analyse(subject_of(model), EffectsRequest(**request)).predictions
 
 
 def values(points, name):

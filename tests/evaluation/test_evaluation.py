@@ -6,11 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from locallogit import progress
+from locallogit.analyses import cross_validation
+from locallogit.analyses.scoring import score
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models import cross_validation
 from locallogit.models.local.kind import LocalKind
-from locallogit.models.scoring import score
 from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.frames import ask
 from tests.support.scoring import assert_holds, evaluated, read, simulated, trained

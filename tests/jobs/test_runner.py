@@ -8,7 +8,7 @@ import pytest
 from locallogit.api.problems import describe
 from locallogit.jobs import tasks
 from locallogit.jobs.runner import JobRunner
-from locallogit.jobs.tasks import CompareTask, DataFile, EvaluateTask, PredictTask
+from locallogit.jobs.tasks import AnalysisTask, DataFile, PredictTask
 from locallogit.progress import Cancelled, checkpoint, part
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
@@ -80,9 +80,11 @@ def test_a_job_gives_what_the_synchronous_call_gives(store, runner):
         predict_task(models[0], dataset_id=dataset, conf_level=0.9),
         PredictTask(model_id=models[0], request=PredictRequest(), file=file, format="csv"),
         PredictTask(model_id=models[0], request=PredictRequest(dataset_id=dataset), format="parquet"),
-        EvaluateTask(model_id=models[0], request=EvaluateRequest(folds=3)),
-        EvaluateTask(model_id=models[0], request=EvaluateRequest(dataset_id=add_dataset(store, seed=1))),
-        CompareTask(request=ComparisonRequest(model_ids=models, folds=3)),
+        AnalysisTask(kind="evaluate", model_id=models[0], request=EvaluateRequest(folds=3)),
+        AnalysisTask(
+            kind="evaluate", model_id=models[0], request=EvaluateRequest(dataset_id=add_dataset(store, seed=1))
+        ),
+        AnalysisTask(kind="compare", request=ComparisonRequest(model_ids=models, folds=3)),
     ):
         job = finished(store, runner.submit(task).id)
         assert (job.status, job.progress, job.attempts, job.error) == ("succeeded", 1, 1, None)

@@ -6,9 +6,10 @@ import pyarrow.parquet
 import pytest
 
 from locallogit.jobs import tasks
-from locallogit.jobs.tasks import DataFile, PredictTask
+from locallogit.jobs.tasks import DataFile, PredictTask, unpack_task
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import PredictRequest
+from locallogit.store import blobs
 from tests.store.support import QUERIES, add_dataset, add_model, predict_task, refused
 
 READERS = {
@@ -55,3 +56,17 @@ def test_rows_come_from_one_source(store):
     model = add_model(store, dataset)
     with refused("invalid_request", "exactly one"):
         predict_task(model, rows=QUERIES, dataset_id=dataset).run(store)
+
+
+def test_analyses_queued_by_the_first_release_still_run(store):
+    dataset = add_dataset(store)
+    models = [add_model(store, dataset), add_model(store, dataset, formula="y ~ x")]
+    queued = {
+        "evaluate": {"model_id": models[0], "request": {"folds": 3}},
+        "compare": {"request": {"model_ids": models, "folds": 3}},
+    }
+    scores, comparison = (
+        json.loads(unpack_task(kind, bytes(blobs.pack(document, {}))).run(store).body)
+        for kind, document in queued.items()
+    )
+    assert (scores["folds"], scores["auc"]) == (3, comparison["models"][0]["auc"])

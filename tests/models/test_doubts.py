@@ -7,14 +7,13 @@ import pytest
 
 from locallogit.client.batch_warnings import warnings_in
 from locallogit.limits import Limits
-from locallogit.models.evaluation import evaluate
 from locallogit.models.kinds import fit_model, restore_model
 from locallogit.models.prediction import predict
-from locallogit.schemas.evaluation import EvaluateRequest
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.writing import write_csv, write_parquet
 from tests.support.global_fits import table_of, train
 from tests.support.options import fit_options
+from tests.support.scoring import evaluated
 
 
 def people(rows, seed, unit=1):
@@ -117,7 +116,7 @@ def test_a_batch_in_other_units_is_warned_of_in_every_format():
 
 @pytest.mark.parametrize(("unit", "codes"), [(1, []), (100, ["out_of_range"])])
 def test_a_held_out_set_in_other_units_is_warned_of(unit, codes):
-    evaluation = evaluate(MODEL, TRAINING, people(200, 4, unit), EvaluateRequest(), Limits())
+    evaluation = evaluated((MODEL, TRAINING), people(200, 4, unit))
     assert [notice.code for notice in evaluation.warnings if "range" in notice.code] == codes
 
 

@@ -5,11 +5,11 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
+from locallogit.analyses.residuals import residuals
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED
 from locallogit.errors import Refusal
 from locallogit.formula.cells import show
 from locallogit.models.global_.inference import coefficient_table, term_tests
-from locallogit.models.residuals import residuals
 from tests.support.global_fits import ask, estimates, table_of, train, values, warnings_of
 
 pytestmark = pytest.mark.filterwarnings("error")

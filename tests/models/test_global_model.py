@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from locallogit import progress
+from locallogit.analyses.residuals import residuals
 from locallogit.errors import Refusal
 from locallogit.models.base import ModelState
 from locallogit.models.global_.inference import CACHED_LEVELS, coefficient_table, term_tests
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.prediction import predict
-from locallogit.models.residuals import residuals
 from locallogit.schemas.predictions import PredictOptions
 from tests.support.global_fits import ask, estimates, table_of, train, values, warnings_of
 

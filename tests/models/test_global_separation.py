@@ -7,13 +7,11 @@ import pytest
 from scipy.special import expit
 
 from locallogit.engine.estimates import PENALIZED
-from locallogit.limits import Limits
 from locallogit.models.base import ModelState
-from locallogit.models.evaluation import evaluate
 from locallogit.models.global_.inference import coefficient_table, term_tests
 from locallogit.models.global_.model import GlobalModel
-from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.global_fits import ask, estimates, table_of, train, values
+from tests.support.scoring import evaluated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -117,8 +115,5 @@ def test_a_stored_model_keeps_its_flags_and_its_profile():
 def test_cross_validation_refits_the_intercept_in_every_fold():
     random = np.random.default_rng(0)
     table = table_of(y=random.random(900) < 0.05, g=random.integers(0, 30, 900).astype(str))
-    ratios = [
-        evaluate(train(table, "y ~ g", penalty=penalty), table, None, EvaluateRequest(), Limits()).calibration
-        for penalty in ("auto", "firth")
-    ]
+    ratios = [evaluated((train(table, "y ~ g", penalty=penalty), table)).calibration for penalty in ("auto", "firth")]
     assert ratios[0].observed_to_expected == pytest.approx(1, abs=0.03) and ratios[1].observed_to_expected < 0.8

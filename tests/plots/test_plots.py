@@ -12,14 +12,14 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
+from locallogit.analyses import effects
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.effects import effects
 from locallogit.plots import OPTIONS_OF_PLOT, canvas, render
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from tests.support.frames import table_of
-from tests.support.scoring import evaluated, example, read, simulated, trained
+from tests.support.scoring import evaluated, example, read, simulated, subject_of, trained
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -72,7 +72,7 @@ def test_size_follows_the_options():
 def test_effect_panels_draw_each_window_beside_the_global_fit(drawn):
     def curve(model, **window):
         request = EffectsRequest(vary=["x"], at={"g": "b", "z": 1}, **window)
-        return np.array([point.probability for point in effects(model, "m", request, Limits()).predictions], float)
+        return np.array([point.probability for point in effects.analyse(subject_of(model), request).predictions], float)
 
     panels = drawn("effect", LOCAL, at=["g:b", "z:1"], bandwidth=["x:1,z:9"], span=[0.9])
     assert [axes.get_title() for axes in panels] == ["Bandwidth x 1, z 9", "Span 0.9"]

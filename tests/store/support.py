@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import func, select
 
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import FitTask, PredictTask
+from locallogit.jobs.tasks import DataFile, FitTask, PredictTask
 from locallogit.jobs.uploads import upload
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import PredictRequest
@@ -60,7 +60,7 @@ def numbers(rows, seed=0):
 
 
 def add_dataset(store, seed=0, key=None, **shape):
-    return upload(store, sample_csv(seed, **shape), ReadOptions(), key=key).id
+    return upload(store, DataFile(data=sample_csv(seed, **shape), options=ReadOptions()), key=key).id
 
 
 def fit_task(dataset_id, formula="y ~ x + group", **options):

@@ -13,7 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from locallogit.jobs.tasks import FitTask
+from locallogit.jobs.tasks import unpack_task
 from locallogit.settings import Settings
 from locallogit.store import opening, schema
 from locallogit.store.backup import backup, restore
@@ -57,7 +57,7 @@ def test_every_format_still_opens_and_gives_its_answers(format, open_store, tmp_
     for alias, expected in json.loads((FORMATS / f"{format}.json").read_text()).items():
         assert lasting(answers(store, alias), alias) == close_to(lasting(expected, alias)), alias
     claim = store.jobs.claim()
-    FitTask.unpack(store.jobs.task(claim)).run_as_job(store, claim)
+    unpack_task(claim.kind, store.jobs.task(claim)).run_as_job(store, claim)
     assert store.jobs.get(claim.job_id).status == "succeeded"
     with store.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": opening.version.name})

@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import event
 
 from locallogit import __version__
+from locallogit.jobs.tasks import DataFile
 from locallogit.jobs.uploads import upload
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.store import blobs
@@ -51,7 +52,7 @@ def test_packing_keeps_layout_and_odd_values():
 
 def test_text_stays_text(store):
     name = "'); DROP TABLE datasets; -- %s :x \0 ☃"
-    dataset = upload(store, sample_csv(), ReadOptions(), name=name)
+    dataset = upload(store, DataFile(data=sample_csv(), options=ReadOptions()), name=name)
     assert store.datasets.describe(dataset.id).name == name
     assert store.models.describe(add_model(store, dataset.id, name=name)).name == name
 

@@ -3,27 +3,29 @@
 import asyncio
 import gc
 import sys
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from fastapi_offline import FastAPIOffline
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from locallogit.api.allocator import reuse_freed_memory
+from locallogit import __version__
 from locallogit.api.demo import load_demo
+from locallogit.api.description import REFUSALS, complete_schema
 from locallogit.api.gateway import Gateway
-from locallogit.api.openapi import document
-from locallogit.api.problems import problem_response
+from locallogit.api.problems import invalid_options, problem_response
 from locallogit.api.routes import (
     aliases,
+    analyses,
     datasets,
-    evaluation,
     health,
-    inference,
     jobs,
     models,
     open_inference,
@@ -32,34 +34,43 @@ from locallogit.api.routes import (
     predictions,
 )
 from locallogit.api.service import Service
-from locallogit.engine.threads import hold_blas_to_one_thread
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
+from locallogit.threads import hold_blas_to_one_thread
 
-RESOURCES = (datasets, models, predictions, inference, evaluation, plots, aliases, jobs, open_inference, health, page)
+RESOURCES = (datasets, models, predictions, analyses, plots, aliases, jobs, open_inference, health, page)
 
 
 def build_api() -> FastAPI:
     """The routes alone, which is enough to describe them."""
+    # FastAPI causes this warning and hides it, but not for our schemas, which are built when first used.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     api = FastAPIOffline(
         title="locallogit",
+        description="Risk prediction by global and locally weighted logistic regression.",
+        version=__version__,
+        responses=REFUSALS,
+        generate_unique_id_function=lambda route: route.name,
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={HTTPException: _no_such_route, Exception: _leave_to_gateway},
+        exception_handlers={
+            HTTPException: _no_such_route,
+            RequestValidationError: _invalid,
+            Exception: _leave_to_gateway,
+        },
         # Telemetry would record query strings and the text of exceptions.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     for resource in RESOURCES:
         api.include_router(resource.router)
     api.mount("/static", page.PageFiles())
-    api.openapi = partial(document, api)  # type: ignore[method-assign]
+    api.openapi = partial(complete_schema, api)  # type: ignore[method-assign]
     return api
 
 
 def create_app(settings: Settings) -> ASGIApp:
     hold_blas_to_one_thread()
-    reuse_freed_memory()
     sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
     service = Service(settings)
     if settings.demo:
@@ -95,6 +106,10 @@ async def _no_such_route(request: Request, error: HTTPException) -> Response:
     response = problem_response(Refusal("method_not_allowed", f"This route takes {allowed}."), path)
     response.headers["Allow"] = allowed
     return response
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    raise invalid_options([{**finding, "loc": finding["loc"][1:]} for finding in error.errors()])  # less "query"
 
 
 async def _leave_to_gateway(_: Request, error: Exception) -> Response:

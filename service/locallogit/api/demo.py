@@ -2,9 +2,8 @@
 
 from locallogit.errors import Refusal
 from locallogit.example import FORMULA, pima_csv
-from locallogit.jobs.tasks import FitTask
+from locallogit.jobs.tasks import DataFile, FitTask
 from locallogit.jobs.uploads import upload
-from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.models import REQUESTS, read_fitted_model
 from locallogit.store.store import Store
 
@@ -18,7 +17,7 @@ def load_demo(store: Store) -> None:
         except Refusal as refusal:
             if refusal.code != "not_found":
                 raise
-            dataset = upload(store, pima_csv(), ReadOptions(), name="Pima.tr", key="demo-dataset")
+            dataset = upload(store, DataFile(data=pima_csv()), name="Pima.tr", key="demo-dataset")
             request = shape(dataset_id=dataset.id, formula=FORMULA, name=alias)
             fitted = FitTask(request=request).run(store, f"demo-{kind}-{dataset.id}")
             store.aliases.set(alias, read_fitted_model(bytes(fitted.body)).id)

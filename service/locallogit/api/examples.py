@@ -1,5 +1,7 @@
 """A command for each route, by the route's name. Each runs against `locallogit serve --demo`, after `SET_UP`."""
 
+from locallogit.schemas.analyses import ANALYSES
+
 SET_UP = """
 locallogit example > pima.csv
 URL=localhost:8000
@@ -33,12 +35,7 @@ curl -X DELETE $URL/v1/models/$SPARE
 curl -d '{"rows": [{"age": 45, "bmi": 27}]}' $URL/v1/models/pima-local/predict
 curl -F file=@pima.csv -H 'Accept: text/csv' -o risks.csv $URL/v1/models/pima-local/predict
 """,
-    "get_effects": """curl -d '{"vary": ["age"], "at": {"bmi": 27}, "points": 5}' $URL/v1/models/pima-local/effects""",
-    "get_coefficients": 'curl "$URL/v1/models/pima-global/coefficients?conf_level=0.9"',
-    "get_term_tests": "curl $URL/v1/models/pima-global/tests",
-    "get_residuals": 'curl "$URL/v1/models/pima-global/residuals?type=pearson&limit=3"',
-    "evaluate_model": """curl -d '{"folds": 5}' $URL/v1/models/pima-global/evaluate""",
-    "compare_models": """curl -d '{"model_ids": ["pima-global", "pima-local"]}' $URL/v1/comparisons""",
+    **{analysis.operation: analysis.example for analysis in ANALYSES.values()},
     "get_plot": 'curl -o effect.svg "$URL/v1/models/pima-local/plots/effect.svg?vary=age"',
     "set_alias": """curl -X PUT -d '{"model_id": "pima-local"}' $URL/v1/aliases/diabetes-risk""",
     "list_aliases": "curl $URL/v1/aliases",

@@ -9,8 +9,9 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from locallogit.api.access import Access
-from locallogit.api.call import Call
+from locallogit.api.logs import log_request
 from locallogit.api.problems import problem_response
+from locallogit.api.request import ServiceRequest
 from locallogit.api.routes.open_inference import infer
 from locallogit.api.routes.predictions import predict
 from locallogit.api.service import Service
@@ -41,8 +42,9 @@ class Gateway:
             return await self._app(scope, receive, send)
         started, status = perf_counter(), CLIENT_LEFT
         method, path = scope["method"], scope["path"]
-        call = Call(self._service, scope, receive)
-        request_id = call.headers.get(b"x-request-id", b"")
+        headers = dict(scope["headers"])
+        scope["service"], scope["body_bytes"] = self._service, 0
+        request_id = headers.get(b"x-request-id", b"")
         if not REQUEST_ID.fullmatch(request_id):
             request_id = b"%016x" % getrandbits(64)
 
@@ -54,32 +56,31 @@ class Gateway:
             await send(message)
 
         try:
-            call.role = self._access.admit(method, path, call.headers)
-            await self._route(call, scope, receive, send_marked)
+            scope["role"] = self._access.admit(method, path, headers)
+            await self._route(scope, receive, send_marked)
         except (Exception, asyncio.CancelledError) as error:
             refusal = _as_refusal(error, request_id.decode())
             if refusal and status == CLIENT_LEFT:  # nothing has been sent yet
                 await problem_response(refusal, path)(scope, receive, send_marked)
             error.__traceback__ = None  # its frames hold the body in a cycle, which could outlive it by minutes
         finally:
-            call.release()
+            self._service.body_bytes -= scope["body_bytes"]
             self._record(scope, request_id.decode(), status, perf_counter() - started)
         return None
 
-    async def _route(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] == "POST":
             for pattern, template, route in DIRECT_ROUTES:
                 if match := pattern.fullmatch(scope["path"]):
                     scope["template"] = template
-                    response = await route(call, match[1])
+                    response = await route(ServiceRequest(scope, receive), match[1])
                     return await response(scope, receive, send)
-        scope["call"] = call
         return await self._app(scope, receive, send)
 
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
         route = scope.get("template") or getattr(scope.get("route"), "path", "other")
         self._service.metrics.count(scope["method"], route, status, seconds)
-        self._service.request_log.add(
+        log_request(
             request_id=request_id,
             method=scope["method"],
             route=route,

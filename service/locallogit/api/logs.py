@@ -1,6 +1,5 @@
 """Logs as JSON lines on standard error. They hold nothing that a caller sent, so an exception loses its text."""
 
-import asyncio
 import logging
 import sys
 import threading
@@ -10,8 +9,9 @@ from datetime import UTC, datetime
 
 import orjson
 
+logger = logging.getLogger(__name__)
+
 TRUSTED_LOGGERS = ("locallogit", "uvicorn")  # other libraries may quote their input
-FLUSH_SECONDS = 0.05
 
 
 class JsonFormatter(logging.Formatter):
@@ -41,30 +41,12 @@ def configure_logging(level: str) -> None:
     for name in TRUSTED_LOGGERS:
         logging.getLogger(name).setLevel(level.upper())
     logging.captureWarnings(True)
-    threading.excepthook = lambda failure: logging.getLogger(__name__).error(
-        "A thread failed", exc_info=failure.exc_value
-    )
+    threading.excepthook = lambda failure: logger.error("A thread failed", exc_info=failure.exc_value)
 
 
-class RequestLog:
-    """A line for each request. Lines are written in batches: `logging` would cost a tenth of a single prediction."""
-
-    def __init__(self, level: str) -> None:
-        self._enabled = level in ("debug", "info")
-        self._lines: list[bytes] = []
-
-    def add(self, **fields: object) -> None:
-        if not self._enabled:
-            return
-        if not self._lines:
-            asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
+def log_request(**fields: object) -> None:
+    """Written directly: a `logging` record would add an eighth to the cost of a single prediction."""
+    if logger.isEnabledFor(logging.INFO):
         line = {"time": datetime.now(UTC), "level": "info", "message": "request", **fields}
-        self._lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-        if len(self._lines) >= 12:  # a pipe keeps a write whole up to 4 kB, so workers' lines do not interleave
-            self.flush()
-
-    def flush(self) -> None:
-        lines, self._lines = self._lines, []
         with suppress(OSError):  # a full or closed log must not fail the request
-            sys.stderr.buffer.write(b"".join(lines))
-            sys.stderr.buffer.flush()
+            sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from locallogit.api.app import build_api
+from locallogit.api.description import Json
 from locallogit.api.examples import SET_UP
-from locallogit.api.openapi import Json
 
 INTRODUCTION = f"""# API reference
 
@@ -66,10 +66,10 @@ def _operation(route: str, operation: Json) -> Iterator[str]:
                 parameter["schema"] | {"description": parameter.get("description", "")},
                 place == "path",
             )
-            for parameter in operation["parameters"]
+            for parameter in operation.get("parameters", ())
             if parameter["in"] == place and (place != "path" or "enum" in parameter["schema"])
         ]
-        yield _fields(place.capitalize(), fields)
+        yield _fields(place.capitalize(), fields).replace(" or null |", " |")  # there, an option is left out
     yield f"```sh\n{operation['x-codeSamples'][0]['source']}\n```"
 
 
@@ -97,8 +97,8 @@ def _type(about: Json) -> str:
     if "$ref" in about:
         name = about["$ref"].rpartition("/")[2]
         return f"[{name}](#{_anchor(name)}-object)"
-    if "anyOf" in about:
-        return " or ".join(map(_type, about["anyOf"]))
+    if forms := about.get("anyOf") or about.get("oneOf"):
+        return " or ".join(map(_type, forms))
     if "enum" in about or "const" in about:
         return ", ".join(f"`{value}`" for value in about.get("enum") or [about["const"]])
     kind: str = about.get("format") or about.get("type", "any")

@@ -1,9 +1,7 @@
 """What a worker process holds while it serves."""
 
 from locallogit.api.lanes import Lane
-from locallogit.api.logs import RequestLog
 from locallogit.api.metrics import Metrics
-from locallogit.api.pooling import Pool
 from locallogit.api.problems import describe
 from locallogit.jobs.runner import JobRunner
 from locallogit.settings import Settings
@@ -18,13 +16,11 @@ class Service:
         self.store = Store(settings)
         self.runner = JobRunner(self.store, settings, describe)
         self.metrics = Metrics()
-        self.request_log = RequestLog(settings.log_level)
         self.body_bytes = 0  # of the requests in flight
 
         waiting = settings.max_waiting_requests
-        self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, evaluations, batches, plots
-        self.short_lane = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting)  # a few exact local predictions
-        self.pool = Pool()  # of those that wait for it
+        self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, analyses, batches, plots
+        self.short_lane = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting)  # a few rows of a local model
         self.store_lane = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
         self.lanes = (self.long_lane, self.short_lane, self.store_lane)
 
@@ -33,4 +29,3 @@ class Service:
         for lane in self.lanes:
             lane.close()
         self.store.close()
-        self.request_log.flush()

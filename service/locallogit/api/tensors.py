@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from locallogit.api.options import from_json, parse_object, too_many_rows
+from locallogit.api.strict import from_json, parse_object, too_many_rows
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.open_inference import Datatype, InferenceRequest, InputTensor

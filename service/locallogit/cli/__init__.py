@@ -1,11 +1,13 @@
-"""The `locallogit` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+"""The `locallogit` command. The client and the service are imported only when needed, so that `--help` stays quick."""
 
 from typing import Annotated
 
 import typer
 
 from locallogit import __version__
-from locallogit.cli import catalogue, fitting, hosting, predicting, scoring
+from locallogit.cli import analysing, catalogue, fitting, hosting, predicting
+from locallogit.cli.session import Command
+from locallogit.schemas.analyses import ANALYSES
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,23 +17,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for command in (
+COMMANDS: list[Command] = [
     hosting.serve,
     hosting.example,
     fitting.upload,
     fitting.fit,
     predicting.predict,
-    scoring.coefficients,
-    scoring.evaluate,
-    scoring.compare,
-    scoring.plot,
+    *map(analysing.command_for, ANALYSES.values()),
+    analysing.plot,
     catalogue.list_,
     catalogue.show,
     catalogue.delete,
     catalogue.alias,
     hosting.backup,
     hosting.restore,
-):
+]
+for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
 
 

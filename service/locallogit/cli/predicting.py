@@ -1,77 +1,63 @@
-"""`predict`. Options named as the client's keywords reach it through `given`."""
+"""`predict`."""
 
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 from typer import Argument, Option
 
 from locallogit.cli import session
-from locallogit.cli.session import ApiKey, ConfLevel, Interval, Json, Model, Threshold, Url, connected, given
+from locallogit.cli.session import Given, Json, Model, calls_service
 from locallogit.cli.terminal import note, progress_bar, warn, write_file
+from locallogit.cli.views import show_predictions
+from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.predictions import PredictOptions
+
+if TYPE_CHECKING:
+    from locallogit.client import Client
 
 LARGEST_QUICK_FILE = 2**16  # in bytes; a job would store the rows, and for so few it has no progress to show
 
 
+@calls_service(PredictOptions, ReadOptions)
 def predict(
-    context: typer.Context,
+    client: "Client",
+    options: Given,
     model: Model,
     data: Annotated[list[str], Argument(help="COLUMN=VALUE for each column, or a file, or -, or a dataset's id.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Write a .csv, .parquet or .json file.")] = None,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     as_json: Json = False,
-    conf_level: ConfLevel = None,
-    interval: Interval = None,
-    threshold: Threshold = None,
-    explain: Annotated[bool | None, Option("--explain", help="Add each column's odds ratio at the row.")] = None,
-    format: session.Format = None,
-    delimiter: session.Delimiter = None,
-    decimal: session.Decimal = None,
-    encoding: session.Encoding = None,
-    header: session.Header = None,
-    missing: session.Missing = None,
-    missing_in: session.MissingIn = None,
-    not_missing: session.NotMissing = None,
-    skip: session.Skip = None,
-    sheet: session.Sheet = None,
-    types: session.Types = None,
-    date_format: session.DateFormat = None,
-    case: session.Case = None,
-    url: Url = None,
-    api_key: ApiKey = None,
 ) -> None:
     """Give a probability and its interval for each row.
 
     For example: locallogit predict pima-local age=45 bmi=27
     """
-    from locallogit.cli.views import show_predictions
     from locallogit.client.batch_warnings import warnings_in
     from locallogit.client.calls import AnswerFormat
-    from locallogit.client.keywords import Predicting
 
     if as_csv + as_json + (output is not None) > 1:
         raise typer.BadParameter("give only one of --output, --csv and --json.")
     answer: AnswerFormat = "csv" if as_csv else "json"
     if output:
         answer = session.suffix_of(output, get_args(AnswerFormat))
-    with connected(context) as client:
-        queries = _queries(data)
-        if output and isinstance(queries, Path) and output.exists() and output.samefile(queries):
-            raise typer.BadParameter("that is the input, which the answers would replace.", param_hint="--output")
-        with progress_bar("Predicting") if _may_be_long(queries) else nullcontext() as progress:
-            content = client.predict_bytes(model, queries, answer, progress=progress, **given(context, Predicting))
-        if output:
-            output.write_bytes(content)
-            if sys.stderr.isatty():
-                note(f"Wrote {output}.")
-        elif as_csv or as_json:
-            write_file(content + b"\n" * as_json)
-        else:
-            show_predictions(content)
-        if not as_json:
-            warn(warnings_in(content, answer))
+    queries = _queries(data)
+    if output and isinstance(queries, Path) and output.exists() and output.samefile(queries):
+        raise typer.BadParameter("that is the input, which the answers would replace.", param_hint="--output")
+    with progress_bar("Predicting") if _may_be_long(queries) else nullcontext() as progress:
+        content = client.predict_bytes(model, queries, answer, progress=progress, **options)
+    if output:
+        output.write_bytes(content)
+        if sys.stderr.isatty():
+            note(f"Wrote {output}.")
+    elif as_csv or as_json:
+        write_file(content + b"\n" * as_json)
+    else:
+        show_predictions(content)
+    if not as_json:
+        warn(warnings_in(content, answer))
 
 
 def _queries(words: list[str]) -> dict[str, str] | str | Path | bytes:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from locallogit.cli.layout import between, p_value, percent, show
 from locallogit.cli.terminal import figure, say, table
-from locallogit.cli.views import between, p_value, percent
 from locallogit.schemas.evaluation import Comparison, Evaluation
 
 SCORES = ("log_loss", "brier", "auc")
 
 
+@show.register
 def show_evaluation(answer: Evaluation) -> None:
     level, null, counts, calibration = (
         percent(answer.conf_level),

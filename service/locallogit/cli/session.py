@@ -3,15 +3,18 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from locallogit.cli.flags import as_flag, value_of
 from locallogit.cli.terminal import REFUSED, UNAVAILABLE, fail, progress_bar, warn
+from locallogit.schemas.options import options_of
 
 if TYPE_CHECKING:
     from locallogit.client import Client
@@ -21,37 +24,46 @@ ApiKey = Annotated[str | None, Option(help="By default LOCALLOGIT_API_KEY, which
 Json = Annotated[bool, Option("--json", help="Print the service's answer as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only the id.")]
 Model = Annotated[str, Argument(help="A model's id or alias.")]
-ConfLevel = Annotated[float | None, Option(help="Of the intervals; 0.95 by default.")]
-Threshold = Annotated[float | None, Option(help="The class is the event where the probability is above this.")]
-Interval = Annotated[str | None, Option(help="wald, bias_corrected, sandwich, information or quasibinomial.")]
-Folds = Annotated[int | None, Option(help="Of the cross-validation; 10 by default.")]
-Repeats = Annotated[int | None, Option(help="Of the whole cross-validation, with new folds.")]
-Seed = Annotated[int | None, Option(help="Of the random folds.")]
+HeldOut = Annotated[str | None, Option("--on", help="Use this dataset, or this file, which is not kept.")]
+Given = dict[str, Any]
+Command = Callable[..., None]
 
-# How to read a file.
-Format = Annotated[str | None, Option(help="csv, json, jsonl, parquet or xlsx; by default from the file.")]
-Delimiter = Annotated[str | None, Option(help="One character, or tab or space.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, . or ,")]
-Encoding = Annotated[str | None, Option(help="Such as latin-2.")]
-Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the file has a row of names.")]
-Missing = Annotated[list[str] | None, Option(help="Another spelling of a missing value. Repeatable.")]
-MissingIn = Annotated[list[str] | None, Option(help="COLUMN:CODE, a missing value in one column. Repeatable.")]
-NotMissing = Annotated[list[str] | None, Option(help="A spelling such as NA that is a level. Repeatable.")]
-Skip = Annotated[int | None, Option(help="Lines to leave out at the top of the file.")]
-Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.")]
-Types = Annotated[list[str] | None, Option(help="COLUMN:TYPE, of number, boolean, category or date. Repeatable.")]
-DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y.")]
-Case = Annotated[Literal["merge", "keep"] | None, Option(help="For levels that differ only in case.")]
+
+def calls_service(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command a connected `client` and, if it has `shapes`, a flag for each of their `options`.
+
+    The command's own parameters win over options of the same name, and a `dataset_id` becomes --on.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = {name: each for name, each in signature(command).parameters.items() if name not in ("client", "options")}
+        options = {name: each for name, each in options_of(*shapes).items() if name not in {*own, *leave_out}}
+        added = {"held_out": HeldOut} if options.pop("dataset_id", None) else {}
+        added |= {"url": Url, "api_key": ApiKey}
+
+        def run(url: str | None, api_key: str | None, held_out: str | None = None, **given: Any) -> None:
+            arguments = {name: given.pop(name) for name in own}
+            chosen = {name: value_of(options[name], value) for name, value in given.items() if value not in (None, [])}
+            with _connected(url, api_key, arguments.get("as_json", False)) as client, ExitStack() as uploads:
+                if held_out is not None:
+                    chosen["dataset_id"] = uploads.enter_context(dataset_for(client, held_out))
+                command(client, **arguments, **({"options": chosen} if shapes else {}))
+
+        shared = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=added[name]) for name in added]
+        vars(run)["__signature__"] = Signature([*own.values(), *map(as_flag, options.values()), *shared])
+        run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}
+        return run
+
+    return decorate
 
 
 @contextmanager
-def connected(context: typer.Context) -> Iterator["Client"]:
+def _connected(url: str | None, api_key: str | None, as_json: bool) -> Iterator["Client"]:
     from locallogit.client import Client, ServiceError, ServiceWarning, Unauthorized, Unavailable
 
-    as_json = context.params.get("as_json", False)
     warnings.simplefilter("ignore", ServiceWarning)  # each command prints its own
     try:
-        with Client(context.params["url"], context.params["api_key"]) as client:
+        with Client(url, api_key) as client:
             yield client
     except ServiceError as error:
         hint = error.hint and re.sub(r"\?(cascade|force)=true", r"--\1", error.hint)
@@ -66,12 +78,6 @@ def connected(context: typer.Context) -> Iterator["Client"]:
     except OSError as error:
         action = f"open {error.filename}" if error.filename else "read or write"
         fail("file_error", f"Cannot {action}: {error.strerror}.", None, as_json)
-
-
-def given(context: typer.Context, keywords: type, **converted: object) -> Any:
-    """Those of the command's options that the user gave and that `keywords`, a TypedDict of the client, names."""
-    options: Mapping[str, object] = context.params | converted
-    return {name: options[name] for name in keywords.__annotations__ if options.get(name) not in (None, (), [], {})}
 
 
 def file_named(name: str) -> Path | bytes:

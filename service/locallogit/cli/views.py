@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from locallogit.cli.layout import between, p_value, percent, show, show_records
 from locallogit.cli.terminal import Figure, figure, note, say, table
-from locallogit.client import Client
 from locallogit.schemas.aliases import Alias
 from locallogit.schemas.datasets import ColumnSummary, Dataset
 from locallogit.schemas.inference import CoefficientTable
 from locallogit.schemas.jobs import Job
-from locallogit.schemas.kinds.global_ import Coefficient, FitSummary
+from locallogit.schemas.kinds.global_ import FitSummary
 from locallogit.schemas.kinds.local import Candidate, Selection
 from locallogit.schemas.kinds.shared import Ridge, Weights
 from locallogit.schemas.models import FittedModel, InputColumn, ModelSchema
@@ -37,18 +37,7 @@ MEANINGS = {
 }
 
 
-def percent(level: float) -> str:
-    return f"{100 * level:.6g}%"
-
-
-def between(low: float | None, high: float | None, written: Callable[[float | None], str] = figure) -> str:
-    return "-" if low is None and high is None else f"{written(low)} to {written(high)}"
-
-
-def p_value(value: float | None) -> Figure:
-    return Figure("<1e-16") if value is not None and value < 1e-16 else figure(value, 3)
-
-
+@show.register
 def show_dataset(dataset: Dataset) -> None:
     label = f" ({dataset.name})" if dataset.name else ""
     say(f"Dataset {dataset.id}{label}: {dataset.rows:,} rows, {len(dataset.columns):,} columns", "")
@@ -56,6 +45,7 @@ def show_dataset(dataset: Dataset) -> None:
     table(["column", "type", "missing", "values"], rows)
 
 
+@show.register
 def show_model(model: FittedModel) -> None:
     label = f" ({model.name})" if model.name else ""
     say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
@@ -65,10 +55,10 @@ def show_model(model: FittedModel) -> None:
     settings["typical half-width"] = "" if settings["bandwidth"] else _setting(getattr(model, "typical_window", None))
     if shown := [f"{label} {text}" for label, text in settings.items() if text]:
         say(f"With {'; '.join(shown)}")
-    for name, show in SECTIONS.items():  # each kind has some of them
+    for name, show_section in SECTIONS.items():  # each kind has some of them
         if section := getattr(model, name, None):
             say("")
-            show(section)
+            show_section(section)
 
 
 def _setting(value: object) -> str:
@@ -84,16 +74,6 @@ def _setting(value: object) -> str:
         case list():
             return ", ".join(value)
     return str(value)
-
-
-def _show_estimates(coefficients: list[Coefficient]) -> None:
-    table(
-        ["term", "estimate", "std_error", "statistic", "p_value"],
-        [
-            [row.term, figure(row.estimate), figure(row.std_error), figure(row.statistic), p_value(row.p_value)]
-            for row in coefficients
-        ],
-    )
 
 
 def _show_summary(summary: FitSummary) -> None:
@@ -118,7 +98,7 @@ def _show_selection(selection: Selection) -> None:
 
 
 SECTIONS: dict[str, Callable[[Any], None]] = {
-    "coefficients": _show_estimates,
+    "coefficients": show_records,
     "summary": _show_summary,
     "selection": _show_selection,
 }
@@ -129,6 +109,7 @@ def show_inputs(schema: ModelSchema) -> None:
     table(["input", "type", "values"], [[column.name, column.type, _values(column)] for column in schema.columns])
 
 
+@show.register
 def show_coefficients(answer: CoefficientTable) -> None:
     table(
         ["term", "estimate", "std_error", "p_value", "odds_ratio", f"{percent(answer.conf_level)} ({answer.method})"],
@@ -181,6 +162,7 @@ def _first_rows(content: bytes) -> PredictionList:
     return PredictionList.model_validate(document | {"predictions": whole[:ROWS_ON_A_TERMINAL]})
 
 
+@show.register
 def show_job(job: Job) -> None:
     say(f"Job {job.id}: {job.kind}, {job.status}, {job.progress:.0%} done")
     if job.result_url:
@@ -189,38 +171,26 @@ def show_job(job: Job) -> None:
         say(" ".join(filter(None, (job.error.detail, job.error.hint))))
 
 
-def _list_datasets(_: Client, datasets: list[Dataset]) -> Listing:
-    return ["id", "created", "rows", "columns", "name"], [
-        [each.id, _time(each.created_at), figure(each.rows), figure(len(each.columns)), each.name or ""]
-        for each in datasets
-    ]
-
-
-def _list_models(client: Client, models: list[FittedModel]) -> Listing:
+def listing(what: str, items: list[Any], aliases: Callable[[], list[Alias]]) -> Listing:
+    match what:
+        case "datasets":
+            return ["id", "created", "rows", "columns", "name"], [
+                [each.id, _time(each.created_at), figure(each.rows), figure(len(each.columns)), each.name or ""]
+                for each in items
+            ]
+        case "aliases":
+            return ["alias", "model", "updated"], [[each.name, each.model_id, _time(each.updated_at)] for each in items]
+        case "jobs":
+            return ["id", "created", "kind", "status", "done"], [
+                [each.id, _time(each.created_at), each.kind, each.status, Figure(f"{each.progress:.0%}")]
+                for each in items
+            ]
     names: dict[str, list[str]] = {}
-    for alias in client.aliases():
+    for alias in aliases():
         names.setdefault(alias.model_id, []).append(alias.name)
     return ["id", "kind", "rows", "aliases", "formula"], [
-        [each.id, each.kind, figure(each.rows_used), ", ".join(names.get(each.id, ())), each.formula] for each in models
+        [each.id, each.kind, figure(each.rows_used), ", ".join(names.get(each.id, ())), each.formula] for each in items
     ]
-
-
-def _list_aliases(_: Client, aliases: list[Alias]) -> Listing:
-    return ["alias", "model", "updated"], [[each.name, each.model_id, _time(each.updated_at)] for each in aliases]
-
-
-def _list_jobs(_: Client, jobs: list[Job]) -> Listing:
-    return ["id", "created", "kind", "status", "done"], [
-        [each.id, _time(each.created_at), each.kind, each.status, Figure(f"{each.progress:.0%}")] for each in jobs
-    ]
-
-
-LISTINGS: Mapping[str, Callable[[Client, Any], Listing]] = {
-    "datasets": _list_datasets,
-    "models": _list_models,
-    "aliases": _list_aliases,
-    "jobs": _list_jobs,
-}
 
 
 def _probability(value: float | None) -> Figure:

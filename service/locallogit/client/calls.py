@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from types import UnionType
-from typing import TYPE_CHECKING, Literal, Self, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
@@ -13,24 +13,26 @@ import httpx
 from locallogit.client.batch_warnings import warnings_in
 from locallogit.client.connection import Connection, Progress, Request, Shape, parse
 from locallogit.client.errors import InvalidInput, ServiceWarning
-from locallogit.client.keywords import Evaluating, Fitting, Plotting, Predicting, Reading, Scoring, Varying
+from locallogit.client.signatures import documented, keywords_of, signature_of
 from locallogit.client.sources import File, Frame, Queries, opened, with_queries
 from locallogit.client.values import to_json
 from locallogit.schemas.aliases import Alias
-from locallogit.schemas.common import Cell, Health, Item, Notice, Page
-from locallogit.schemas.datasets import Dataset
+from locallogit.schemas.analyses import ANALYSES, Analysis
+from locallogit.schemas.common import Cell, Health, Item, Notice, Page, RowPaging
+from locallogit.schemas.datasets import Dataset, ReadOptions, UploadOptions
 from locallogit.schemas.evaluation import Comparison, Evaluation
-from locallogit.schemas.inference import CoefficientTable, IntervalMethod, ResidualRow, ResidualType, TermTests
+from locallogit.schemas.inference import CoefficientTable, ResidualRow, TermTests
 from locallogit.schemas.jobs import Job
-from locallogit.schemas.models import FittedModel, ModelSchema
-from locallogit.schemas.plots import PlotFormat, PlotName
-from locallogit.schemas.predictions import Effects, PredictionList
+from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
+from locallogit.schemas.options import options_of
+from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
+from locallogit.schemas.predictions import Effects, PredictionList, PredictOptions
 
 if TYPE_CHECKING:
     import pyarrow
 
 SameFrame = TypeVar("SameFrame", bound=Frame)
-Warned = TypeVar("Warned", Dataset, FittedModel, Evaluation, Comparison, CoefficientTable, TermTests, PredictionList)
+Answer = TypeVar("Answer")
 AnswerFormat = Literal["json", "csv", "parquet"]
 ModelName = FittedModel | str  # a model, its id or an alias
 
@@ -75,17 +77,11 @@ class Client:
 
     # Datasets
 
-    def upload(
-        self,
-        data: File | Frame,
-        *,
-        name: str | None = None,
-        progress: Progress | None = None,
-        **options: Unpack[Reading],
-    ) -> Dataset:
+    @keywords_of(UploadOptions)
+    def upload(self, data: File | Frame, *, progress: Progress | None = None, **options: Any) -> Dataset:
         """Store a file, by its path or its bytes, or a data frame. `progress` follows the bytes sent."""
         with opened(data) as file:
-            request = Request("POST", "/v1/datasets", {"name": name, **options}, file=file, creates=True)
+            request = Request("POST", "/v1/datasets", options, file=file, creates=True)
             return _warn(parse(Dataset, self._connection.send(request, sent=progress)))
 
     def dataset(self, dataset_id: str) -> Dataset:
@@ -105,9 +101,11 @@ class Client:
 
     # Models
 
+    @keywords_of(FitRequest, leave_out=["dataset_id"])
     def fit(
-        self, dataset: Dataset | str, formula: str, *, progress: Progress | None = None, **options: Unpack[Fitting]
+        self, dataset: Dataset | str, formula: str, *, progress: Progress | None = None, **options: Any
     ) -> FittedModel:
+        """Fit a model to a dataset, and store it."""
         body = to_json({"dataset_id": _id(dataset), "formula": formula, **options})
         request = Request("POST", "/v1/models", json=body, creates=True)
         model: FittedModel = parse(FittedModel, self._connection.perform(request, progress))
@@ -130,29 +128,33 @@ class Client:
 
     # Predictions
 
+    @keywords_of(PredictOptions, ReadOptions)
     def predict(
-        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Unpack[Predicting]
+        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Any
     ) -> PredictionList:
         """An answer for each row, in order. `data` is a row, rows, a frame, a file's path or bytes, or a dataset."""
         with self._prediction(model, data, "json", options) as request:
             return _warn(parse(PredictionList, self._connection.perform(request, progress)))
 
+    @keywords_of(PredictOptions, ReadOptions)
     def predict_frame(
-        self, model: ModelName, frame: SameFrame, *, progress: Progress | None = None, **options: Unpack[Predicting]
+        self, model: ModelName, frame: SameFrame, *, progress: Progress | None = None, **options: Any
     ) -> SameFrame:
         """The answers in the same kind of frame, and for pandas under the same index."""
         from locallogit.client.frames import frame_like
 
         return cast(SameFrame, frame_like(frame, self.predict_arrow(model, frame, progress=progress, **options)))
 
+    @keywords_of(PredictOptions, ReadOptions)
     def predict_arrow(
-        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Unpack[Predicting]
+        self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Any
     ) -> "pyarrow.Table":
         """The answers as columns, which for many rows is much faster than `predict`."""
         from locallogit.client.frames import from_parquet
 
         return from_parquet(self.predict_bytes(model, data, "parquet", progress=progress, **options))
 
+    @keywords_of(PredictOptions, ReadOptions)
     def predict_bytes(
         self,
         model: ModelName,
@@ -160,7 +162,7 @@ class Client:
         answer: AnswerFormat,
         *,
         progress: Progress | None = None,
-        **options: Unpack[Predicting],
+        **options: Any,
     ) -> bytes:
         """The answers as the content of a JSON, CSV or Parquet file."""
         with self._prediction(model, data, answer, options) as request:
@@ -168,44 +170,18 @@ class Client:
         _warn_of(warnings_in(content, answer))
         return content
 
-    def effects(self, model: ModelName, vary: str | Sequence[str], **options: Unpack[Varying]) -> Effects:
-        """Predictions on a grid over one or two columns."""
-        body = to_json({"vary": [vary] if isinstance(vary, str) else vary, **options})
-        return parse(Effects, self._connection.send(Request("POST", f"{_path('models', model)}/effects", json=body)))
+    # Each analysis gets its method below. These lines only tell editors the answer's type.
 
-    # Inference and evaluation
+    coefficients: Callable[..., CoefficientTable]
+    tests: Callable[..., TermTests]
+    residuals: Callable[..., list[ResidualRow]]
+    effects: Callable[..., Effects]
+    evaluate: Callable[..., Evaluation]
+    compare: Callable[..., Comparison]
 
-    def coefficients(
-        self, model: ModelName, *, conf_level: float | None = None, method: IntervalMethod | None = None
-    ) -> CoefficientTable:
-        """A global model's coefficients and odds ratios, with their intervals."""
-        path = f"{_path('models', model)}/coefficients"
-        return _warn(self._get(CoefficientTable, path, conf_level=conf_level, method=method))
-
-    def tests(self, model: ModelName) -> TermTests:
-        """A test of each term of a global model."""
-        return _warn(self._get(TermTests, f"{_path('models', model)}/tests"))
-
-    def residuals(self, model: ModelName, type: ResidualType = "deviance") -> list[ResidualRow]:
-        return list(self._pages(Page[ResidualRow], f"{_path('models', model)}/residuals", type=type, limit=100_000))
-
-    def evaluate(
-        self, model: ModelName, *, progress: Progress | None = None, **options: Unpack[Evaluating]
-    ) -> Evaluation:
-        """Scores by cross-validation, on a held-out `dataset_id`, or `in_sample`."""
-        request = Request("POST", f"{_path('models', model)}/evaluate", json=to_json(options))
-        return _warn(parse(Evaluation, self._connection.perform(request, progress)))
-
-    def compare(
-        self, models: Iterable[ModelName], *, progress: Progress | None = None, **options: Unpack[Scoring]
-    ) -> Comparison:
-        """Scores on the same rows and folds, and their paired differences. Put the baseline first."""
-        request = Request("POST", "/v1/comparisons", json=to_json({"model_ids": map(_id, models), **options}))
-        return _warn(parse(Comparison, self._connection.perform(request, progress)))
-
-    def plot(
-        self, model: ModelName, name: PlotName = "effect", format: PlotFormat = "svg", **options: Unpack[Plotting]
-    ) -> bytes:
+    @keywords_of(PlotOptions)
+    def plot(self, model: ModelName, name: PlotName = "effect", format: PlotFormat = "svg", **options: Any) -> bytes:
+        """A picture of the model. `at` may be a mapping, and a list may be given as its only item."""
         path = f"{_path('models', model)}/plots/{_segment(f'{name}.{format}')}"
         return self._connection.send(Request("GET", path, options)).content
 
@@ -239,12 +215,30 @@ class Client:
     def _get(self, shape: type[Shape] | UnionType, path: str, **query: object) -> Shape:
         return parse(shape, self._connection.send(Request("GET", path, query)))
 
-    def _pages(self, shape: type[Page[Item]], path: str, limit: int = 1000, **query: object) -> Iterator[Item]:
-        page = self._get(shape, path, limit=limit, **query)
-        yield from page.items
-        while page.next is not None:
-            page = self._get(shape, path, limit=limit, cursor=page.next, **query)
+    def _pages(
+        self, shape: type[Page[Item]], path: str, progress: Progress | None = None, limit: int = 1000, **query: object
+    ) -> Iterator[Item]:
+        while True:
+            page = parse(shape, self._connection.perform(Request("GET", path, {**query, "limit": limit}), progress))
             yield from page.items
+            if page.next is None:
+                return
+            query["cursor"] = page.next
+
+    def _analyse(self, analysis: Analysis, models: Any, progress: Progress | None, options: dict[str, Any]) -> Any:
+        for name, option in options_of(analysis.request).items():
+            if option.is_list and isinstance(options.get(name), str):
+                options[name] = [options[name]]
+        if not analysis.is_of_one_model:
+            options["model_ids"] = map(_id, models)
+        path = analysis.collection or f"{_path('models', models)}/{analysis.name}"
+        if issubclass(analysis.request, RowPaging):
+            return list(self._pages(analysis.answer, path, progress, limit=100_000, **options))
+        request = Request("POST", path, json=to_json(options), creates=analysis.stores_model)
+        response = self._connection.perform(
+            Request("GET", path, options) if analysis.method == "GET" else request, progress
+        )
+        return response.text if analysis.is_page else parse(analysis.answer, response)
 
     def _prediction(
         self, model: ModelName, data: Queries, answer: AnswerFormat, options: Mapping[str, object]
@@ -267,11 +261,32 @@ def _segment(name: str) -> str:
     return quote(name, safe="", errors="replace")
 
 
-def _warn(answer: Warned) -> Warned:
-    _warn_of(answer.warnings, stacklevel=4)
+def _warn(answer: Answer) -> Answer:
+    _warn_of(getattr(answer, "warnings", ()), stacklevel=4)
     return answer
 
 
 def _warn_of(notices: Iterable[Notice], stacklevel: int = 3) -> None:
     for notice in notices:
         warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=stacklevel)
+
+
+def _method_for(analysis: Analysis) -> Callable[..., Any]:
+    signature = signature_of(analysis)
+    first = "model" if analysis.is_of_one_model else "models"
+
+    def method(self: Client, *arguments: Any, progress: Progress | None = None, **options: Any) -> Any:
+        # An unknown option goes to the service, which can suggest the one that was meant.
+        known = {name: value for name, value in options.items() if name in signature.parameters}
+        options |= signature.bind(self, *arguments, **known).arguments
+        del options["self"]
+        return _warn(self._analyse(analysis, options.pop(first), progress, options))
+
+    method.__name__, method.__qualname__ = analysis.name, f"Client.{analysis.name}"
+    method.__doc__ = documented(analysis.summary, signature.parameters, analysis.request)
+    vars(method)["__signature__"] = signature
+    return method
+
+
+for _analysis in ANALYSES.values():
+    setattr(Client, _analysis.name, _method_for(_analysis))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import TASKS, Task
+from locallogit.jobs.tasks import Task, unpack_task
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
@@ -85,7 +85,7 @@ class JobRunner:
             detail = f"The job was started {MAX_ATTEMPTS} times, and each time its worker died before it finished."
             raise Refusal("internal_error", detail, hint="It may need more memory than a worker has.")
         try:
-            TASKS[claim.kind].unpack(self._store.jobs.task(claim)).run_as_job(self._store, claim)
+            unpack_task(claim.kind, self._store.jobs.task(claim)).run_as_job(self._store, claim)
         except (Refusal, Cancelled):
             raise
         except MemoryError:

@@ -5,26 +5,26 @@ import io
 import json
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
-from typing import ClassVar, Literal, Self
+from functools import cache, partial
+from importlib import import_module
+from operator import not_
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
+from locallogit import progress
+from locallogit.analyses.subject import NewModel, Subject
 from locallogit.encoding.encoding import Encoding
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.comparison import compare
 from locallogit.models.doubts import numbers_of, range_notices
-from locallogit.models.evaluation import evaluate
 from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import Predictions, predict, predict_in_parts
-from locallogit.progress import checkpoint
+from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
-from locallogit.schemas.jobs import JobKind
 from locallogit.schemas.models import FitRequest, FittedModel
 from locallogit.schemas.predictions import Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
@@ -52,18 +52,41 @@ READING_WARNINGS = {
 class Task(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    kind: ClassVar[JobKind]
+    kind: str = Field(exclude=True)  # stored in the job's own row
+    model_id: str = Field(default="", exclude_if=not_)  # none for a fit, or for a request with `model_ids`
+    request: Any
 
     @abstractmethod
+    def work(self, store: Store) -> Any:
+        """A `NewModel` if the task stores one, and otherwise its `Result`."""
+
     def run(self, store: Store, key: str | None = None) -> Result:
-        """`key` is the request's Idempotency-Key, which matters only to a task that stores something."""
-
-    @abstractmethod
-    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
-        """The task with ids in place of aliases, which may move while it waits, and the datasets that it reads."""
+        """`key` is the request's Idempotency-Key, which matters only to a task that stores a model."""
+        if not self._stores_model:
+            return cast(Result, self.work(store))
+        model = store.receipts.once(key, self.fingerprint, "model", partial(self._add, store), store.models.describe)
+        return Result(model.model_dump_json().encode(), location=f"/v1/models/{model.id}")
 
     def run_as_job(self, store: Store, claim: Claim) -> None:
-        store.jobs.succeed(claim, self.run(store))
+        if self._stores_model:
+            self._add(store, partial(store.jobs.succeed_with_model, claim))
+        else:
+            store.jobs.succeed(claim, self.work(store))
+
+    def _add(self, store: Store, on_stored: OnStored | None) -> FittedModel:
+        made: NewModel = self.work(store)
+        progress.checkpoint()
+        return store.models.add(made.model, made.dataset_id, made.name, on_stored)
+
+    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
+        """The task with ids in place of aliases, which may move while it waits, and the datasets that it reads."""
+        models = [store.models.describe(name) for name in self._model_names]
+        datasets = {self._dataset_id, *(model.dataset_id for model in models)}
+        ids = [model.id for model in models]
+        if self.model_id:
+            return self.model_copy(update={"model_id": ids[0]}), datasets
+        request = self.request.model_copy(update={"model_ids": ids}) if ids else self.request
+        return self.model_copy(update={"request": request}), datasets
 
     def fingerprint(self) -> str:
         return self.kind + json.dumps(self.model_dump(), sort_keys=True)
@@ -71,77 +94,51 @@ class Task(BaseModel):
     def pack(self) -> memoryview:
         return blobs.pack(self.model_dump(exclude_unset=True), {})
 
-    @classmethod
-    def unpack(cls, data: bytes) -> Self:
-        document, arrays = blobs.unpack(data)
-        if arrays:
-            document["file"]["data"] = arrays["file"].tobytes()
-        return cls.model_validate(document)
+    @property
+    def _stores_model(self) -> bool:
+        return self.kind == "fit" or (self.kind in ANALYSES and ANALYSES[self.kind].stores_model)
+
+    @property
+    def _model_names(self) -> list[str]:
+        return [self.model_id] if self.model_id else getattr(self.request, "model_ids", [])
+
+    @property
+    def _dataset_id(self) -> str | None:
+        return getattr(self.request, "dataset_id", None)
 
 
 class FitTask(Task):
-    kind = "fit"
+    kind: str = Field(default="fit", exclude=True)
     request: FitRequest
 
-    def run(self, store: Store, key: str | None = None) -> Result:
-        model = store.receipts.once(key, self.fingerprint, "model", partial(self._fit, store), store.models.describe)
-        return Result(model.model_dump_json().encode(), location=f"/v1/models/{model.id}")
-
-    def run_as_job(self, store: Store, claim: Claim) -> None:
-        self._fit(store, partial(store.jobs.succeed_with_model, claim))
-
-    def _fit(self, store: Store, on_stored: OnStored | None) -> FittedModel:
+    def work(self, store: Store) -> NewModel:
         request = self.request
         model = fit_model(store.datasets.table(request.dataset_id), request, store.limits)
-        checkpoint()
-        return store.models.add(model, request.dataset_id, request.name, on_stored)
-
-    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
-        return self, {self.request.dataset_id}
+        return NewModel(model, request.dataset_id, request.name)
 
 
-class _ModelTask(Task):
-    model_id: str
-    request: EvaluateRequest | PredictRequest
-
-    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
-        model = store.models.describe(self.model_id)
-        return self.model_copy(update={"model_id": model.id}), {model.dataset_id, self.request.dataset_id}
-
-
-class EvaluateTask(_ModelTask):
-    kind = "evaluate"
-    request: EvaluateRequest
-
-    def run(self, store: Store, key: str | None = None) -> Result:
-        stored = store.models.get(self.model_id)
-        training = store.datasets.table(stored.description.dataset_id)
-        held_out = _held_out(store, self.request.dataset_id)
-        return Result(evaluate(stored.model, training, held_out, self.request, store.limits).model_dump_json().encode())
-
-
-class CompareTask(Task):
-    kind = "compare"
-    request: ComparisonRequest
-
-    def run(self, store: Store, key: str | None = None) -> Result:
-        models = [store.models.get(name) for name in self.request.model_ids]
-        tables = {id: store.datasets.table(id) for id in {stored.description.dataset_id for stored in models}}
-        entries = [(stored.id, stored.model, tables[stored.description.dataset_id]) for stored in models]
-        held_out = _held_out(store, self.request.dataset_id)
-        return Result(compare(entries, held_out, self.request, store.limits).model_dump_json().encode())
-
-    def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
-        models = [store.models.describe(name) for name in self.request.model_ids]
-        request = self.request.model_copy(update={"model_ids": [model.id for model in models]})
-        return self.model_copy(update={"request": request}), {request.dataset_id, *(m.dataset_id for m in models)}
+class AnalysisTask(Task):
+    def work(self, store: Store) -> Any:
+        analysis = ANALYSES[self.kind]
+        models = [store.models.get(name) for name in self._model_names]
+        table = cache(store.datasets.table)  # models of one dataset share one copy, however large
+        held_out = None if self._dataset_id is None else table(self._dataset_id)
+        subjects = [
+            Subject(stored.id, stored.model, partial(table, stored.description.dataset_id), held_out, store.limits)
+            for stored in models
+        ]
+        analyse = import_module(f"locallogit.analyses.{analysis.module}").analyse
+        answer = analyse(subjects[0] if analysis.is_of_one_model else subjects, self.request)
+        if analysis.stores_model:
+            return answer
+        return Result(answer.encode(), "text/html") if analysis.is_page else Result(answer.model_dump_json().encode())
 
 
 class DataFile(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     data: bytes = Field(exclude=True, repr=False)
-    options: ReadOptions
+    options: ReadOptions = Field(default_factory=ReadOptions)
     filename: str | None = None
     content_type: str | None = None
 
@@ -160,14 +157,14 @@ class DataFile(BaseModel):
         )
 
 
-class PredictTask(_ModelTask):
-    kind = "predict"
+class PredictTask(Task):
+    kind: str = Field(default="predict", exclude=True)
     request: PredictRequest
     format: AnswerFormat = "json"
     file: DataFile | None = None
     counts: bool = True
 
-    def run(self, store: Store, key: str | None = None) -> Result:
+    def work(self, store: Store) -> Result:
         self._require_one_source()
         stored = store.models.get(self.model_id)
         model = stored.model
@@ -185,7 +182,8 @@ class PredictTask(_ModelTask):
 
     def _table(self, store: Store, encoding: Encoding) -> Table:
         if self.file:
-            return self.file.read(encoding, store.limits)
+            with progress.part(0, 10):  # or its columns would count as all of the job's progress
+                return self.file.read(encoding, store.limits)
         if self.request.dataset_id is not None:
             return store.datasets.table(self.request.dataset_id)
         return encoding.table_from_rows(self.request.rows or [])
@@ -207,11 +205,14 @@ class PredictTask(_ModelTask):
         return blobs.pack(self.model_dump(exclude_unset=True), arrays)
 
 
-TASKS: dict[JobKind, type[Task]] = {task.kind: task for task in (FitTask, EvaluateTask, CompareTask, PredictTask)}
-
-
-def _held_out(store: Store, dataset_id: str | None) -> Table | None:
-    return None if dataset_id is None else store.datasets.table(dataset_id)
+def unpack_task(kind: str, data: bytes) -> Task:
+    document, arrays = blobs.unpack(data)
+    if kind in ANALYSES:
+        document["request"] = ANALYSES[kind].request(**document["request"])
+        return AnalysisTask(kind=kind, **document)
+    if arrays:
+        document["file"]["data"] = arrays["file"].tobytes()
+    return FitTask(**document) if kind == "fit" else PredictTask(**document)
 
 
 def prediction_header(stored: StoredModel, options: PredictOptions, interval: Interval) -> dict[str, object]:
@@ -236,7 +237,7 @@ def answer_predictions(
     body = io.BytesIO()
     body.write(orjson.dumps({**header, "predictions": []}).removesuffix(b"]}"))
     for start in range(0, rows, JSON_SLICE_ROWS):
-        checkpoint()
+        progress.checkpoint()
         stop = min(start + JSON_SLICE_ROWS, rows)
         body.writelines(
             [orjson.dumps(predictions.records(start, stop, details=counts))[1:-1], b"," if stop < rows else b"]}"]

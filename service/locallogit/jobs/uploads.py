@@ -1,35 +1,28 @@
 """From a file to a stored dataset."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 
+from locallogit.jobs.tasks import DataFile
 from locallogit.progress import checkpoint
-from locallogit.schemas.datasets import Dataset, ReadOptions
+from locallogit.schemas.datasets import Dataset
 from locallogit.store.database import OnStored
 from locallogit.store.store import Store
+from locallogit.threads import start_beside
 
 
-def upload(
-    store: Store,
-    data: bytes,
-    options: ReadOptions,
-    *,
-    name: str | None = None,
-    filename: str | None = None,
-    content_type: str | None = None,
-    key: str | None = None,
-) -> Dataset:
+def upload(store: Store, file: DataFile, *, name: str | None = None, key: str | None = None) -> Dataset:
     from locallogit.tables.reading import read_table
 
-    with ThreadPoolExecutor(1) as beside:
-        sha256 = beside.submit(lambda: hashlib.sha256(data).hexdigest())
+    sha256 = start_beside(lambda data: hashlib.sha256(data).hexdigest(), file.data)
 
-        def request() -> str:
-            return repr((sha256.result(), options, name, filename, content_type))
+    def request() -> str:
+        return repr((sha256.result(), file.options, name, file.filename, file.content_type))
 
-        def make(on_stored: OnStored | None) -> Dataset:
-            table = read_table(data, options, store.limits, filename=filename, content_type=content_type)
-            checkpoint()
-            return store.datasets.add(table, name, sha256.result(), on_stored)
+    def make(on_stored: OnStored | None) -> Dataset:
+        table = read_table(
+            file.data, file.options, store.limits, filename=file.filename, content_type=file.content_type
+        )
+        checkpoint()
+        return store.datasets.add(table, name, sha256.result(), on_stored)
 
-        return store.receipts.once(key, request, "dataset", make, store.datasets.describe)
+    return store.receipts.once(key, request, "dataset", make, store.datasets.describe)

@@ -69,7 +69,7 @@ class Model(ABC):
 
     @abstractmethod
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        """Whether `estimate` should take well under a millisecond. If it then needs longer, it passes a checkpoint."""
+        """Whether `estimate` is sure to take well under a millisecond, and so may run on the event loop."""
 
     @abstractmethod
     def state(self) -> ModelState: ...

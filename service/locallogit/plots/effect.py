@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from locallogit import progress
+from locallogit.analyses.effects import Axis, Grid, preview
 from locallogit.arrays import Floats
 from locallogit.encoding.observing import observe
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import totals_by
 from locallogit.errors import Refusal
-from locallogit.models.effects import Axis, Grid, preview
 from locallogit.models.kinds import fit_baseline
 from locallogit.models.prediction import Predictions
 from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded

@@ -11,12 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from locallogit.analyses.effects import Axis, Grid, is_continuous
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.models.effects import Axis, Grid, is_continuous
 from locallogit.plots.canvas import Subject
 from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
 from locallogit.schemas.predictions import EffectsRequest

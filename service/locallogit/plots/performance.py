@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from locallogit.analyses.evaluation import calibration, confusion, roc, subgroups
+from locallogit.analyses.scoring import Forecast, score
 from locallogit.errors import Refusal
-from locallogit.models.evaluation import calibration, confusion, roc, subgroups
-from locallogit.models.scoring import Forecast, score
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
 from locallogit.plots.labels import equation, event_label, percent, shorten
 from locallogit.schemas.evaluation import Accuracy, Calibration

@@ -3,14 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from locallogit.analyses.effects import input_named
+from locallogit.analyses.residuals import residuals
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
 from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
-from locallogit.models.effects import input_named
-from locallogit.models.residuals import residuals
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
 from locallogit.plots.grids import padded_range, positions, space_dates
 from locallogit.plots.labels import event_label, wrap

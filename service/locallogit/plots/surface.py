@@ -10,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import binary_dilation, gaussian_filter
 
 from locallogit import progress
+from locallogit.analyses.effects import Grid, preview
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.encoding.observing import observe
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.models.effects import Grid, preview
 from locallogit.plots.canvas import INK, Drawing, Legend, Panels, Subject
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
 from locallogit.plots.labels import event_label, wrap

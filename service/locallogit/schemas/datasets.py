@@ -29,6 +29,10 @@ class ReadOptions(Options):
     case: Literal["merge", "keep"] | None = Field(default=None, description="For levels that differ only in case")
 
 
+class UploadOptions(ReadOptions):
+    name: str | None = Field(default=None, max_length=200, description="A label for people")
+
+
 class ColumnSummary(Answer):
     name: str
     type: ColumnType

@@ -29,7 +29,7 @@ class BasisOptions(Options):
 
     dataset_id: str | None = Field(default=None, description="Score this held-out dataset")
     in_sample: bool = Field(default=False, description="Score the training rows with the model as it stands")
-    folds: int = Field(default=10, ge=2, le=1000)
+    folds: int = Field(default=10, ge=2, le=1000, description="Of the cross-validation")
     repeats: int = Field(default=1, ge=1, le=100, description="Of the whole cross-validation, with new folds")
     seed: Seed = 0
     conf_level: ConfidenceLevel = 0.95

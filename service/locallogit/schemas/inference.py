@@ -4,11 +4,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from locallogit.schemas.common import Answer, Notice, Page
+from locallogit.schemas.common import Answer, ConfidenceLevel, Notice, Options, Page, RowPaging
 from locallogit.schemas.kinds.global_ import Coefficient
 
 IntervalMethod = Literal["profile", "wald"]
 ResidualType = Literal["deviance", "pearson", "response"]
+
+
+class CoefficientsRequest(Options):
+    conf_level: ConfidenceLevel = 0.95
+    method: IntervalMethod | None = Field(default=None, description="`profile` wherever a likelihood applies")
+
+
+class ResidualsRequest(RowPaging):
+    type: ResidualType = "deviance"
 
 
 class CoefficientInterval(Coefficient):

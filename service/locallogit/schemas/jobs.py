@@ -7,13 +7,12 @@ from pydantic import Field
 
 from locallogit.schemas.common import Answer, Problem
 
-JobKind = Literal["fit", "evaluate", "compare", "predict"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Job(Answer):
     id: str
-    kind: JobKind
+    kind: str = Field(description="`fit`, `predict`, or an analysis such as `evaluate` or `compare`")
     status: JobStatus
     progress: float = Field(description="From 0 to 1")
     attempts: int = Field(description="More than one if a worker died while running it")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, get_args
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import ConfigDict, Discriminator, Field, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
 
 from locallogit.schemas.common import Answer
 from locallogit.schemas.datasets import ColumnType
@@ -38,7 +38,7 @@ def _read_request(given: object, as_union: ValidatorFunctionWrapHandler) -> obje
     return as_union(options | {"kind": kind})
 
 
-FitRequest = Annotated[AnyRequest, Field(discriminator="kind"), WrapValidator(_read_request)]
+FitRequest = Annotated[AnyRequest, Discriminator("kind"), WrapValidator(_read_request)]
 _fitted_model = TypeAdapter[FittedModel](FittedModel, config=ConfigDict(defer_build=True))
 read_fitted_model = _fitted_model.validate_json
 

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from locallogit.errors import Refusal
 from locallogit.progress import Cancelled
 from locallogit.schemas.common import Page, Problem
-from locallogit.schemas.jobs import Job, JobKind
+from locallogit.schemas.jobs import Job
 from locallogit.settings import Settings
 from locallogit.store import blobs
 from locallogit.store.database import OnStored, take_turn
@@ -38,7 +38,7 @@ class Result:
 @dataclass(frozen=True, slots=True)
 class Claim:
     job_id: str
-    kind: JobKind
+    kind: str
     token: str
     attempt: int
 
@@ -58,7 +58,7 @@ class Jobs:
         self._now = mirror.database.now
         self._unexpired = select(jobs).where(jobs.c.expires_at.is_(None) | (jobs.c.expires_at > self._now))
 
-    def add(self, kind: JobKind, task: blobs.Bytes, dataset_ids: Collection[str], on_stored: OnStored | None) -> Job:
+    def add(self, kind: str, task: blobs.Bytes, dataset_ids: Collection[str], on_stored: OnStored | None) -> Job:
         id = new_id(jobs)
         row = {"id": id, "kind": kind, "status": "queued", "progress": 0, "attempts": 0, "created_at": self._now}
         with self._mirror.writing() as connection:

@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
 from itertools import islice
 from typing import get_args
@@ -12,7 +10,6 @@ from typing import get_args
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from locallogit import progress
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
@@ -26,6 +23,7 @@ from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import quoted, tidy
 from locallogit.tables.table import Table
+from locallogit.threads import map_in_threads
 
 _FORMAT_OF_SUFFIX: dict[str, FileFormat] = {
     "csv": "csv",
@@ -243,16 +241,9 @@ def _type_columns(sheet: Sheet, readers: list[ColumnReader]) -> Table:
     sheet.columns.clear()  # so that each column's cells are freed once they are typed
 
     def read(index: int) -> None:
-        progress.checkpoint()
         readers[index].read(pending.pop(index))
 
-    if rows < _THREADED_ROWS:
-        for index in range(len(readers)):
-            read(index)
-    else:
-        context = copy_context()
-        with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-            list(pool.map(lambda index: context.copy().run(read, index), range(len(readers))))
+    map_in_threads(read, range(len(readers)), parallel=rows >= _THREADED_ROWS)
     if rows * len(readers) >= _RELEASED_CELLS:
         pa.default_memory_pool().release_unused()
     marks = set(sheet.decimal_marks).union(*(reader.decimal_marks for reader in readers))

@@ -1,13 +1,13 @@
 """Results as files."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import orjson
 import pyarrow as pa
 
 from locallogit.schemas.common import Notice
+from locallogit.threads import start_beside
 
 # A spreadsheet runs a cell that starts with one of these. A plain signed number is harmless, and stays as it is.
 _FORMULA = r"^[\s\p{Z}]*[=+\-@＝＋－＠]|^[\t\r\n]"
@@ -61,12 +61,14 @@ def write_parquet(parts: Iterator[pa.Table], warnings: Sequence[Notice] = ()) ->
 def _write(parts: Iterator[pa.Table], start: Callable[[pa.NativeFile, pa.Schema], Any]) -> memoryview:
     """Each part is written while the next is being made. There is at least one."""
     sink, first = pa.BufferOutputStream(), next(parts)
-    with start(sink, first.schema) as writer, ThreadPoolExecutor(1) as beside:
-        writing = beside.submit(writer.write_table, first)
-        for part in parts:
+    with start(sink, first.schema) as writer:
+        writing = start_beside(writer.write_table, first)
+        try:
+            for part in parts:
+                writing.result()
+                writing = start_beside(writer.write_table, part)
+        finally:  # the writer must not close under its thread
             writing.result()
-            writing = beside.submit(writer.write_table, part)
-        writing.result()
     return memoryview(sink.getvalue()).cast("B")
 
 

@@ -1,24 +1,22 @@
 """Datasets."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from pydantic import Field
 
-from locallogit.api.call import PlainCall, QueryCall, json_response
-from locallogit.api.files import sent_file
-from locallogit.api.openapi import takes
-from locallogit.api.options import from_text
+from locallogit.api.bodies import receive_body
+from locallogit.api.description import FILE_CONTENT, IDEMPOTENCY_KEY, reads
+from locallogit.api.forms import sent_file
+from locallogit.api.request import ServiceRequest, json_response
+from locallogit.api.routing import InQuery, strict_router
 from locallogit.jobs.uploads import upload
 from locallogit.schemas.common import Cell, Force, Page, Paging, RowPaging
-from locallogit.schemas.datasets import Dataset, ReadOptions
+from locallogit.schemas.datasets import Dataset, UploadOptions
 from locallogit.tables.summary import records
 
-router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+router = strict_router("/v1/datasets", "Datasets")
 
 MAX_CELLS_A_PAGE = 1_000_000
-
-
-class UploadOptions(ReadOptions):
-    name: str | None = Field(default=None, max_length=200, description="A label for people")
+UPLOAD = reads(FILE_CONTENT) | {"parameters": [IDEMPOTENCY_KEY]}
 
 
 class DeleteOptions(Force):
@@ -29,62 +27,43 @@ class RowPage(Page[dict[str, Cell]]):
     """Rows as they were read, by column name."""
 
 
-@router.post("", status_code=201, response_model=Dataset)
-@takes(query=UploadOptions, file=True, idempotent=True)
-async def upload_dataset(call: QueryCall) -> Response:
+@router.post("", status_code=201, response_model=Dataset, openapi_extra=UPLOAD)
+async def upload_dataset(request: ServiceRequest, query: InQuery[UploadOptions]) -> Response:
     """Read and store a table, sent as the body or as the form field `file`. Options may be form fields too."""
-    call.query_options(UploadOptions)  # a misspelt option is refused before the file is sent
-    await call.read_body(is_json=False)
-
-    def store_it() -> Response:
-        file = sent_file(call.take_body(), call.header(b"content-type"))
-        options = from_text(UploadOptions, call.query_fields() + file.fields)
-        dataset = upload(
-            call.store,
-            file.data,
-            ReadOptions(**options.model_dump(exclude={"name"})),
-            name=options.name,
-            filename=file.filename,
-            content_type=file.content_type,
-            key=call.idempotency_key,
-        )
-        return json_response(dataset, 201, {"Location": f"/v1/datasets/{dataset.id}"})
-
-    return await call.run_long(store_it)
+    body = await receive_body(request, is_json=False)
+    file, options = await body.parse(request, lambda data: sent_file(request, data, UploadOptions))
+    del body  # a form holds a second copy of the file
+    key = request.headers.get("idempotency-key") or None
+    dataset = await request.run_long(lambda: upload(request.store, file, name=options.name, key=key))
+    return json_response(dataset, 201, {"Location": f"/v1/datasets/{dataset.id}"})
 
 
 @router.get("", response_model=Page[Dataset])
-@takes(query=Paging)
-async def list_datasets(call: QueryCall) -> Response:
+async def list_datasets(request: ServiceRequest, query: InQuery[Paging]) -> Response:
     """The datasets, newest first."""
-    paging = call.query_options(Paging)
-    return await call.look_up(lambda: call.store.datasets.page(paging.cursor, paging.limit))
+    return await request.look_up(lambda: request.store.datasets.page(query.cursor, query.limit))
 
 
 @router.get("/{dataset_id}", response_model=Dataset)
-async def get_dataset(call: PlainCall, dataset_id: str) -> Response:
+async def get_dataset(request: ServiceRequest, dataset_id: str) -> Response:
     """A dataset's columns, and the warnings from reading it."""
-    return await call.look_up(lambda: call.store.datasets.describe(dataset_id))
+    return await request.look_up(lambda: request.store.datasets.describe(dataset_id))
 
 
 @router.get("/{dataset_id}/rows", response_model=RowPage)
-@takes(query=RowPaging)
-async def get_rows(call: QueryCall, dataset_id: str) -> Response:
+async def get_rows(request: ServiceRequest, dataset_id: str, query: InQuery[RowPaging]) -> Response:
     """The stored rows, in the file's order. A page holds at most a million cells."""
-    paging = call.query_options(RowPaging)
 
     def read() -> RowPage:
-        table = call.store.datasets.table(dataset_id)
-        start, stop, following = paging.window(table.rows, most=MAX_CELLS_A_PAGE // len(table.columns))
+        table = request.store.datasets.table(dataset_id)
+        start, stop, following = query.window(table.rows, most=MAX_CELLS_A_PAGE // len(table.columns))
         return RowPage(items=records(table, start, stop), next=following)
 
-    return await call.look_up(read)
+    return await request.look_up(read)
 
 
 @router.delete("/{dataset_id}", status_code=204)
-@takes(query=DeleteOptions)
-async def delete_dataset(call: QueryCall, dataset_id: str) -> None:
+async def delete_dataset(request: ServiceRequest, dataset_id: str, query: InQuery[DeleteOptions]) -> None:
     """Erase a dataset. If models use it, the answer is `dataset_in_use`, unless `cascade` is set."""
-    options = call.query_options(DeleteOptions)
-    datasets = call.store.datasets
-    await call.run_in_store(lambda: datasets.delete(dataset_id, cascade=options.cascade, force=options.force))
+    datasets = request.store.datasets
+    await request.run_in_store(lambda: datasets.delete(dataset_id, cascade=query.cascade, force=query.force))

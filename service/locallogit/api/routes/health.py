@@ -3,17 +3,18 @@
 from contextlib import suppress
 from typing import get_args
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from locallogit import __version__
-from locallogit.api.call import Call, QueryCall
-from locallogit.api.openapi import gives
+from locallogit.api.description import gives
+from locallogit.api.request import ServiceRequest
+from locallogit.api.routing import strict_router
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Health
 from locallogit.schemas.jobs import JobStatus
 
-router = APIRouter(tags=["Operations"])
+router = strict_router("", "Operations")
 
 
 @router.get("/health")
@@ -23,21 +24,21 @@ async def health() -> Health:
 
 
 @router.get("/ready")
-async def ready(call: QueryCall) -> Health:
+async def ready(request: ServiceRequest) -> Health:
     """Readiness: 200 while the database can be reached, and otherwise 503."""
-    refuse_unless_ready(call)
+    refuse_unless_ready(request)
     return await health()
 
 
-def refuse_unless_ready(call: Call) -> None:
-    if not call.store.available:
+def refuse_unless_ready(request: ServiceRequest) -> None:
+    if not request.store.available:
         raise Refusal("unavailable", "The database cannot be reached.", hint="Cached models still answer.")
 
 
 @router.get("/metrics", response_class=Response, responses=gives("text/plain"))
-async def metrics(call: QueryCall) -> Response:
+async def metrics(request: ServiceRequest) -> Response:
     """Prometheus metrics, summed over the workers."""
-    service = call.service
+    service = request.service
     service.metrics.sample(service.store, service.lanes)
 
     def render() -> bytes:
@@ -47,4 +48,4 @@ async def metrics(call: QueryCall) -> Response:
                 jobs = dict.fromkeys(get_args(JobStatus), 0) | service.store.jobs.counts()
         return service.metrics.render(jobs)
 
-    return Response(await call.run_in_store(render), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(await request.run_in_store(render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

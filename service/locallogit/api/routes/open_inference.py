@@ -1,15 +1,17 @@
 """The REST side of the Open Inference Protocol (KServe V2)."""
 
 import orjson
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from locallogit import __version__
-from locallogit.api.access import Role, beyond_predict_key
-from locallogit.api.call import Call, PlainCall, QueryCall
-from locallogit.api.openapi import takes
-from locallogit.api.options import from_json
+from locallogit.api.access import beyond_predict_key
+from locallogit.api.bodies import receive_body
+from locallogit.api.description import content, reads
+from locallogit.api.request import ServiceRequest
 from locallogit.api.routes.health import refuse_unless_ready
 from locallogit.api.routes.predictions import answer_rows
+from locallogit.api.routing import strict_router
+from locallogit.api.strict import by_name, from_json
 from locallogit.api.tensors import output_tensor, read_request
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import prediction_header
@@ -30,7 +32,7 @@ from locallogit.schemas.open_inference import (
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.store.models import StoredModel
 
-router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
+router = strict_router("/v2", "Open Inference Protocol")
 
 INPUT_TYPES: dict[ColumnType, Datatype] = {"number": "FP64", "boolean": "BOOL", "category": "BYTES", "date": "BYTES"}
 OUTPUTS: dict[str, Datatype] = {
@@ -50,7 +52,7 @@ CLIENT_PARAMETERS = ("binary_data_output", "content_type", "headers", "priority"
 
 
 @router.get("")
-async def server_metadata(_: PlainCall) -> ServerMetadata:
+async def server_metadata() -> ServerMetadata:
     """The server's name and version."""
     return ServerMetadata(name="locallogit", version=__version__, extensions=["binary_tensor_data"])
 
@@ -62,47 +64,47 @@ async def server_live() -> ServerLive:
 
 
 @router.get("/health/ready")
-async def server_ready(call: QueryCall) -> ServerReady:
+async def server_ready(request: ServiceRequest) -> ServerReady:
     """As `/ready`."""
-    refuse_unless_ready(call)
+    refuse_unless_ready(request)
     return ServerReady(ready=True)
 
 
 @router.get("/models/{model_id}")
-async def model_metadata(call: PlainCall, model_id: str) -> ModelMetadata:
+async def model_metadata(request: ServiceRequest, model_id: str) -> ModelMetadata:
     """The tensors that a model takes and gives."""
-    stored = await call.model(model_id)
+    stored = await request.model(model_id)
     inputs = {column.name: INPUT_TYPES[column.type] for column in stored.model.encoding.describe_inputs()}
     return ModelMetadata(
-        name=model_id, platform="locallogit", inputs=_described(inputs), outputs=_described(_outputs(call, stored))
+        name=model_id, platform="locallogit", inputs=_described(inputs), outputs=_described(_outputs(request, stored))
     )
 
 
 @router.get("/models/{model_id}/ready")
-async def model_ready(call: PlainCall, model_id: str) -> ModelReady:
+async def model_ready(request: ServiceRequest, model_id: str) -> ModelReady:
     """200 once the model is in this worker's memory, which asking brings about."""
-    await call.model(model_id)
+    await request.model(model_id)
     return ModelReady(name=model_id, ready=True)
 
 
-@router.post("/models/{model_id}/infer", response_model=InferenceResponse)
-@takes(body=InferenceRequest)
-async def infer(call: QueryCall, model_id: str) -> Response:
+@router.post(
+    "/models/{model_id}/infer", response_model=InferenceResponse, openapi_extra=reads(content(InferenceRequest))
+)
+async def infer(request: ServiceRequest, model_id: str) -> Response:
     """Predict from one tensor for each column, as JSON or binary. The outputs are named as a prediction's fields."""
-    if call.query:
-        call.query_options(Options)
-    await call.read_body()
-    header_length = call.header(b"inference-header-content-length")
-    request, rows = await call.parse(lambda: read_request(call.take_body(), header_length, call.limits))
-    given = {name: value for name, value in (request.parameters or {}).items() if name not in CLIENT_PARAMETERS}
+    by_name(Options, request.query_params.multi_items())
+    body = await receive_body(request)
+    header_length = request.headers.get("inference-header-content-length", "")
+    asked, rows = await body.parse(request, lambda data: read_request(data, header_length, request.limits))
+    given = {name: value for name, value in (asked.parameters or {}).items() if name not in CLIENT_PARAMETERS}
     options = from_json(PredictOptions, given)
     if options.explain:
         raise Refusal("invalid_request", "An explanation is no tensor.", hint="Use /v1/models/{id}/predict.")
-    stored = await call.model(model_id)
-    offered = _outputs(call, stored)
-    names = [output.name for output in request.outputs] if request.outputs else list(offered)
+    stored = await request.model(model_id)
+    offered = _outputs(request, stored)
+    names = [output.name for output in asked.outputs] if asked.outputs else list(offered)
     for name in names:
-        if name in WINDOW_OUTPUTS and call.role is not Role.OWNER:
+        if name in WINDOW_OUTPUTS and not request.is_owner:
             raise beyond_predict_key(f"ask for `{name}`")
         if name not in offered:
             raise Refusal("invalid_request", f"There is no output `{name}`.", hint=f"They are {', '.join(offered)}.")
@@ -113,14 +115,14 @@ async def infer(call: QueryCall, model_id: str) -> Response:
         if warnings := predictions.warnings():
             parameters["warnings"] = " ".join(notice.detail for notice in warnings)
         outputs = [output_tensor(name, offered[name], records) for name in dict.fromkeys(names)]
-        echoed = {} if request.id is None else {"id": request.id}
+        echoed = {} if asked.id is None else {"id": asked.id}
         return orjson.dumps({"model_name": model_id, **echoed, "parameters": parameters, "outputs": outputs})
 
-    return await answer_rows(call, stored.model, rows, options, answer)
+    return await answer_rows(request, body.is_small, stored.model, rows, options, answer)
 
 
-def _outputs(call: Call, stored: StoredModel) -> dict[str, Datatype]:
-    return OUTPUTS | WINDOW_OUTPUTS if stored.model.has_windows and call.role is Role.OWNER else OUTPUTS
+def _outputs(request: ServiceRequest, stored: StoredModel) -> dict[str, Datatype]:
+    return OUTPUTS | WINDOW_OUTPUTS if stored.model.has_windows and request.is_owner else OUTPUTS
 
 
 def _described(tensors: dict[str, Datatype]) -> list[TensorMetadata]:

@@ -11,7 +11,7 @@ from locallogit.engine.observations import Observations
 from locallogit.engine.solver.likelihood import signs
 from locallogit.engine.solver.newton import maximise
 from locallogit.engine.solver.row_sums import ThreadedLikelihoods, row_blocks
-from locallogit.engine.threads import map_in_threads
+from locallogit.threads import map_in_threads
 
 TOLERANCE = 1e-7  # of the last step. The covariance is this close to exact, and the estimate its square.
 PATIENCE = 700  # steps: a row at 1e100 holds Newton's method back for 460

@@ -10,7 +10,7 @@ from locallogit.engine.local.neighbours import squared_distances
 from locallogit.engine.local.spline import Spline
 from locallogit.engine.local.surface import CHUNK_PAIRS, Patch
 from locallogit.engine.local.vertices import ExactOutputs, Vertices
-from locallogit.engine.threads import map_in_threads
+from locallogit.threads import map_in_threads
 
 BOX_VERTICES = 80  # a query's cost grows with their number, and a spline's as its cube
 

@@ -9,7 +9,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers, Precision
 from locallogit.engine.local.sample import Sample, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
-from locallogit.engine.threads import CORES, map_in_threads
+from locallogit.threads import CORES, map_in_threads
 
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded

@@ -25,7 +25,7 @@ from locallogit.engine.local.neighbours import (
 from locallogit.engine.local.sample import Sample
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.windows import WindowFits, fit_batch
-from locallogit.engine.threads import map_in_threads
+from locallogit.threads import map_in_threads
 
 BATCH_BYTES = 8_000_000
 SINGLE_ROWS, SINGLE_PAIRS = 300, 2**19  # the least in a window, and in all, for single precision to pay

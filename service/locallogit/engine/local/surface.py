@@ -11,7 +11,7 @@ from locallogit.engine.local.intervals import Margins
 from locallogit.engine.local.sample import Points, members
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.spline import Spline
-from locallogit.engine.threads import map_in_threads
+from locallogit.threads import map_in_threads
 
 WIDEST_CRITICAL_VALUE = 2.576  # the tolerance is held for intervals up to 99%
 CHUNK_PAIRS = 2**16

@@ -9,7 +9,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Floats, Integers
 from locallogit.engine.solver.likelihood import Likelihoods, reach_of
-from locallogit.engine.threads import map_in_threads
+from locallogit.threads import map_in_threads
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,6 @@ from locallogit.arrays import Floats, finite
 from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.global_fit.basis import orthogonalise
-from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
 from locallogit.models.global_.estimate import Estimate
@@ -16,6 +15,7 @@ from locallogit.models.global_.report import tabulate
 from locallogit.schemas.common import Notice
 from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
 from locallogit.tables.table import Table
+from locallogit.threads import map_in_threads
 
 CACHED_LEVELS = 4
 MAX_REFIT_WORK = 10**12  # refitted terms or coefficients × rows × coefficients²: minutes of a core's time

@@ -2,13 +2,13 @@
 
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.estimates import FEW_EVENTS
-from locallogit.engine.threads import hold_blas_to_one_thread
 from locallogit.models.global_ import inference, report
 from locallogit.models.global_.estimation import find_estimate
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.training import Kind
 from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
 from locallogit.schemas.kinds.shared import Ridge
+from locallogit.threads import hold_blas_to_one_thread
 
 FEW = 5  # events, or non-events
 

@@ -12,7 +12,6 @@ from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.observations import BinomialRows, Observations
 from locallogit.engine.solver.likelihood import signs
-from locallogit.engine.threads import map_in_threads
 from locallogit.formula.cells import show
 from locallogit.formula.design import Design
 from locallogit.models.global_.estimate import Estimate
@@ -20,6 +19,7 @@ from locallogit.models.global_.estimation import Estimation, profile_of
 from locallogit.models.global_.separation import list_names
 from locallogit.schemas.common import Notice
 from locallogit.schemas.kinds.global_ import Coefficient, FitSummary, GlobalOptions
+from locallogit.threads import map_in_threads
 
 EVENTS_PER_COEFFICIENT = 5
 FAR = 50  # typical deviations from a column's median

@@ -22,8 +22,6 @@ from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Se
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
-QUICK_ROWS = 16
-
 
 @dataclass
 class LocalModel(Model):
@@ -88,7 +86,7 @@ class LocalModel(Model):
         ]
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        return bool(self.predictor.surfaces) and len(queries.matrix) <= QUICK_ROWS
+        return False  # even with a surface, any row may need an exact fit
 
     def state(self) -> ModelState:
         document = {"smoothers": [asdict(smoother) for smoother in self.predictor.smoothers]}

@@ -1,17 +1,17 @@
-"""JSON and form fields to checked options."""
+"""Reading options strictly: one that is unknown, repeated or of the wrong type is refused."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar
 
 import jiter
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from locallogit.api.problems import invalid_options, unknown_option
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Options
+from locallogit.schemas.options import options_of
 from locallogit.tables.bounded import check_nesting
 
 Shape = TypeVar("Shape", bound=Options)
@@ -19,6 +19,8 @@ Shape = TypeVar("Shape", bound=Options)
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 MAX_OPTION_VALUES = 100_000
 CONTAINERS_A_ROW = 10  # room for nested values in the columns that are ignored
+
+_adapter: Any = cache(TypeAdapter)  # a shape may be a union
 
 
 def parse_object(body: bytes, limits: Limits) -> dict[str, object]:
@@ -45,50 +47,47 @@ def too_many_rows(limits: Limits) -> Refusal:
     )
 
 
-def from_json(shape: type[Shape] | UnionType, document: Mapping[str, object], *, data: str | None = None) -> Shape:
+def from_json(shape: type[Shape], document: Mapping[str, object], *, data: str | None = None) -> Shape:
     """Nothing is coerced: `true` is no bandwidth. The field named by `data` holds cells, which their reader checks."""
     _check_values([value for name, value in document.items() if name != data])
+    known = options_of(shape)
+    for name in document:
+        if name not in known:
+            raise unknown_option(name, list(known))
     return _validate(shape, document, strict=True)
 
 
 def from_text(shape: type[Shape], fields: Iterable[tuple[str, str]]) -> Shape:
-    """Options from the pairs of a query or a form, where a list repeats its key."""
-    values: dict[str, list[str]] = {}
+    return _validate(shape, by_name(shape, fields), strict=False)
+
+
+def by_name(shape: type[Options], fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """The pairs of a query or a form, where only a list may repeat its key."""
+    known = options_of(shape)
+    document: dict[str, Any] = {}
     for name, value in fields:
-        values.setdefault(name, []).append(value)
-    _check_values([values])
-    document: dict[str, object] = dict(values)
-    for name, field in shape.model_fields.items():
-        is_list = list in map(get_origin, (field.annotation, *get_args(field.annotation)))
-        if name in values and not is_list:
-            if len(values[name]) > 1:
-                raise given_twice(name)
-            document[name] = values[name][0]
-    return _validate(shape, document, strict=False)
+        if name not in known:
+            raise unknown_option(name, list(known))
+        if known[name].is_list:
+            document.setdefault(name, []).append(value)
+        elif name in document:
+            raise given_twice(name)
+        else:
+            document[name] = value
+    _check_values([document])
+    return document
 
 
 def given_twice(name: str) -> Refusal:
     return Refusal("invalid_request", f"The option `{name}` is given more than once.")
 
 
-def members(shape: Any) -> tuple[type[BaseModel], ...]:
-    """A class of options, or those in an annotated union."""
-    return (shape,) if isinstance(shape, type) else get_args(get_args(shape)[0])
-
-
-_adapter: Any = cache(TypeAdapter)
-
-
-def _validate(shape: type[Shape] | UnionType, document: Mapping[str, object], *, strict: bool) -> Shape:
-    known = dict.fromkeys(name for member in members(shape) for name in member.__pydantic_fields__)
-    for name in document:
-        if name not in known:
-            raise unknown_option(name, list(known))
+def _validate(shape: type[Shape], document: Mapping[str, object], *, strict: bool) -> Shape:
     try:
         options: Shape = _adapter(shape).validate_python(document, strict=strict)
-        return options
     except ValidationError as error:
         raise invalid_options(error.errors(include_url=False, include_input=False)) from error
+    return options
 
 
 def _check_values(values: list[object]) -> None:

@@ -1,39 +1,45 @@
-"""The file in a request: the body itself, or the part of a form named `file`. It is never written to disk."""
+"""The file in a request: the body itself, or the part of a form named `file`.
+
+Starlette's forms would spool it to disk, decode a part with no file name as text, and accept a form that is cut short.
+"""
 
 import io
-from dataclasses import dataclass
 from math import inf
+from typing import TypeVar
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
+from locallogit.api.request import ServiceRequest
+from locallogit.api.strict import from_text
 from locallogit.errors import Refusal
+from locallogit.jobs.tasks import DataFile
+from locallogit.schemas.datasets import ReadOptions
+
+Reading = TypeVar("Reading", bound=ReadOptions)
 
 FORM_TYPE = "multipart/form-data"
 MAX_PARTS = 10_000  # `types` may be given for each column
 FORM_HINT = "Send it as curl -F file=@NAME does, or as the whole body."
 
 
-@dataclass(frozen=True)
-class SentFile:
-    data: bytes
-    filename: str | None
-    content_type: str | None
-    fields: list[tuple[str, str]]  # the rest of the form
-
-
-def sent_file(body: bytes, content_type: str) -> SentFile:
+def sent_file(request: ServiceRequest, body: bytes, shape: type[Reading]) -> tuple[DataFile, Reading]:
+    """The file, and the options from the query and the rest of the form."""
+    fields, filename = request.query_params.multi_items(), None
+    content_type = request.headers.get("content-type") or None
     media_type, parameters = parse_options_header(content_type)
-    if media_type.decode("latin-1").lower() != FORM_TYPE:
-        return SentFile(body, None, content_type or None, [])
-    parts = _form_parts(body, parameters.get(b"boundary"))
-    files = [part for part in parts if part.field_name == b"file"]
-    if len(files) != 1:
-        raise Refusal("invalid_request", f"The form has {len(files)} parts named `file`, not one.", hint=FORM_HINT)
-    (file,) = files
-    filename = _text(file.file_name) if isinstance(file, File) else None
-    fields = [(_text(part.field_name), _text(_content(part))) for part in parts if part is not file]
-    return SentFile(_content(file), filename, file.content_type, fields)
+    if media_type.decode("latin-1").lower() == FORM_TYPE:
+        parts = _form_parts(body, parameters.get(b"boundary"))
+        files = [part for part in parts if part.field_name == b"file"]
+        if len(files) != 1:
+            raise Refusal("invalid_request", f"The form has {len(files)} parts named `file`, not one.", hint=FORM_HINT)
+        (file,) = files
+        body, content_type = _content(file), file.content_type
+        filename = _text(file.file_name) if isinstance(file, File) else None
+        fields += [(_text(part.field_name), _text(_content(part))) for part in parts if part is not file]
+    options = from_text(shape, fields)
+    reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
+    return DataFile(data=body, options=reading, filename=filename, content_type=content_type), options
 
 
 def _form_parts(body: bytes, boundary: bytes | None) -> list[Field | File]:

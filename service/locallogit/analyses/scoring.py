@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from locallogit import progress
+from locallogit.analyses.cross_validation import Answers, Contender, cross_validate
 from locallogit.arrays import Booleans, Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
 from locallogit.encoding.observing import observe
@@ -17,7 +18,6 @@ from locallogit.engine.observations import BY_ROW, Observations
 from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
 from locallogit.limits import Limits
 from locallogit.models.base import Model
-from locallogit.models.cross_validation import Answers, Contender, cross_validate
 from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally

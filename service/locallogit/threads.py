@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -32,6 +32,11 @@ def _helpers() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_helpers.cache_clear)  # a child has none of the threads
+
+
+def start_beside(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """Start work that releases the GIL, and carry on."""
+    return _helpers().submit(work, item)
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, parallel: bool = True) -> list[Result]:

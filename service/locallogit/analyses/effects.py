@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from locallogit import progress
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats, Integers
 from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.inputs import Input
@@ -110,7 +111,8 @@ class Grid:
         return curves
 
 
-def effects(model: Model, model_id: str, request: EffectsRequest, limits: Limits) -> Effects:
+def analyse(subject: Subject, request: EffectsRequest) -> Effects:
+    model, limits = subject.model, subject.limits
     grid = Grid.plan(model.encoding, request, limits)
     curves = grid.predict(preview(model, request, limits), request)
     slowest_first = [*grid.held, *([] if grid.by is None else [grid.by]), *reversed(grid.axes)]
@@ -118,7 +120,7 @@ def effects(model: Model, model_id: str, request: EffectsRequest, limits: Limits
     points = product(*(axis.cells for axis in slowest_first))
     records = (record for curve in curves for record in curve.records())
     return Effects(
-        model_id=model_id,
+        model_id=subject.model_id,
         event=model.fit.event,
         conf_level=request.conf_level,
         interval=curves[0].interval,

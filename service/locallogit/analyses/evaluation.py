@@ -7,6 +7,8 @@ from math import nan
 import numpy as np
 
 from locallogit import progress
+from locallogit.analyses.scoring import Forecast, Scoring, as_count, score, tally
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Booleans, Integers, finite
 from locallogit.engine.scoring.calibration import (
     calibration_bins,
@@ -18,8 +20,6 @@ from locallogit.engine.scoring.metrics import expit, roc_curve
 from locallogit.errors import Refusal
 from locallogit.formula.expressions import cell_of, unknown_column
 from locallogit.limits import Limits
-from locallogit.models.base import Model
-from locallogit.models.scoring import Forecast, Scoring, as_count, score, tally
 from locallogit.schemas.common import Cell
 from locallogit.schemas.evaluation import (
     Calibration,
@@ -39,11 +39,10 @@ from locallogit.tables.table import Table
 TENTHS = [tenth / 10 for tenth in range(11)]
 
 
-def evaluate(
-    model: Model, training: Table, held_out: Table | None, request: EvaluateRequest, limits: Limits
-) -> Evaluation:
+def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
+    training, held_out, limits = subject.training, subject.held_out, subject.limits
     groups = None if request.by is None else subgroups(training if held_out is None else held_out, request.by, limits)
-    scoring = score([(model, training)], held_out, request, limits)
+    scoring = score([(subject.model, training)], held_out, request, limits)
     overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows, request)
     return Evaluation(
         **dict(scoring.header),

@@ -16,13 +16,13 @@ from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.folds import assign_folds, split_counts
 from locallogit.engine.scoring.metrics import totals_by
-from locallogit.engine.threads import map_in_threads
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.kinds import kind_of
 from locallogit.schemas.evaluation import BasisOptions
 from locallogit.tables.table import Table
+from locallogit.threads import map_in_threads
 
 CELLS_WORTH_THREADS = 200_000
 

@@ -4,27 +4,24 @@ from collections.abc import Sequence
 from itertools import combinations
 from math import nan
 
+from locallogit.analyses.evaluation import null_accuracy
+from locallogit.analyses.scoring import same_data, score, tally
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import finite
 from locallogit.engine.bands import p_value, pointwise_critical_value
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import Score
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
-from locallogit.models.base import Model
-from locallogit.models.evaluation import null_accuracy
-from locallogit.models.scoring import same_data, score, tally
 from locallogit.schemas.evaluation import Comparison, ComparisonRequest, Difference, ModelScores, PairedDifferences
-from locallogit.tables.table import Table
-
-Entry = tuple[str, Model, Table]  # a model's id, the model, and its training data
 
 SHARED_OPTIONS = ("outcome", "event", "trials", "weights", "cluster", "strata")
 
 
-def compare(entries: Sequence[Entry], held_out: Table | None, request: ComparisonRequest, limits: Limits) -> Comparison:
-    _refuse_unless_comparable(entries, held_out)
-    scoring = score([(model, training) for _, model, training in entries], held_out, request, limits)
-    named = [(entry[0], forecast) for entry, forecast in zip(entries, scoring.forecasts, strict=True)]
+def analyse(subjects: Sequence[Subject], request: ComparisonRequest) -> Comparison:
+    _refuse_unless_comparable(*subjects)
+    pairs = [(subject.model, subject.training) for subject in subjects]
+    scoring = score(pairs, subjects[0].held_out, request, subjects[0].limits)
+    named = [(subject.model_id, forecast) for subject, forecast in zip(subjects, scoring.forecasts, strict=True)]
     sample, level = scoring.null_forecast.sample, request.conf_level
     return Comparison(
         **dict(scoring.header),
@@ -60,21 +57,21 @@ def _test(difference: Score, sample: Observations, level: float, *, within_outco
     )
 
 
-def _refuse_unless_comparable(entries: Sequence[Entry], held_out: Table | None) -> None:
-    first_id, first, first_table = entries[0]
-    expected = first.fit.model_dump(include=set(SHARED_OPTIONS))
-    for model_id, model, table in entries[1:]:
-        for option, value in model.fit.model_dump(include=set(SHARED_OPTIONS)).items():
+def _refuse_unless_comparable(first: Subject, *others: Subject) -> None:
+    expected = first.model.fit.model_dump(include=set(SHARED_OPTIONS))
+    for other in others:
+        both = f"Models {first.model_id} and {other.model_id}"
+        for option, value in other.model.fit.model_dump(include=set(SHARED_OPTIONS)).items():
             if value != expected[option]:
                 raise Refusal(
                     "invalid_request",
-                    f"Models {first_id} and {model_id} differ in `{option}` ({expected[option]!r} and {value!r}), "
+                    f"{both} differ in `{option}` ({expected[option]!r} and {value!r}), "
                     "so their scores would measure different things.",
                     hint=f"Refit one of them with the other's `{option}`.",
                 )
-        if held_out is None and not same_data(first_table, table):
+        if first.held_out is None and not same_data(first.training, other.training):
             raise Refusal(
                 "invalid_request",
-                f"Models {first_id} and {model_id} were fitted to different datasets, so they share no folds.",
+                f"{both} were fitted to different datasets, so they share no folds.",
                 hint="Give the `dataset_id` of held-out data that neither has seen.",
             )

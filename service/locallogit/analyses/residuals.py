@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
 from locallogit.encoding.observing import observe
 from locallogit.engine.observations import BinomialRows
 from locallogit.models.base import Model
-from locallogit.schemas.inference import ResidualRow, ResidualSummary, ResidualType
+from locallogit.schemas.inference import ResidualPage, ResidualRow, ResidualsRequest, ResidualSummary, ResidualType
 from locallogit.tables.table import Table
 
 
@@ -39,6 +40,12 @@ class Residuals:
             ResidualRow(row=row, fitted=finite(p), residual=finite(r), leverage=finite(h), cooks_distance=finite(d))
             for row, p, r, h, d in zip(*(column[start:stop].tolist() for column in columns), strict=True)
         ]
+
+
+def analyse(subject: Subject, request: ResidualsRequest) -> ResidualPage:
+    found = residuals(subject.model, subject.training, request.type)
+    start, stop, following = request.window(len(found))
+    return ResidualPage(type=request.type, summary=found.summary, items=found.rows(start, stop), next=following)
 
 
 def residuals(model: Model, table: Table, type: ResidualType) -> Residuals:

@@ -1,0 +1,29 @@
+"""What an analysis is given beside its request, and what it gives back if it makes a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from locallogit.limits import Limits
+from locallogit.models.base import Model
+from locallogit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Subject:
+    model_id: str
+    model: Model
+    load_training: Callable[[], Table]
+    held_out: Table | None  # the request's `dataset_id`
+    limits: Limits
+
+    @cached_property
+    def training(self) -> Table:
+        return self.load_training()
+
+
+@dataclass(frozen=True)
+class NewModel:
+    model: Model
+    dataset_id: str
+    name: str | None = None
