@@ -1,7 +1,7 @@
 """A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -69,18 +69,6 @@ class Predictions:
     @property
     def log_odds_std_error(self) -> Floats:
         return self.numbers[4, :]
-
-    def take(self, rows: slice) -> "Predictions":
-        estimates = self.estimates.take(rows)
-        return replace(
-            self,
-            numbers=self.numbers[:, rows],
-            status=estimates.status,
-            flags=estimates.flags,
-            estimates=estimates,
-            inputs=self.inputs[rows],
-            causes=None if self.causes is None else self.causes[rows],
-        )
 
     def warnings(self) -> list[Notice]:
         """About the batch as a whole."""
