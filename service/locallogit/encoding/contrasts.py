@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.encoding.inputs import Groups, Input
@@ -34,7 +36,8 @@ class Contrasts:
 
     @property
     def change(self) -> Floats:
-        change: Floats = (self.after - self.before) / self.divisor[..., None]
+        change = self.after - self.before
+        change /= self.divisor[..., None]
         return change
 
 
@@ -76,29 +79,34 @@ class Explainer:
 
     def contrasts(self, values: Floats) -> Contrasts:
         """`values` has a row for each query, and a column for each input."""
-        shape, width = (len(values), len(self.effects)), len(self.design.column_names)
-        # The last axis has the design's columns and then the offset, and the one before it the two rows.
-        pairs, divisor = np.zeros((*shape, 2, width + 1)), np.ones(shape)
-        groups, defined = np.zeros((*shape, 2), dtype=np.int64), np.zeros(shape, dtype=bool)
+        count, width = len(values), len(self.design.column_names)
+        # Queries run along the last axis while these are filled, as they do in the design's own columns.
+        shape = len(self.effects), count
+        pairs, groups = np.zeros((shape[0], width, 2, count)), np.zeros((shape[0], 2, count), dtype=np.int64)
+        divisor, offsets, defined = np.ones(shape), np.zeros(shape), np.zeros(shape, dtype=bool)
         data = dict(zip(self.inputs, values.T, strict=True))
+        twice = {name: self._end_to_end(name, (own, own), count) for name, own in data.items()}
         for index, effect in enumerate(self.effects):
             name = effect.column.name
-            for move in self._moves(effect, data[name]):
-                rows = np.flatnonzero(~defined[:, index])
-                ends = np.column_stack([np.broadcast_to(end, len(values))[rows] for end in move])
-                moved = {other: np.repeat(own[rows], 2) for other, own in data.items()} | {name: ends.ravel()}
-                encoded, codes = self._encode(moved, ends.size)
-                encoded, codes = encoded.reshape(-1, 2, width + 1), codes.reshape(-1, 2)
-                distance = np.ones(len(rows)) if effect.levels else ends[:, 1] - ends[:, 0]
-                found = np.isfinite(encoded).all(axis=(1, 2)) & (distance > 0)
-                groups[rows, index] = codes
-                places = rows[found], index
-                pairs[places], divisor[places], defined[places] = encoded[found], distance[found], True
-                if found.all():
+            for start, end in self._moves(effect, data[name]):
+                moved = twice | {name: self._end_to_end(name, (start, end), count)}
+                matrix, offset, failed = self.design.build(moved, 2 * count)
+                distance = 1.0 if effect.levels else end - start
+                found = ~defined[index] & (distance > 0) & (distance < np.inf)
+                if failed is not None:
+                    found[failed % count] = False
+                np.copyto(pairs[index], matrix.T.reshape(width, 2, count), where=found)
+                np.copyto(divisor[index], distance, where=found)
+                if offset is not None:
+                    np.subtract(offset[count:], offset[:count], out=offsets[index], where=found)
+                if self.groups:
+                    np.copyto(groups[index], self.groups.codes(moved, None).reshape(2, count), where=~defined[index])
+                defined[index] |= found
+                if defined[index].all():
                     break
-        before, after = pairs[:, :, 0], pairs[:, :, 1]
-        offset = (after[..., -1] - before[..., -1]) / divisor
-        return Contrasts(before[..., :-1], after[..., :-1], divisor, offset, groups if self.groups else None, defined)
+        before, after = pairs.transpose(2, 3, 0, 1)
+        pairs_of_groups = groups.transpose(2, 0, 1) if self.groups else None
+        return Contrasts(before, after, divisor.T, (offsets / divisor).T, pairs_of_groups, defined.T)
 
     def _moves(self, effect: Effect, x: Floats) -> list[Move]:
         """The comparison to make, and then those for a row where the formula has no value at one of its ends."""
@@ -115,11 +123,11 @@ class Explainer:
             return [(x, x + nudge / 100), *steps]  # at a corner, the slope as x rises
         return [(x - nudge, x + nudge), *steps]
 
-    def _encode(self, data: Mapping[str, Floats], count: int) -> tuple[Floats, Integers]:
-        typed = {name: own.astype(np.int32) if self.inputs[name].has_levels else own for name, own in data.items()}
-        matrix, offset, _ = self.design.build(typed, count)
-        codes = self.groups.codes(typed, None) if self.groups else np.zeros(count, dtype=np.int64)
-        return np.column_stack([matrix, np.zeros(count) if offset is None else offset]), codes
+    def _end_to_end(self, name: str, move: Move, count: int) -> NDArray[Any]:
+        """A column's values in all the rows before, and then in all the rows after."""
+        ends = np.empty((2, count), np.int32 if self.inputs[name].has_levels else float)
+        ends[0], ends[1] = move
+        return ends.ravel()
 
     def _levels(self, column: Input) -> list[float]:
         """The reference first. `relevel` and `factor` can change the order."""

@@ -64,14 +64,16 @@ class Relations:
         return cls(slope, shift, centre, weights, limits + weights @ centre)
 
     def causes(self, values: Floats) -> Booleans | None:
-        straight = np.log(self.slope * values + self.shift)
-        broken = self.weights.dot(straight) > self.limits
+        straight = self.slope * values
+        straight += self.shift
+        broken = self.weights.dot(np.log(straight, out=straight)) > self.limits
         if not np.count_nonzero(broken):
             return None
+        tests, cases = np.divmod(np.flatnonzero(broken), values.shape[1])
+        parts = self.weights[tests].T * (straight[:, cases] - self.centre)
+        inputs, breaches = np.nonzero(parts >= 0.1 * parts.max(axis=0))
         causes = np.zeros(values.shape, dtype=bool)
-        for test in np.flatnonzero(broken.any(axis=1)):
-            parts = self.weights[test, :, None] * (straight[:, broken[test]] - self.centre)
-            causes[:, broken[test]] |= parts >= 0.1 * parts.max(axis=0)
+        causes[inputs, cases[breaches]] = True
         return causes
 
 
@@ -202,24 +204,26 @@ def _beyond_groups(columns: Sequence[Input], values: Floats, levels: list[Level]
     A group is a level, or the lowest or highest tenth of a number, which catches relations that are far from straight.
     """
     numbers = [i for i, column in enumerate(columns) if not _levels(column)][:MAX_NUMBERS]
-    everyone = values[numbers]
-    ordered, voids = np.sort(everyone), []
+    everyone, ordered = values[numbers].T.copy(), np.sort(values[numbers])
+    voids: list[Void] = []
     tenth, groups = values.shape[1] // 10, list(levels)
     for i, bottom, top in zip(numbers, ordered[:, tenth], ordered[:, -1 - tenth], strict=True):
         for low, high in [(-ENDLESS, np.nextafter(bottom, ENDLESS)), (np.nextafter(top, -ENDLESS), ENDLESS)]:
             groups.append(((i, low, high), (values[i] > low) & (values[i] < high)))
-    for side, rows in groups:
-        if np.count_nonzero(rows) < SURPRISE:
-            continue
-        own = everyone.compress(rows, axis=1)
-        margin = own.std(axis=1) / 2
-        lows, highs = own.min(axis=1) - margin, own.max(axis=1) + margin  # NaN, and so no void, if there is a gap
-        for j in np.flatnonzero(lows > ordered[:, 0]):
-            voids.append((ordered[j].searchsorted(lows[j]) * rows.mean(), side, (numbers[j], -ENDLESS, lows[j])))
-        for j in np.flatnonzero(highs < ordered[:, -1]):
-            beyond = len(rows) - ordered[j].searchsorted(highs[j], side="right")
-            voids.append((beyond * rows.mean(), side, (numbers[j], highs[j], ENDLESS)))
-    return [(expected, group, side) for expected, group, side in voids if expected >= SURPRISE and group[0] != side[0]]
+    groups = [(side, rows) for side, rows in groups if np.count_nonzero(rows) >= SURPRISE]
+    lows, highs = np.empty((2, len(groups), len(numbers)))
+    for place, (_, rows) in enumerate(groups):
+        own = everyone.compress(rows, axis=0)
+        margin = own.std(axis=0) / 2
+        lows[place], highs[place] = own.min(axis=0) - margin, own.max(axis=0) + margin
+    shares = np.array([np.count_nonzero(rows) for _, rows in groups]) / values.shape[1]
+    for i, column, low, high in zip(numbers, ordered, lows.T, highs.T, strict=True):
+        # A group with a gap in this column has NaN for its ends, and so no void.
+        below = shares * column.searchsorted(low) * (low > column[0])
+        above = shares * (len(column) - column.searchsorted(high, "right")) * (high < column[-1])
+        voids += [(below[g], groups[g][0], (i, -ENDLESS, low[g])) for g in np.flatnonzero(below >= SURPRISE)]
+        voids += [(above[g], groups[g][0], (i, high[g], ENDLESS)) for g in np.flatnonzero(above >= SURPRISE)]
+    return [(expected, group, side) for expected, group, side in voids if group[0] != side[0]]
 
 
 def _between_levels(levels: list[Level]) -> list[Void]:

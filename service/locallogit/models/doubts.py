@@ -28,7 +28,7 @@ def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates) -> B
         outside = ((values < encoding.least) | (values > encoding.most)) & ~_has_levels(encoding)
         estimates.flags = estimates.flags | outside.any(axis=0) * np.uint8(EXTRAPOLATED)
         found.append(outside)
-        values = np.where(outside, np.clip(values, encoding.least, encoding.most), values)
+        values = np.clip(values, encoding.least, encoding.most, out=values.copy(), where=outside)
     if (unusual := unusual_cells(encoding.summaries, values)) is not None:
         estimates.flags = estimates.flags | unusual.any(axis=0) * np.uint8(UNUSUAL)
         found.append(unusual)

@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
 from locallogit.tables import dates
@@ -41,12 +41,12 @@ class Notation:
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Self:
-        fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in document.items()}
-        return cls(**fields)
+        own: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in document.items()}
+        return cls(**own)
 
     def to_document(self) -> dict[str, Any]:
-        fields = asdict(self).items()
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in fields if v not in (None, ())}
+        own = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in own if v not in (None, ())}
 
     def missing_numbers(self) -> list[float]:
         """A code matches however it is written: -99 covers -99.0."""

@@ -116,8 +116,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     elif pa.types.is_decimal(kind) and kind.scale > 0:
         column = column.cast(pa.string()).cast(pa.float64())  # a direct cast can be off in the last digit
     elif pa.types.is_float32(kind) or pa.types.is_float16(kind):
-        pieces = (column[start : start + _CACHED_ROWS].to_numpy() for start in range(0, len(column), _CACHED_ROWS))
-        column = pa.chunked_array([pa.array(np.concatenate(list(map(_as_typed, pieces))), from_pandas=True)])
+        column = pa.chunked_array([pa.array(_as_typed(column.to_numpy()), from_pandas=column.null_count > 0)])
     elif pa.types.is_duration(kind):
         column = column.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False)
         column = pa.chunked_array(chunk.to_numpy(zero_copy_only=False) / 1e9 for chunk in column.chunks)
@@ -136,9 +135,13 @@ def _as_typed(narrow: NDArray[Any]) -> Floats:
     kind = np.finfo(narrow.dtype)
     exponents = np.arange(kind.minexp - kind.nmant, kind.maxexp + 1)
     places = np.floor((kind.nmant + 1 - exponents) * np.log10(2)).clip(0)
+    scales, typed = 10**places, np.empty(len(narrow))
     with np.errstate(all="ignore"):
-        wide, scale = narrow.astype(float), (10**places).take(np.frexp(narrow)[1] - exponents[0], mode="clip")
-        short = np.rint(wide * scale) / scale
-        longer = np.rint(wide * scale * 10) / (scale * 10)
-        typed: Floats = np.where(short.astype(narrow.dtype) == narrow, short, longer)
+        for start in range(0, len(narrow), _CACHED_ROWS):
+            own, short = narrow[start : start + _CACHED_ROWS], typed[start : start + _CACHED_ROWS]
+            scale = scales.take(np.frexp(own)[1] - exponents[0], mode="clip")
+            np.divide(np.rint(own * scale, out=short), scale, out=short)
+            missed = np.flatnonzero(short.astype(narrow.dtype) != own)
+            finer = 10 * scale[missed]
+            short[missed] = np.rint(own[missed] * finer) / finer
     return typed

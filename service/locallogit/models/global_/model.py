@@ -96,12 +96,12 @@ class GlobalModel(Model):
         """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients."""
         change = contrasts.change
         with np.errstate(over="ignore", invalid="ignore"):
-            readings = change @ self._readout.T
-            slopes, errors = readings[..., 0], np.linalg.norm(readings[..., 1:], axis=-1)
+            readings = self._readout @ change.transpose(1, 2, 0)  # (effects, readings, queries)
+            slopes, errors = readings[:, 0].T, np.sqrt(np.einsum("erq,erq->qe", readings[:, 1:], readings[:, 1:]))
             if self._has_aliases:
                 slopes[~self._is_estimable_change(change)] = np.nan
             critical = pointwise_critical_value(level, self.design_df)
-            return np.stack([slopes, slopes - critical * errors, slopes + critical * errors], axis=-1)
+            return np.array([slopes.T, (slopes - critical * errors).T, (slopes + critical * errors).T]).T
 
     def _is_estimable_change(self, change: Floats) -> Booleans:
         """Not if it moves a column apart from another that always moved with it in training."""
