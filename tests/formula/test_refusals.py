@@ -45,6 +45,8 @@ SUM = "+".join(f"x{i}" for i in range(40))
         ("y ~ 'age'", '"age" is not a term'),
         ("y ~ age^0.5", "whole number"),
         ("y ~ age + age^2", "write I(age^2)"),
+        ("y ~ age + age * age", "write I(age^2)"),
+        ("y ~ age + sex:age:age:age", "write I(age^3)"),
         ("y ~ age**3", "write I(age^3)"),
         ("y ~ log(age)^2", "write I(log(age)^2)"),
         ("y ~ sex * age^2", "write I(age^2)"),
@@ -248,6 +250,8 @@ def test_a_stored_formula_keeps_a_power_that_does_nothing():
     assert Encoding(encoding.document | {"options": options}).design.column_names == ["(Intercept)", "age"]
 
 
-@pytest.mark.parametrize("formula", ["y ~ (age + gap)^2", "y ~ (age + gap)^3", "y ~ (age * sex + gap)^2"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ (age + gap)^2", "y ~ (age + gap)^3", "y ~ (age * sex + gap)^2", "y ~ age * (age + gap)"]
+)
 def test_a_power_that_crosses_terms_stands(formula):
     assert "age:gap" in learn(TABLE, formula)[0].design.column_names

@@ -3,6 +3,7 @@
 A variable is a name or a call, and a term is a set of variables, held as the bits of an integer.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -32,8 +33,9 @@ def expand(predictors: Node, dot: Sequence[str], max_columns: int, *, is_stored:
     expansion = _Expansion(dot, max_columns)
     bit_sets = sorted(expansion.terms_of(predictors, added=True), key=int.bit_count)
     if expansion.idle_powers and not is_stored:
-        power = expansion.idle_powers[0].label
-        detail = f"{power} adds nothing, because outside I() `^` crosses terms. For a power, write I({power})."
+        node, power = expansion.idle_powers[0]
+        why = f"because outside I() `{node.operators[0]}` crosses terms"
+        detail = f"{node.label} gives no power, {why}. For a power, write I({power})."
         raise Refusal("invalid_formula", detail, hint=f"Write I({power}), or cross several terms as in (a + b)^2.")
     variables = expansion.variables
     offsets = [(1 << i, node) for i, node in enumerate(variables) if node.kind == "call" and node.value == "offset"]
@@ -59,7 +61,7 @@ class _Expansion:
     def __init__(self, dot: Sequence[str], max_columns: int) -> None:
         self.variables: list[Node] = []
         self.has_intercept = True
-        self.idle_powers: list[Node] = []  # those that give no term beyond their base, as age^2
+        self.idle_powers: list[tuple[Node, str]] = []  # as age^2 and age * age, with the power that was meant
         self._bits: dict[str, int] = {}
         self._dot = [name_node(name) for name in dot]
         self._max_columns = max_columns
@@ -85,6 +87,9 @@ class _Expansion:
             case "chain" if node.operators == ("^",):
                 return self._power(self.terms_of(node.children[0], added), node)
             case "chain" if set(node.operators) <= {"+", "-", "*", "/", ":", "%in%"}:
+                if set(node.operators) <= {"*", ":"}:
+                    uses = Counter(child.label for child in node.children if child.kind in ("name", "call"))
+                    self.idle_powers += [(node, f"{label}^{count}") for label, count in uses.items() if count > 1]
                 terms = dict.fromkeys(self.terms_of(node.children[0], added))
                 for operator, child in zip(node.operators, node.children[1:], strict=True):
                     terms = self._combine(terms, operator, self.terms_of(child, added != (operator == "-")))
@@ -126,7 +131,7 @@ class _Expansion:
                 break
         has_dot = any(part.kind == "dot" for part in node.walk())  # nobody means a square by `.^2`
         if float(exponent.value) > 1 and set(terms) <= set(base) and not has_dot:
-            self.idle_powers.append(node)
+            self.idle_powers.append((node, node.label))
         return terms
 
     def _products(self, left: Iterable[int], right: list[int]) -> dict[int, None]:
