@@ -28,6 +28,7 @@ def learned(name, values, formula="y ~ .", **options):
         ("V1", np.where(IN_ORDER % 50, IN_ORDER, np.nan)),
         ("note", [f"P{number}" for number in [*SCATTERED[5:], *SCATTERED[-5:]]]),
         *((name, SCATTERED) for name in ("patient_id", "PatientID", "subjid", "MRN", "Case No.", "record_number")),
+        *((name, SCATTERED) for name in ("nhs_number", "USUBJID", "loannumber", "hospno", "eid", "claim_no")),
     ],
 )
 def test_an_identifier_is_left_out_with_a_warning(name, values):
@@ -38,6 +39,7 @@ def test_an_identifier_is_left_out_with_a_warning(name, values):
     ("name", "values"),
     [
         *((name, SCATTERED) for name in ("income", "paid", "lipid", "number_of_cells", "patient_days", "V1")),
+        *((name, SCATTERED) for name in ("claim", "loan", "invoice", "copy_number")),
         ("income", np.sort(SCATTERED)),
         ("V1", np.sort(RANDOM.normal(1e6, 1e5, ROWS)).round()),
         ("V1", IN_ORDER**2),

@@ -18,17 +18,22 @@ MANY_VALUES = 20
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 UNIT = (
-    "patient|pat|pt|subject|subj|person|participant|respondent|resp|individual|case|record|rec|row|obs|observation|"
+    "patient|pat|pt|u?subject|u?subj|person|participant|respondent|resp|individual|case|record|rec|row|obs|observation|"
     "customer|cust|client|user|member|employee|student|passenger|account|acct|sample|specimen|encounter|order|"
-    "invoice|ticket|policy|claim|transaction|study|chart|serial|seq|ref|reference|unit|hh|school|sch"
+    "ticket|policy|study|chart|serial|seq|ref|reference|unit|hh|school|sch"
+)
+# Alone, most of these name an amount or a count.
+NUMBERED = (
+    "admission|adm|visit|episode|hospital|hosp|nhs|accession|registration|reg|phone|id|identification|"
+    "invoice|claim|transaction|loan|contract|application|booking|card"
 )
 # Matched against a name's words, in lower case and joined by spaces.
 ID_NAME = re.compile(
-    rf"(.* )?(id|identifier|uuid|guid|mrn|ssn|seqn|[psu]id|({UNIT})id)|id .*|id(no|nr|num|number|code)"
+    rf"(.* )?(id|identifier|uuid|guid|mrn|ssn|seqn|[epsu]id|({UNIT}|{NUMBERED})id)|id .*|id(no|nr|num|number|code)"
 )
 LABEL_NAME = re.compile(
-    rf"({UNIT})( ?(no|nr|nbr|num|number|code|key|index|names?|ref))?|(.* )?(no|nr|nbr|key|code|idx)|"
-    r"number|num|index|unnamed|(.* )?(record|phone|registration|hospital|loan|id|identification) number"
+    rf"{UNIT}|(.* )?({UNIT}|{NUMBERED}) ?(no|nr|nbr|num|number|code|key|ref)|({UNIT}) ?(index|names?)|"
+    r"(.* )?(no|nr|nbr|key|code|idx)|number|num|index|unnamed"
 )
 QUANTITY_NAME = re.compile(
     r"\b(t|trend|age|year|yr|month|week|day|date|hour|minute|second|time|period|quarter|duration|dose|dosage|rank|score|"
