@@ -117,3 +117,11 @@ def test_cross_validation_refits_the_intercept_in_every_fold():
     table = table_of(y=random.random(900) < 0.05, g=random.integers(0, 30, 900).astype(str))
     ratios = [evaluated((train(table, "y ~ g", penalty=penalty), table)).calibration for penalty in ("auto", "firth")]
     assert ratios[0].observed_to_expected == pytest.approx(1, abs=0.03) and ratios[1].observed_to_expected < 0.8
+
+
+def test_a_model_stored_with_firths_intercept_is_cross_validated_with_it():
+    state = train(TABLE, "y ~ x + site").state()
+    document = {key: value for key, value in state.document.items() if key != "intercept_shift"}
+    stored = GlobalModel.restore(ModelState(document, state.arrays), None)
+    firth = train(TABLE, "y ~ x + site", penalty="firth")
+    assert evaluated((stored, TABLE)).log_loss == pytest.approx(evaluated((firth, TABLE)).log_loss, rel=1e-9)

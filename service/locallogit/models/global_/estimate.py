@@ -51,7 +51,8 @@ class Estimate:
     coefficients: Floats
     root: Floats
     model_root: Floats  # as the likelihood alone gives it, before any survey design
-    intercept_shift: float = 0.0  # the log-odds that refitting the intercept added to Firth's
+    # The log-odds that refitting the intercept added to Firth's. None in a model stored before any was refitted.
+    intercept_shift: float | None = 0.0
     separated: SeparatedTerms | None = None
 
     def in_design_units(self) -> tuple[Floats, Floats]:

@@ -40,7 +40,9 @@ class Estimation:
     least_design_effect: float
 
 
-def find_estimate(design: Design, observations: Observations, penalty: Penalty) -> Estimation:
+def find_estimate(
+    design: Design, observations: Observations, penalty: Penalty, *, refits_intercept: bool = True
+) -> Estimation:
     outcome, weights = observations.outcome, observations.weights
     events, non_events = (float(weights.sum(where=side)) for side in (outcome, ~outcome))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -69,7 +71,8 @@ def find_estimate(design: Design, observations: Observations, penalty: Penalty) 
         objective = replace(objective, firth=True)
         peak = maximise_firth(objective, start)
     intercept_shift = 0.0
-    if separation and penalty == "auto" and design.has_intercept and observations.has_both_outcomes:
+    can_refit = refits_intercept and design.has_intercept and observations.has_both_outcomes
+    if separation and penalty == "auto" and can_refit:
         firth, peak = peak, refit_intercept(objective, peak)
         intercept_shift = float(basis.to_design[0] @ (peak.coefficients - firth.coefficients))
     if not (peak.converged and (peak.covariance.diagonal() > 0).all()):

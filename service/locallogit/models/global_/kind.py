@@ -33,5 +33,6 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
 
     def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         """Without the report, which can cost more than the fit."""
-        found = find_estimate(model.encoding.design, training.observations, model.options.penalty)
+        design, refits_intercept = model.encoding.design, model.fitted.intercept_shift is not None
+        found = find_estimate(design, training.observations, model.options.penalty, refits_intercept=refits_intercept)
         return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0)

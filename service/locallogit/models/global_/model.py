@@ -132,7 +132,7 @@ class GlobalModel(Model):
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
-        arrays, shift, separated = state.arrays, state.document.get("intercept_shift", 0.0), None
+        arrays, shift, separated = state.arrays, state.document.get("intercept_shift"), None
         basis = GlobalBasis(*(arrays[field.name] for field in fields(GlobalBasis)))
         if "separated_columns" in arrays:
             separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
