@@ -114,3 +114,8 @@ def test_a_model_that_learned_widened_floats_gets_them_again():
     column = trained(narrow.astype(float).to_parquet())
     assert from_file(column, narrow.to_parquet()).tolist() == list(column.values)
     assert from_file(trained([0.1, 0.3]), narrow.to_parquet()).tolist() == [0.1, 0.2, 0.3]
+
+
+def test_a_file_to_score_keeps_apart_the_levels_that_a_stored_model_has_apart():
+    column = Input("x", "category", (">50K", ">50K.", "low"))
+    assert from_file(column, as_csv([">50K", ">50K.", ">50K", "LOW"])).tolist() == [0, 1, 0, 2]

@@ -17,7 +17,7 @@ from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.models import InputColumn
 from locallogit.tables.notation import Notation, Percent
-from locallogit.tables.spellings import MISSING
+from locallogit.tables.spellings import MISSING, level_key
 from locallogit.tables.table import Column, Table
 
 SEQUENCES = ("levels", "values", "quartiles")
@@ -103,8 +103,9 @@ class Input:
 
     @property
     def notation_to_follow(self) -> Notation:
-        """For reading a file to score, in which NA is a level only if it was one in training."""
-        return replace(self.notation, not_missing=tuple(sorted(MISSING.intersection(self.levels))))
+        """For reading a file to score: NA is a level only if it was one in training, and no two levels are merged."""
+        case = "keep" if len(set(map(level_key, self.levels))) < len(self.levels) else self.notation.case
+        return replace(self.notation, not_missing=tuple(sorted(MISSING.intersection(self.levels))), case=case)
 
     @cached_property
     def _dtype(self) -> np.dtype[Any]:
