@@ -137,3 +137,21 @@ def test_hidden_rows_are_read_with_a_warning_in_their_own_sheet_only():
     data = workbook(Shown=shown, Filtered=shown.replace('<row r="3"', '<row r="3" hidden="1"'))
     table = read(data, sheet="Filtered")
     assert (table.rows, codes(table), codes(read(data, sheet="Shown"))) == (2, ["hidden_rows"], [])
+
+
+@pytest.mark.parametrize(("code", "slips"), [(999, [1985]), (999, [720, 1200]), (-99, [-450])])
+def test_a_slip_does_not_hide_a_code(code, slips):
+    ages = [*range(20, 80), *[code] * 10, *slips]
+    fault = read("age\n" + "\n".join(map(str, ages))).columns["age"].fault
+    assert (fault.code, fault.cells) == ("suspect_code", (str(code),))
+
+
+def test_a_popular_price_in_a_long_tail_is_no_code():
+    prices = [*range(20, 400, 5), *[999] * 10, 650, 800, 1200, 1500]
+    assert read("price\n" + "\n".join(map(str, prices))).columns["price"].fault is None
+
+
+def test_a_point_among_decimal_commas_is_doubted_where_it_would_dwarf_the_column():
+    table = read("height;n\n162,5;1\n180,25;2\n171.125;3\n158,5;4\n")
+    assert table.columns["height"].fault.code == "mixed_column"
+    assert cells(read("price;n\n862,5;1\n480,25;2\n1.125;3\n"))["price"] == [862.5, 480.25, 1125]

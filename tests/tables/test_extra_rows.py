@@ -110,3 +110,20 @@ def test_unquoted_decimal_commas_are_not_taken_for_row_names(rows):
 
 def test_quoted_row_numbers_are_row_names():
     assert cells(read('"a","b"\n"1",27,5\n"2",31,2\n')) == {"a": [27, 31], "b": [5, 2]}
+
+
+def test_row_numbers_that_start_again_in_a_joined_file_are_left_out():
+    part = ",age,y\n" + "".join(f"{row},{20 + 7 * row % 50},{row % 2}\n" for row in range(30))
+    table = read(part + part)
+    assert (list(table.columns), table.rows) == (["age", "y"], 60)
+    assert codes(table) == ["header_repeated", "row_names_skipped"]
+
+
+def test_a_joined_file_that_quotes_its_cells_adds_no_levels():
+    table = read("sex,n\n" + "F,1\nM,2\n" * 3000 + "'F',3\n'M',4\n")
+    assert cells(table)["sex"][-2:] == ["F", "M"]
+
+
+@pytest.mark.parametrize("data", [b'[{"x": 1}, {"x": 2}]', b'{"x": 1}\n{"x": 2}\n', parquet_file({"x": [1, 2]})])
+def test_skip_is_refused_where_it_would_do_nothing(data):
+    assert "`skip`" in refusal(data, skip=1).detail

@@ -120,7 +120,7 @@ class CellReader:
         return self._by_truth.get(truth(cell.strip().removesuffix(".")), [])
 
     def _loose_key(self, text: str) -> str:
-        key = level_key(text.strip().strip("'").removesuffix("."))
+        key = level_key(text.strip().removesuffix("."))
         return key.casefold() if self.notation.case == "merge" else key
 
     def _wrong_type(self, cell: object) -> Unreadable:

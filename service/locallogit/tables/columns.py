@@ -150,7 +150,7 @@ class ColumnReader:
             self.notation = replace(self.notation, decimal=mark)
         grouped, decimal = has[OTHER_MARK[mark]], has[mark]
         is_unproven = grouped.any() and decimal.any() and not (grouped & decimal).any() and not self.options.decimal
-        if is_unproven and np.nanmedian(np.abs(values[~grouped])) < 100:
+        if is_unproven and _stand_out(np.abs(values[grouped]), np.abs(values[~grouped])):
             why = f"though its other numbers have {mark!r} as their decimal mark"
             hint = f"Correct it. If it does count thousands, upload again with decimal={mark}"
             fault = self._fault("mixed_column", *spellings.first(grouped), why, hint)
@@ -301,6 +301,10 @@ class ColumnReader:
 
     def _warn(self, code: str, detail: str) -> None:
         self.warnings.append(Notice(code=code, detail=detail))
+
+
+def _stand_out(thousands: Floats, others: Floats) -> bool:
+    return bool(np.nanmedian(others) < 100 or thousands.min() > 20 * np.nanmax(others))
 
 
 def _without(values: Floats, codes: list[float]) -> Floats:

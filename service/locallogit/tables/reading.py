@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import get_args
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -170,6 +171,9 @@ def _read_sheet(
     known: Collection[str],
 ) -> Sheet:
     """Each format's library is imported when it is first needed, to keep the start quick."""
+    if options.skip and file_format not in ("csv", "xlsx"):
+        detail = f"`skip` leaves out lines of delimited text or of a worksheet, and this file is {file_format}."
+        raise Refusal("invalid_request", detail, hint="Remove the rows from the file, and leave `skip` out.")
     if file_format == "parquet":
         from locallogit.tables.parquet import read_parquet
 
@@ -198,7 +202,7 @@ def _drop_unnamed_columns(sheet: Sheet) -> None:
             del sheet.names[index], sheet.columns[index]
     if len(sheet.names) > 1 and not sheet.names[0].strip() and _are_row_names(sheet.columns[0]):
         del sheet.names[0], sheet.columns[0]
-        detail = "The first column has no name and no repeats, so it was left out as row names. To keep it, name it."
+        detail = "The first column has no name and seems to hold row names, so it was left out. To keep it, name it."
         sheet.warnings.append(Notice(code="row_names_skipped", detail=detail))
 
 
@@ -207,7 +211,14 @@ def _are_row_names(column: pa.ChunkedArray) -> bool:
         column = column.combine_chunks().indices
     text = column.cast(pa.large_string())
     is_measurement = pc.all(pc.match_substring_regex(text, r"^-?[0-9]*[.,][0-9]+$")[:20]).as_py()
-    return not is_measurement and bool(pc.count_distinct(text).as_py() == len(text))
+    return not is_measurement and (pc.count_distinct(text).as_py() == len(text) or _counts_rows(text))
+
+
+def _counts_rows(text: pa.ChunkedArray) -> bool:
+    """Row numbers repeat where tables were joined, since each starts its own count."""
+    if not pc.all(pc.ascii_is_decimal(text), skip_nulls=False).as_py():
+        return False
+    return bool(np.mean(np.diff(text.cast(pa.float64()).to_numpy()) == 1) >= 0.95)
 
 
 def _settle_names(sheet: Sheet) -> None:

@@ -10,12 +10,22 @@ from locallogit.tables.summary import iso_date
 
 _NUMBER_CODE = re.compile(r"-[1-9]|[789]|-?(?:9+[0-9]|9{2,}(?:\.9+|\.25)?|8{2,}|7{2,}|6{3,})|-9\.9+")
 _DATE_CODE = re.compile(r"9999-.*|2999-12-31|1900-01-01|1899-12-3[01]|1753-01-01|0001-01-01")
+_PLAINEST_CODES = (999, 9999, 99999, -99, -999, -9999)
 _SAMPLE_ROWS = 2_000
 _LEAST_ROWS = 8  # fewer ordinary values do not show where a column ends
 
 
 def suspect_numbers(values: Floats, least: float, most: float) -> list[str]:
-    return _suspects(values, least, most, "{:.15g}".format, _NUMBER_CODE)
+    if codes := _suspects(values, least, most, "{:.15g}".format, _NUMBER_CODE):
+        return codes
+    for code in _PLAINEST_CODES:
+        if least <= code <= most and code in _sample(values):
+            # A slip or two, such as a year of birth among ages, must not pass for the rest of the column.
+            slips = (values / code > 0.5) & (values != code)
+            if 0 < 5 * np.count_nonzero(slips) <= np.count_nonzero(values == code):
+                rest = values[~slips]
+                return suspect_numbers(rest, np.nanmin(rest), np.nanmax(rest))
+    return []
 
 
 def suspect_dates(days: Floats, least: float, most: float) -> list[str]:
@@ -31,7 +41,7 @@ def _suspects(
     if not (least < most and (is_code(least) or is_code(most))):
         return []
     # A sample nearly always shows that 99 is just the end of the scale, which spares sorting the column.
-    sample = np.append(values[:: len(values) // _SAMPLE_ROWS + 1], [least, most])
+    sample = np.append(_sample(values), [least, most])
     if not _far_codes(sample, is_code):
         return []
     far = _far_codes(values, is_code)
@@ -39,6 +49,10 @@ def _suspects(
     if max(rows, default=0) < 2 or np.count_nonzero(~np.isnan(values)) - sum(rows) < _LEAST_ROWS:
         return []
     return list(map(spell, far))
+
+
+def _sample(values: Floats) -> Floats:
+    return values[:: len(values) // _SAMPLE_ROWS + 1]
 
 
 def _far_codes(values: Floats, is_code: Callable[[float], bool]) -> list[float]:

@@ -63,6 +63,8 @@ def plain_form(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
     text = " ".join(text.split())
+    if len(text) > 2 and text[0] == text[-1] == "'":  # as where a file that quotes its cells was joined to another
+        text = text[1:-1]
     return text[:-1] if text[-1:] == "." and (text[-4:-1].isalpha() or _ENDS_IN_A_UNIT.search(text)) else text
 
 
