@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from locallogit.api.problems import describe
 from locallogit.jobs.runner import JobRunner
-from locallogit.jobs.tasks import DataFile, PredictTask
+from locallogit.jobs.tasks import DataFile, FitTask, PredictTask
+from locallogit.jobs.uploads import upload
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import PredictRequest
 from locallogit.settings import Settings
@@ -73,3 +75,26 @@ def test_a_malformed_key_is_refused(open_store):
     for key in ("", "é", "\0", "k" * 256):
         with refused("invalid_request", "Idempotency-Key"):
             add_dataset(store, key=key)
+
+
+def test_an_upload_is_known_by_the_text_that_stored_keys_hold(store):
+    file = DataFile(data=b"x,y\n1,0\n2,1\n")
+    first = upload(store, file)
+    options = (
+        "ReadOptions(format=None, delimiter=None, decimal=None, encoding=None, header=None, missing=[], sheet=None, "
+        "types=[], date_format=None, case=None)"
+    )
+    make = partial(store.datasets.add, store.datasets.table(first.id), None, first.sha256)
+    stored = store.receipts.once("k", lambda: f"('{first.sha256}', {options}, None, None, None)", "dataset", make, str)
+    assert upload(store, file, key="k").id == stored.id
+    other = DataFile(data=file.data, options=ReadOptions(missing_in=["x:2"]))
+    assert outcome(upload, store, other, key="k") == "idempotency_conflict"
+
+
+def test_a_fit_is_known_by_the_text_that_stored_keys_hold():
+    assert FitTask(request={"dataset_id": "d", "formula": "y ~ x"}).fingerprint() == (
+        'fit{"request": {"bandwidth": null, "cluster": null, "dataset_id": "d", "degree": null, "event": null, '
+        '"formula": "y ~ x", "kernel": null, "kind": "global", "match": null, "name": null, "penalty": "auto", '
+        '"scale": null, "selection": null, "smooth": null, "span": null, "strata": null, "tolerance": null, '
+        '"trials": null, "weights": null}}'
+    )

@@ -25,6 +25,7 @@ from locallogit.models.prediction import Predictions, predict, predict_in_parts
 from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
+from locallogit.schemas.kinds.local import LocalOptions
 from locallogit.schemas.models import FitRequest, FittedModel
 from locallogit.schemas.predictions import Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
@@ -115,6 +116,11 @@ class FitTask(Task):
         request = self.request
         model = fit_model(store.datasets.table(request.dataset_id), request, store.limits)
         return NewModel(model, request.dataset_id, request.name)
+
+    def fingerprint(self) -> str:
+        """Stored Idempotency-Keys count a local option that was not given as a null, whatever the kind."""
+        request = dict.fromkeys(LocalOptions.model_fields) | self.request.model_dump()
+        return self.kind + json.dumps({"request": request}, sort_keys=True)
 
 
 class AnalysisTask(Task):

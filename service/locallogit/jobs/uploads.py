@@ -16,7 +16,8 @@ def upload(store: Store, file: DataFile, *, name: str | None = None, key: str | 
     sha256 = start_beside(lambda data: hashlib.sha256(data).hexdigest(), file.data)
 
     def request() -> str:
-        return repr((sha256.result(), file.options, name, file.filename, file.content_type))
+        options = ", ".join(f"{option}={value!r}" for option, value in file.options.model_dump().items())
+        return f"({sha256.result()!r}, ReadOptions({options}), {name!r}, {file.filename!r}, {file.content_type!r})"
 
     def make(on_stored: OnStored | None) -> Dataset:
         table = read_table(

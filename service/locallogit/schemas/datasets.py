@@ -1,6 +1,7 @@
 """Datasets on the wire."""
 
 from datetime import datetime
+from operator import not_
 from typing import Literal
 
 from pydantic import Field
@@ -14,15 +15,22 @@ FileFormat = Literal["csv", "json", "jsonl", "parquet", "xlsx"]
 class ReadOptions(Options):
     """How to read a file. Each option is needed only where the file is ambiguous."""
 
+    # Stored Idempotency-Keys hold a digest of these options, so a new one must stay out of a dump until it is used.
     format: FileFormat | None = Field(default=None, description="By default from the file name, then the content type")
     delimiter: str | None = Field(default=None, description="One character, or `tab` or `space`")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark")
     encoding: str | None = Field(default=None, description="Such as `latin-2`")
     header: bool | None = Field(default=None, description="Whether the file has a row of names")
     missing: list[str] = Field(default=[], description="More spellings of a missing value")
-    missing_in: list[str] = Field(default=[], description="Codes for a missing value in one column, as `name:code`")
-    not_missing: list[str] = Field(default=[], description="Spellings such as `NA` that are levels, not missing values")
-    skip: int = Field(default=0, ge=0, description="Lines to leave out at the top of a text file or a worksheet")
+    missing_in: list[str] = Field(
+        default=[], exclude_if=not_, description="Codes for a missing value in one column, as `name:code`"
+    )
+    not_missing: list[str] = Field(
+        default=[], exclude_if=not_, description="Spellings such as `NA` that are levels, not missing values"
+    )
+    skip: int = Field(
+        default=0, ge=0, exclude_if=not_, description="Lines to leave out at the top of a text file or a worksheet"
+    )
     sheet: str | None = Field(default=None, description="The worksheet of an xlsx file")
     types: list[str] = Field(default=[], description="Types by column, each as `name:type`")
     date_format: str | None = Field(default=None, description="Such as `%d/%m/%Y`")
