@@ -5,15 +5,16 @@ import json
 import numpy as np
 import pytest
 
+from locallogit.analyses import effects
 from locallogit.client.batch_warnings import warnings_in
 from locallogit.limits import Limits
 from locallogit.models.kinds import fit_model, restore_model
 from locallogit.models.prediction import predict
-from locallogit.schemas.predictions import PredictOptions
+from locallogit.schemas.predictions import EffectsRequest, PredictOptions
 from locallogit.tables.writing import write_csv, write_parquet
 from tests.support.global_fits import table_of, train
 from tests.support.options import fit_options
-from tests.support.scoring import evaluated
+from tests.support.scoring import evaluated, subject_of
 
 
 def people(rows, seed, unit=1):
@@ -124,3 +125,10 @@ def test_a_name_with_a_space_stays_one_cause_in_a_csv():
     model = train(table_of(**{"y": [0, 1, 1, 0], "body mass": [1, 2, 3, 4]}), "y ~ `body mass`")
     table = answer(model, table_of(**{"body mass": [2, 9]})).to_arrow(backticks=True)
     assert table["causes"].to_pylist() == [[], ["`body mass`"]]
+
+
+@pytest.mark.parametrize(("at", "flags"), [({}, []), ({"smoker": 0.3}, ["unusual"])])
+def test_a_curve_is_not_unusual_for_holding_a_zero_one_column_at_its_mean(at, flags):
+    model = train(TRAINING, "y ~ age + smoker")
+    curve = effects.analyse(subject_of(model), EffectsRequest(vary=["age"], points=3, at=at))
+    assert [list(point.flags) for point in curve.predictions] == [flags] * 3

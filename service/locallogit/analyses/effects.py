@@ -103,11 +103,13 @@ class Grid:
     def predict(self, model: Model, request: EffectsRequest) -> list[Predictions]:
         """Curve by curve, so that a simultaneous band holds each one."""
         options = PredictOptions(conf_level=request.conf_level, interval=request.interval)
+        names = list(model.encoding.inputs)
+        shares = [names.index(axis.column.name) for axis in self.held if _is_share(axis)]
         curves = []
         for curve in range(self.curves):
             with progress.part(curve, self.curves):
                 queries = self.queries(model.encoding, curve)
-                curves.append(predict(model, queries, options, simultaneous=request.simultaneous))
+                curves.append(predict(model, queries, options, simultaneous=request.simultaneous, shares=shares))
         return curves
 
 
@@ -152,6 +154,12 @@ def input_named(encoding: Encoding, name: str) -> Input:
 
 def is_continuous(column: Input) -> bool:
     return not (column.has_levels or column.is_discrete or 0 < len(column.values) <= 2)
+
+
+def _is_share(held: Axis) -> bool:
+    """Whether a column of two values, such as 0 and 1, is held at its mean."""
+    column = held.column
+    return len(column.values) == 2 and not column.is_discrete and bool(held.values[0] == column.typical)
 
 
 def _along(column: Input, points: int) -> Axis:

@@ -1,6 +1,6 @@
 """What is doubtful about the rows that were sent, and which columns are behind it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from locallogit.schemas.common import Notice
 from locallogit.tables.table import Table
 
 
-def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates) -> Booleans | None:
+def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates, shares: Sequence[int]) -> Booleans | None:
     """Add the flags that any kind of model has to `estimates`, which run over all of the table's rows.
 
+    `shares` are the positions of 0/1 inputs that hold their mean on purpose, which is not unusual.
     Returns the causes of each row's status and flags, shaped (rows, inputs), or None if no row has any.
     """
     assert queries.inputs is not None
@@ -30,6 +31,7 @@ def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates) -> B
         found.append(outside)
         values = np.clip(values, encoding.least, encoding.most, out=values.copy(), where=outside)
     if (unusual := unusual_cells(encoding.summaries, values)) is not None:
+        unusual[list(shares)] = False
         estimates.flags = estimates.flags | unusual.any(axis=0) * np.uint8(UNUSUAL)
         found.append(unusual)
     if estimates.causes is not None and np.count_nonzero(estimates.causes):

@@ -189,7 +189,9 @@ def resolve_interval(model: Model, interval: Interval | None) -> Interval:
     return interval or model.intervals[0]
 
 
-def predict(model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Predictions:
+def predict(
+    model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False, shares: Sequence[int] = ()
+) -> Predictions:
     interval = resolve_interval(model, options.interval)
     if not len(queries.matrix):
         estimates = _no_estimates(model, options)
@@ -199,7 +201,7 @@ def predict(model: Model, queries: Queries, options: PredictOptions, *, simultan
         estimates = model.estimate(queries, options, simultaneous=simultaneous)
     if len(queries.matrix) < len(queries.complete):
         estimates = _spread(estimates, queries.complete)
-    causes = mark_doubts(model.encoding, queries, estimates)
+    causes = mark_doubts(model.encoding, queries, estimates, shares)
 
     log_odds = estimates.log_odds
     numbers = np.array((log_odds, estimates.low, estimates.high, log_odds, estimates.std_error), dtype=float)
