@@ -20,6 +20,7 @@ from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from tests.support.frames import table_of
 from tests.support.scoring import evaluated, example, read, simulated, subject_of, trained
+from tests.tables import uploads
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -144,7 +145,8 @@ def test_options(name, options, shown):
 
 @pytest.mark.parametrize("name", ["effect", "surface", "residuals"])
 def test_the_last_day_of_the_calendar_can_be_drawn(name):
-    table = read(FRAME.assign(day=["2020-01-01", "2021-06-01", "2022-01-01", "9999-12-31"] * 100))
+    frame = FRAME.assign(day=["2020-01-01", "2021-06-01", "2022-01-01", "9999-12-31"] * 100)
+    table = uploads.read(frame.to_csv(index=False), types=["day:date"])  # the day is real, and no code
     assert re.search(r"\b800\d\b", text_of(plot(name, trained(table, "y ~ day + x"), vary=["day"])))
 
 
