@@ -6,6 +6,7 @@ Run once for each new format: python -m tests.store.make_fixture
 import json
 import tarfile
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from locallogit.schemas.predictions import PredictRequest
@@ -33,7 +34,7 @@ def answers(store, alias):
 def main(folder=FORMATS):
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as data_dir:
-        with Store(Settings(data_dir=data_dir)) as store:
+        with closing(Store(Settings(data_dir=data_dir))) as store:
             dataset = add_dataset(store)
             for alias, options in MODELS.items():
                 store.aliases.set(alias, add_model(store, dataset, **options))

@@ -103,7 +103,7 @@ def test_a_delete_waits_for_a_reader_of_the_old_rows(store, place):
 
 
 def test_a_delete_that_a_crash_cut_short_is_finished_at_the_next_start(open_store, place):
-    with Store(Settings(**place)) as store:
+    with closing(Store(Settings(**place))) as store:
         add_dataset(store, levels=("secret-one", "secret-two"))
         with store.database.writing() as connection:
             connection.execute(schema.datasets.delete())

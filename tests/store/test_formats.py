@@ -96,7 +96,7 @@ def test_the_tables_of_another_program_are_left_alone(open_store, place):
 @pytest.fixture
 def upgrade_service(place, tmp_path, monkeypatch):
     """Stores a dataset and a backup, and gives a function that moves the code on to a made-up next format."""
-    with Store(Settings(**place)) as store:
+    with closing(Store(Settings(**place))) as store:
         add_dataset(store, key="upload")
     backup(Settings(**place), tmp_path / "backup.db")
 

@@ -64,7 +64,7 @@ def build_api() -> FastAPI:
     )
     for resource in RESOURCES:
         api.include_router(resource.router)
-    api.mount("/static", page.PageFiles())
+    api.mount("/static", page.PageFiles(directory=page.FOLDER))
     api.openapi = partial(complete_schema, api)  # type: ignore[method-assign]
     return api
 

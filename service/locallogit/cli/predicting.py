@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 from typer import Argument, Option
 
-from locallogit.cli import session
-from locallogit.cli.session import Given, Json, Model, calls_service
+from locallogit.cli.session import Given, Json, Model, calls_service, file_named, suffix_of
 from locallogit.cli.terminal import note, progress_bar, warn, write_file
 from locallogit.cli.views import show_predictions
-from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.predictions import PredictOptions
+from locallogit.schemas.datasets import DATASET_ID, ReadOptions
+from locallogit.schemas.predictions import AnswerFormat, PredictOptions
 
 if TYPE_CHECKING:
     from locallogit.client import Client
@@ -36,13 +35,12 @@ def predict(
     For example: locallogit predict pima-local age=45 bmi=27
     """
     from locallogit.client.batch_warnings import warnings_in
-    from locallogit.client.calls import AnswerFormat
 
     if as_csv + as_json + (output is not None) > 1:
         raise typer.BadParameter("give only one of --output, --csv and --json.")
     answer: AnswerFormat = "csv" if as_csv else "json"
     if output:
-        answer = session.suffix_of(output, get_args(AnswerFormat))
+        answer = suffix_of(output, get_args(AnswerFormat))
     queries = _queries(data)
     if output and isinstance(queries, Path) and output.exists() and output.samefile(queries):
         raise typer.BadParameter("that is the input, which the answers would replace.", param_hint="--output")
@@ -63,7 +61,7 @@ def predict(
 def _queries(words: list[str]) -> dict[str, str] | str | Path | bytes:
     """Values stay text: the service knows each column's type, so `007` is safe as a category."""
     if len(words) == 1 and ("=" not in words[0] or Path(words[0]).exists()):
-        return words[0] if session.is_dataset_id(words[0]) else session.file_named(words[0])
+        return words[0] if DATASET_ID.fullmatch(words[0]) else file_named(words[0])
     row: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")

@@ -11,12 +11,8 @@ SCORES = ("log_loss", "brier", "auc")
 
 @show.register
 def show_evaluation(answer: Evaluation) -> None:
-    level, null, counts, calibration = (
-        percent(answer.conf_level),
-        answer.null_model,
-        answer.confusion,
-        answer.calibration,
-    )
+    level, null, counts = percent(answer.conf_level), answer.null_model, answer.confusion
+    calibration = answer.calibration
     _show_basis(answer)
     table(
         ["score", "model", "null model", f"{level} interval"],

@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from locallogit.cli.flags import as_flag, value_of
 from locallogit.cli.terminal import REFUSED, UNAVAILABLE, fail, progress_bar, warn
+from locallogit.schemas.datasets import DATASET_ID
 from locallogit.schemas.options import options_of
 
 if TYPE_CHECKING:
@@ -84,18 +85,12 @@ def file_named(name: str) -> Path | bytes:
     return sys.stdin.buffer.read() if name == "-" else Path(name)
 
 
-def is_dataset_id(name: str) -> bool:
-    from locallogit.client.sources import DATASET_ID
-
-    return bool(DATASET_ID.fullmatch(name))
-
-
 @contextmanager
 def dataset_for(client: "Client", source: str, *, keep: bool = False) -> Iterator[str]:
     """The id of a dataset, or of a file uploaded for the purpose. That stays only with `keep`, and if all goes well."""
     from locallogit.client import ServiceError
 
-    if is_dataset_id(source):
+    if DATASET_ID.fullmatch(source):
         yield source
         return
     with progress_bar("Uploading") as progress:

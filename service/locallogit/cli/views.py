@@ -13,7 +13,6 @@ from locallogit.cli.terminal import Figure, figure, note, say, table
 from locallogit.schemas.aliases import Alias
 from locallogit.schemas.datasets import ColumnSummary, Dataset
 from locallogit.schemas.inference import CoefficientTable
-from locallogit.schemas.jobs import Job
 from locallogit.schemas.kinds.global_ import FitSummary
 from locallogit.schemas.kinds.local import Candidate, Selection
 from locallogit.schemas.kinds.shared import Ridge, Weights
@@ -160,15 +159,6 @@ def _first_rows(content: bytes) -> PredictionList:
     document = from_json(content[:BYTES_PARSED], allow_partial=True)
     whole = document["predictions"][:-1] if len(content) > BYTES_PARSED else document["predictions"]
     return PredictionList.model_validate(document | {"predictions": whole[:ROWS_ON_A_TERMINAL]})
-
-
-@show.register
-def show_job(job: Job) -> None:
-    say(f"Job {job.id}: {job.kind}, {job.status}, {job.progress:.0%} done")
-    if job.result_url:
-        say(f"Result at {job.result_url}")
-    if job.error:
-        say(" ".join(filter(None, (job.error.detail, job.error.hint))))
 
 
 def listing(what: str, items: list[Any], aliases: Callable[[], list[Alias]]) -> Listing:

@@ -4,9 +4,11 @@ import csv
 import io
 import re
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 
 from locallogit.schemas.common import Notice
+
+_NOTICES = TypeAdapter(list[Notice], config=ConfigDict(defer_build=True))
 
 
 def warnings_in(content: bytes, answer_format: str) -> list[Notice]:
@@ -16,7 +18,7 @@ def warnings_in(content: bytes, answer_format: str) -> list[Notice]:
 def _in_json(content: bytes) -> list[Notice]:
     """They come just before the predictions. A quote inside a text is escaped, so neither key can occur there."""
     _, found, listed = content[: content.index(b',"predictions":')].partition(b'"warnings":')
-    return _parsed(listed) if found else []
+    return _NOTICES.validate_json(listed) if found else []
 
 
 def _in_csv(content: bytes) -> list[Notice]:
@@ -29,8 +31,4 @@ def _in_parquet(content: bytes) -> list[Notice]:
     from pyarrow import parquet, py_buffer
 
     listed = (parquet.read_metadata(py_buffer(content)).metadata or {}).get(b"warnings")
-    return _parsed(listed) if listed else []
-
-
-def _parsed(listed: bytes) -> list[Notice]:
-    return TypeAdapter(list[Notice]).validate_json(listed)
+    return _NOTICES.validate_json(listed) if listed else []

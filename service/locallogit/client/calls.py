@@ -2,10 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
@@ -26,18 +25,16 @@ from locallogit.schemas.jobs import Job
 from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 from locallogit.schemas.options import options_of
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
-from locallogit.schemas.predictions import Effects, PredictionList, PredictOptions
+from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Effects, PredictionList, PredictOptions
 
 if TYPE_CHECKING:
     import pyarrow
 
 SameFrame = TypeVar("SameFrame", bound=Frame)
 Answer = TypeVar("Answer")
-AnswerFormat = Literal["json", "csv", "parquet"]
 ModelName = FittedModel | str  # a model, its id or an alias
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
 class Client:
@@ -133,8 +130,7 @@ class Client:
         self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Any
     ) -> PredictionList:
         """An answer for each row, in order. `data` is a row, rows, a frame, a file's path or bytes, or a dataset."""
-        with self._prediction(model, data, "json", options) as request:
-            return _warn(parse(PredictionList, self._connection.perform(request, progress)))
+        return _warn(parse(PredictionList, self._predict(model, data, "json", progress, options)))
 
     @keywords_of(PredictOptions, ReadOptions)
     def predict_frame(
@@ -165,8 +161,7 @@ class Client:
         **options: Any,
     ) -> bytes:
         """The answers as the content of a JSON, CSV or Parquet file."""
-        with self._prediction(model, data, answer, options) as request:
-            content = self._connection.perform(request, progress).content
+        content = self._predict(model, data, answer, progress, options).content
         _warn_of(warnings_in(content, answer))
         return content
 
@@ -234,17 +229,19 @@ class Client:
         path = analysis.collection or f"{_path('models', models)}/{analysis.name}"
         if issubclass(analysis.request, RowPaging):
             return list(self._pages(analysis.answer, path, progress, limit=100_000, **options))
-        request = Request("POST", path, json=to_json(options), creates=analysis.stores_model)
-        response = self._connection.perform(
-            Request("GET", path, options) if analysis.method == "GET" else request, progress
-        )
+        if analysis.method == "GET":
+            request = Request("GET", path, options)
+        else:
+            request = Request("POST", path, json=to_json(options), creates=analysis.stores_model)
+        response = self._connection.perform(request, progress)
         return response.text if analysis.is_page else parse(analysis.answer, response)
 
-    def _prediction(
-        self, model: ModelName, data: Queries, answer: AnswerFormat, options: Mapping[str, object]
-    ) -> AbstractContextManager[Request]:
-        request = Request("POST", f"{_path('models', model)}/predict", headers={"Accept": MEDIA_TYPES[answer]})
-        return with_queries(request, data, options, lambda: [column.name for column in self.schema(model).columns])
+    def _predict(
+        self, model: ModelName, data: Queries, answer: AnswerFormat, progress: Progress | None, options: dict[str, Any]
+    ) -> httpx.Response:
+        bare = Request("POST", f"{_path('models', model)}/predict", headers={"Accept": MEDIA_TYPES[answer]})
+        with with_queries(bare, data, options, lambda: [each.name for each in self.schema(model).columns]) as request:
+            return self._connection.perform(request, progress)
 
 
 def _id(resource: Dataset | FittedModel | Job | str) -> str:
@@ -272,19 +269,17 @@ def _warn_of(notices: Iterable[Notice], stacklevel: int = 3) -> None:
 
 
 def _method_for(analysis: Analysis) -> Callable[..., Any]:
-    signature = signature_of(analysis)
-    first = "model" if analysis.is_of_one_model else "models"
-
     def method(self: Client, *arguments: Any, progress: Progress | None = None, **options: Any) -> Any:
         # An unknown option goes to the service, which can suggest the one that was meant.
         known = {name: value for name, value in options.items() if name in signature.parameters}
         options |= signature.bind(self, *arguments, **known).arguments
         del options["self"]
-        return _warn(self._analyse(analysis, options.pop(first), progress, options))
+        models = options.pop("model" if analysis.is_of_one_model else "models")
+        return _warn(self._analyse(analysis, models, progress, options))
 
     method.__name__, method.__qualname__ = analysis.name, f"Client.{analysis.name}"
-    method.__doc__ = documented(analysis.summary, signature.parameters, analysis.request)
-    vars(method)["__signature__"] = signature
+    method.__doc__ = documented(analysis.summary, analysis.options)
+    vars(method)["__signature__"] = signature = signature_of(analysis)
     return method
 
 

@@ -1,5 +1,7 @@
 """What the client raises. Catch a class for a kind of failure, and read `code` for its exact cause."""
 
+from dataclasses import dataclass
+
 import httpx
 from pydantic import ValidationError
 
@@ -10,21 +12,16 @@ class ServiceWarning(UserWarning):
     """Something to know about an answer, such as separated data. The answer's `warnings` has it too."""
 
 
+@dataclass(eq=False)
 class ServiceError(Exception):
     """`detail` names the cause and `hint` the remedy. `row` counts from one, and `status` is None with no answer."""
 
-    def __init__(
-        self,
-        code: str,
-        detail: str,
-        hint: str | None = None,
-        status: int | None = None,
-        column: str | None = None,
-        row: int | None = None,
-    ) -> None:
-        super().__init__(code, detail)
-        self.code, self.detail, self.hint = code, detail, hint
-        self.status, self.column, self.row = status, column, row
+    code: str
+    detail: str
+    hint: str | None = None
+    status: int | None = None
+    column: str | None = None
+    row: int | None = None
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.detail, self.hint, f"[{self.code}]")))

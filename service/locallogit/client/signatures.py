@@ -19,7 +19,7 @@ def keywords_of(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Meth
         taken = {*leave_out, *(parameter.name for parameter in own)}
         options = [option for name, option in options_of(*shapes).items() if name not in taken]
         vars(method)["__signature__"] = signature.replace(parameters=[*own, *map(_parameter, options)])
-        method.__doc__ = documented(inspect.getdoc(method) or "", [option.name for option in options], *shapes)
+        method.__doc__ = documented(inspect.getdoc(method) or "", options)
         return method
 
     return spell_out
@@ -39,9 +39,9 @@ def signature_of(analysis: Analysis) -> inspect.Signature:
     return inspect.Signature(parameters)
 
 
-def documented(summary: str, names: Collection[str], *shapes: Any) -> str:
-    options = [option for name, option in options_of(*shapes).items() if name in names and option.description]
-    return "\n".join([summary, "", *(f"{option.name}: {option.description}" for option in options)]).strip()
+def documented(summary: str, options: list[Option]) -> str:
+    meanings = [f"{option.name}: {option.description}" for option in options if option.description]
+    return "\n".join([summary, "", *meanings]).strip()
 
 
 def _parameter(option: Option) -> Parameter:

@@ -1,7 +1,6 @@
 """The ways to give data, and how each travels."""
 
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +10,8 @@ from typing import IO, Any, Protocol, runtime_checkable
 
 from locallogit.client.connection import Request
 from locallogit.client.values import to_json
-from locallogit.schemas.datasets import Dataset
+from locallogit.schemas.datasets import DATASET_ID, Dataset
 
-DATASET_ID = re.compile(r"ds_[0-9a-f]+")
 MOST_JSON_ROWS = 2_000
 
 

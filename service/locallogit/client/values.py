@@ -72,6 +72,5 @@ def _option(value: Any) -> Any:
     if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "shape", None) != ():
         return [_option(item) for item in value]
     cell = to_cell(value)
-    return (
-        str(value) if cell is None and value is not None else cell
-    )  # as null, a NaN bandwidth would mean "choose one"
+    # As null, a NaN bandwidth would mean "choose one".
+    return str(value) if cell is None and value is not None else cell

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
 from operator import not_
-from typing import Any, Literal, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import orjson
@@ -27,7 +27,7 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.kinds.local import LocalOptions
 from locallogit.schemas.models import FitRequest, FittedModel
-from locallogit.schemas.predictions import Interval, PredictOptions, PredictRequest
+from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
 from locallogit.store.database import OnStored
 from locallogit.store.jobs import Claim, Result
@@ -36,8 +36,6 @@ from locallogit.store.store import Store
 from locallogit.tables.table import Table
 from locallogit.tables.writing import write_csv, write_parquet
 
-AnswerFormat = Literal["json", "csv", "parquet"]
-MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 JSON_SLICE_ROWS = 10_000
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
 READING_WARNINGS = {
@@ -148,18 +146,11 @@ class DataFile(BaseModel):
     filename: str | None = None
     content_type: str | None = None
 
-    def read(self, encoding: Encoding, limits: Limits) -> Table:
+    def read(self, limits: Limits, **as_trained: Any) -> Table:
         from locallogit.tables.reading import read_table
 
-        types = {name: column.type for name, column in encoding.inputs.items()}
         return read_table(
-            self.data,
-            self.options,
-            limits,
-            filename=self.filename,
-            content_type=self.content_type,
-            expected=types,
-            trained={name: column.notation_to_follow for name, column in encoding.inputs.items()},
+            self.data, self.options, limits, filename=self.filename, content_type=self.content_type, **as_trained
         )
 
 
@@ -188,8 +179,10 @@ class PredictTask(Task):
 
     def _table(self, store: Store, encoding: Encoding) -> Table:
         if self.file:
+            types = {name: column.type for name, column in encoding.inputs.items()}
+            notations = {name: column.notation_to_follow for name, column in encoding.inputs.items()}
             with progress.part(0, 10):  # or its columns would count as all of the job's progress
-                return self.file.read(encoding, store.limits)
+                return self.file.read(store.limits, expected=types, trained=notations)
         if self.request.dataset_id is not None:
             return store.datasets.table(self.request.dataset_id)
         return encoding.table_from_rows(self.request.rows or [])

@@ -11,8 +11,6 @@ from locallogit.threads import start_beside
 
 
 def upload(store: Store, file: DataFile, *, name: str | None = None, key: str | None = None) -> Dataset:
-    from locallogit.tables.reading import read_table
-
     sha256 = start_beside(lambda data: hashlib.sha256(data).hexdigest(), file.data)
 
     def request() -> str:
@@ -20,9 +18,7 @@ def upload(store: Store, file: DataFile, *, name: str | None = None, key: str | 
         return f"({sha256.result()!r}, ReadOptions({options}), {name!r}, {file.filename!r}, {file.content_type!r})"
 
     def make(on_stored: OnStored | None) -> Dataset:
-        table = read_table(
-            file.data, file.options, store.limits, filename=file.filename, content_type=file.content_type
-        )
+        table = file.read(store.limits)
         checkpoint()
         return store.datasets.add(table, name, sha256.result(), on_stored)
 

@@ -1,5 +1,6 @@
 """Datasets on the wire."""
 
+import re
 from datetime import datetime
 from operator import not_
 from typing import Literal
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from locallogit.schemas.common import Answer, Notice, Options
 
+DATASET_ID = re.compile(r"ds_[0-9a-f]+")
 ColumnType = Literal["number", "boolean", "category", "date"]
 FileFormat = Literal["csv", "json", "jsonl", "parquet", "xlsx"]
 

@@ -11,6 +11,9 @@ Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibi
 Status = Literal["ok", "missing_input", "insufficient_data"]
 Flag = Literal["extrapolated", "penalized", "reduced", "few_events", "unusual"]
 
+AnswerFormat = Literal["json", "csv", "parquet"]
+MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
 
 class PredictOptions(Options):
     conf_level: ConfidenceLevel = 0.95

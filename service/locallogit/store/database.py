@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import ColumnElement, Connection, Engine, exc, select
 
@@ -45,17 +45,13 @@ class Database(ABC):
                 raise refusal from error
             raise
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """One consistent snapshot."""
-        with self._transaction(write=False) as connection:
-            yield connection
+        return self._transaction(write=False)
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self) -> AbstractContextManager[Connection]:
         """A transaction that is durable once the block has ended."""
-        with self._transaction(write=True) as connection:
-            yield connection
+        return self._transaction(write=True)
 
     def lock_schema(self, connection: Connection) -> None:  # noqa: B027
         """Wait for any other process that is creating or migrating the tables."""

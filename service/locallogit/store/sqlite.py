@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Double, QueuePool, create_engine, literal_column
@@ -110,11 +110,9 @@ class SQLiteFolder(SQLite):
         hint = "Put the data folder back, or restart the service and restore a backup."
         raise Refusal("unavailable", "The database file was deleted, moved or replaced.", hint=hint)
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         self._require_files()
-        with super().reading() as connection:
-            yield connection
+        return super().reading()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -1,7 +1,6 @@
 """Everything that the service keeps. One for each process; any thread may call it."""
 
 import time
-from typing import Self
 
 from locallogit.limits import Limits
 from locallogit.settings import Settings
@@ -58,9 +57,3 @@ class Store:
         for chore in self._chores:
             chore.stop()
         self.database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -26,13 +26,9 @@ async def health() -> Health:
 @router.get("/ready")
 async def ready(request: ServiceRequest) -> Health:
     """Readiness: 200 while the database can be reached, and otherwise 503."""
-    refuse_unless_ready(request)
-    return await health()
-
-
-def refuse_unless_ready(request: ServiceRequest) -> None:
     if not request.store.available:
         raise Refusal("unavailable", "The database cannot be reached.", hint="Cached models still answer.")
+    return await health()
 
 
 @router.get("/metrics", response_class=Response, responses=gives("text/plain"))

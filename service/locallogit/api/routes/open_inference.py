@@ -8,7 +8,7 @@ from locallogit.api.access import beyond_predict_key
 from locallogit.api.bodies import receive_body
 from locallogit.api.description import content, reads
 from locallogit.api.request import ServiceRequest
-from locallogit.api.routes.health import refuse_unless_ready
+from locallogit.api.routes.health import ready
 from locallogit.api.routes.predictions import answer_rows
 from locallogit.api.routing import strict_router
 from locallogit.api.strict import by_name, from_json
@@ -66,7 +66,7 @@ async def server_live() -> ServerLive:
 @router.get("/health/ready")
 async def server_ready(request: ServiceRequest) -> ServerReady:
     """As `/ready`."""
-    refuse_unless_ready(request)
+    await ready(request)
     return ServerReady(ready=True)
 
 

@@ -17,9 +17,6 @@ PAGE_HEADERS = {
 
 
 class PageFiles(StaticFiles):
-    def __init__(self) -> None:
-        super().__init__(directory=FOLDER, check_dir=False)
-
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(PAGE_HEADERS)
@@ -28,4 +25,4 @@ class PageFiles(StaticFiles):
 
 @router.get("/")
 async def page(request: Request) -> Response:
-    return await PageFiles().get_response("index.html", request.scope)
+    return await PageFiles(directory=FOLDER).get_response("index.html", request.scope)

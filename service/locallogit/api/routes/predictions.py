@@ -15,12 +15,12 @@ from locallogit.api.routing import strict_router
 from locallogit.api.strict import from_json, from_text, given_twice, parse_object, too_many_rows
 from locallogit.encoding.encoding import Queries
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import MEDIA_TYPES, AnswerFormat, DataFile, PredictTask, answer_predictions
+from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions
 from locallogit.models.base import Model
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
 from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.predictions import PredictionList, PredictOptions, PredictRequest
+from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, PredictionList, PredictOptions, PredictRequest
 
 router = strict_router("/v1/models/{model_id}", "Predictions")
 
