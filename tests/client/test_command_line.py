@@ -242,6 +242,20 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_cancels(spawn, service):
     assert (child.wait(30), service.job(job.id).status) == (130, "cancelled")
 
 
+def test_a_terminal_gets_coefficients_without_waiting_for_a_job(spawn, service):
+    before = {job.id for job in service.jobs()}
+    terminal, end = pty.openpty()
+    child = spawn("coefficients", "pima-global", stdout=end, stderr=end)
+    os.close(end)
+    assert "odds_ratio" in read_until(terminal) and child.wait(30) == 0
+    assert {job.id for job in service.jobs()} <= before
+
+
+def test_a_job_is_shown_with_its_result(run, service):
+    service.evaluate("pima-global", in_sample=True, progress=lambda share: None)
+    assert "kind: evaluate\nstatus: succeeded" in run("show", service.jobs()[0].id).stdout
+
+
 def test_a_terminal_gets_the_first_rows_of_many(spawn, tmp_path):
     (tmp_path / "many.csv").write_text("age,bmi\n" + "45,27\n" * 20_000)
     terminal, end = pty.openpty()

@@ -99,6 +99,13 @@ def test_what_is_retried(meeting, fault, error, tries):
     assert (type(caught.value), len(requests)) == (error, tries)
 
 
+@pytest.mark.parametrize("answer", ["json", "csv", "parquet"])
+def test_a_login_page_is_not_taken_for_predictions(meeting, answer):
+    client, _ = meeting(httpx.Response(200, html="<h1>Sign in</h1>"))
+    with pytest.raises(ServiceError, match="unexpected_answer"):
+        client.predict_bytes("pima-global", {"age": 45, "bmi": 27}, answer)
+
+
 def test_a_service_that_is_not_running_is_reported_at_once(pauses):
     with pytest.raises(Unreachable, match="locallogit serve") as caught:
         Client(f"http://me:secret@127.0.0.1:{free_port()}").health()

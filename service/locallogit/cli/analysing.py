@@ -35,7 +35,9 @@ def command_for(analysis: Analysis) -> Callable[..., None]:
 
 def _analyse(client: "Client", analysis: Analysis, models: str | list[str], options: Given, as_json: bool) -> None:
     with progress_bar("Evaluating") as progress:
-        answer = getattr(client, analysis.name)(models, progress=progress, **options)
+        if analysis.method == "POST":  # progress takes a job, and a mere look should not queue behind other jobs
+            options["progress"] = progress
+        answer = getattr(client, analysis.name)(models, **options)
     if analysis.is_page:
         write_file(answer.encode())
     elif isinstance(answer, Comparison) and not as_json:

@@ -11,7 +11,7 @@ import httpx
 
 from locallogit.client.batch_warnings import warnings_in
 from locallogit.client.connection import Connection, Progress, Request, Shape, parse
-from locallogit.client.errors import InvalidInput, ServiceWarning
+from locallogit.client.errors import InvalidInput, ServiceWarning, foreign_answer
 from locallogit.client.signatures import documented, keywords_of, signature_of
 from locallogit.client.sources import File, Frame, Queries, opened, with_queries
 from locallogit.client.values import to_json
@@ -241,7 +241,10 @@ class Client:
     ) -> httpx.Response:
         bare = Request("POST", f"{_path('models', model)}/predict", headers={"Accept": MEDIA_TYPES[answer]})
         with with_queries(bare, data, options, lambda: [each.name for each in self.schema(model).columns]) as request:
-            return self._connection.perform(request, progress)
+            response = self._connection.perform(request, progress)
+        if not response.headers.get("Content-Type", "").startswith(MEDIA_TYPES[answer]):  # such as a proxy's login page
+            raise foreign_answer(response)
+        return response
 
 
 def _id(resource: Dataset | FittedModel | Job | str) -> str:
