@@ -1,7 +1,7 @@
 """Fixtures and small data for the tests of the store and the jobs."""
 
 import json
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 import pytest
@@ -39,7 +39,7 @@ def place(request, tmp_path):
 @pytest.fixture
 def open_store():
     with ExitStack() as stores:
-        yield lambda **settings: stores.enter_context(Store(Settings(**settings)))
+        yield lambda **settings: stores.enter_context(closing(Store(Settings(**settings))))
 
 
 @pytest.fixture

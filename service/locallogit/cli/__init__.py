@@ -1,5 +1,6 @@
 """The `locallogit` command. The client and the service are imported only when needed, so that `--help` stays quick."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -54,4 +55,5 @@ def commands(
 
 
 def main() -> None:
+    gc.freeze()  # or the collections on the way out would go through every schema
     app(prog_name="locallogit")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from locallogit.cli.layout import between, p_value, percent, show
+from locallogit.cli.layout import between, p_value, percent, show, show_records
 from locallogit.cli.terminal import figure, say, table
 from locallogit.schemas.evaluation import Comparison, Evaluation
 
@@ -37,16 +37,8 @@ def show_evaluation(answer: Evaluation) -> None:
         f"Calibration: intercept {figure(calibration.intercept)}, slope {figure(calibration.slope)}, "
         f"observed/expected {figure(calibration.observed_to_expected)}, ICI {figure(calibration.ici)}",
     )
-    table(
-        ["probability", "n", "predicted", "observed", f"{level} interval"],
-        [
-            [
-                *(f"{each.low:g} to {each.high:g}", figure(each.n), figure(each.predicted), figure(each.observed)),
-                between(each.conf_low, each.conf_high),
-            ]
-            for each in calibration.bins
-        ],
-    )
+    say(f"Bins of the probability, with {level} intervals for the share observed:")
+    show_records(calibration.bins)
     if answer.by and answer.groups:
         say("")
         table(

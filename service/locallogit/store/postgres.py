@@ -1,14 +1,9 @@
 """PostgreSQL, which replicas share."""
 
-from typing import TYPE_CHECKING
-
 from sqlalchemy import Connection, Double, create_engine, func, literal_column, select
 
 from locallogit.errors import Refusal
 from locallogit.store.database import Database, storage_full, unavailable
-
-if TYPE_CHECKING:
-    import psycopg
 
 SCHEMA_LOCK = int.from_bytes(b"locallog")
 # Unless the URL says otherwise, notice within seconds that the server or the network has gone.
@@ -45,19 +40,18 @@ class Postgres(Database):
         except psycopg.ProgrammingError:  # whose message may quote the password
             hint = "Write postgresql://user:password@host:5432/name, with special characters percent-encoded."
             raise Refusal("invalid_request", "LOCALLOGIT_DATABASE_URL is malformed.", hint=hint) from None
-        self._address = psycopg.conninfo.make_conninfo("", **parameters)
+        address = psycopg.conninfo.make_conninfo("", **parameters)
+
+        def connect() -> psycopg.Connection:
+            connection = psycopg.connect(address)
+            connection.execute(SESSION)
+            connection.commit()
+            return connection
+
         self._driver_error = psycopg.OperationalError
         self.engine = create_engine(
-            "postgresql+psycopg://", creator=self._connect, max_overflow=-1, pool_pre_ping=True, hide_parameters=True
+            "postgresql+psycopg://", creator=connect, max_overflow=-1, pool_pre_ping=True, hide_parameters=True
         )
-
-    def _connect(self) -> "psycopg.Connection":
-        import psycopg
-
-        connection = psycopg.connect(self._address)
-        connection.execute(SESSION)
-        connection.commit()
-        return connection
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # A writer must see what was committed while it waited for a lock.
