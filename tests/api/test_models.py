@@ -90,6 +90,7 @@ def test_plots(client):
     assert "default-src 'none'" in svg.headers["content-security-policy"]
     assert client.get("/v1/models/pima-global/plots/roc.png?in_sample=true").content.startswith(b"\x89PNG")
     refusal(client.get("/v1/models/pima-global/plots/effect.gif"), 404, "not_found")
+    assert "no plot" in client.get("/v1/models/pima-global/plots/pie.svg").json()["detail"]
 
 
 def test_a_fit_as_a_job(client, pima_id, reference):

@@ -4,10 +4,9 @@ import pytest
 
 from locallogit.analyses.scoring import score
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
 from locallogit.schemas.evaluation import BasisOptions
 from tests.support.frames import ask
-from tests.support.scoring import assert_holds, compared, evaluated, read, simulated, trained
+from tests.support.scoring import assert_holds, compared, evaluated, read, simulated, subject_of, trained
 
 
 def test_a_local_model_wins_on_a_hump_with_the_folds_of_an_evaluation():
@@ -41,7 +40,7 @@ def test_only_shared_rows_are_scored_but_each_model_learns_from_all_its_own():
     result = compared(models)
     assert (result.rows, result.rows_unscored, [model.rows_unscored for model in result.models]) == (260, 40, [20, 30])
 
-    scoring = score(models, None, BasisOptions(folds=290), Limits())
+    scoring = score([subject_of(*pair) for pair in models], BasisOptions(folds=290))
     assert scoring.source_rows.tolist() == list(range(40, 300))
     for forecast, formula in zip(scoring.forecasts, ("y ~ x", "y ~ z"), strict=True):
         without_last, _ = trained(read(frame[:-1]), formula)

@@ -13,14 +13,14 @@ from locallogit.limits import Limits
 from locallogit.models.local.kind import LocalKind
 from locallogit.schemas.evaluation import EvaluateRequest
 from tests.support.frames import ask
-from tests.support.scoring import assert_holds, evaluated, read, simulated, trained
+from tests.support.scoring import assert_holds, evaluated, read, simulated, subject_of, trained
 
 FREQUENCY = {"weights": {"column": "w", "type": "frequency"}}
 LOCAL = {"kind": "local", "span": 0.7}
 
 
 def forecast_of(pair, **options):
-    return score([pair], None, EvaluateRequest(**options), Limits()).forecasts[0]
+    return score([subject_of(*pair)], EvaluateRequest(**options)).forecasts[0]
 
 
 def refusal_of(*arguments, **options):

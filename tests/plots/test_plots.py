@@ -14,7 +14,6 @@ from matplotlib.image import imread
 
 from locallogit.analyses import effects
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
 from locallogit.plots import OPTIONS_OF_PLOT, canvas, render
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
@@ -31,7 +30,7 @@ BOTH = ["effect", "surface", "calibration", "roc", "residuals"]
 
 
 def plot(name, pair, format="svg", **options):
-    return render(name, format, *pair, None, PlotOptions(**options), Limits())
+    return render(name, format, subject_of(*pair), PlotOptions(**options))
 
 
 def text_of(svg):
@@ -175,7 +174,6 @@ def test_every_option_belongs_to_a_plot():
 @pytest.mark.parametrize(
     ("name", "pair", "options", "named"),
     [
-        ("pie", GLOBAL, {}, "no plot"),
         ("roc", GLOBAL, {"vary": ["x"]}, "`vary` does not apply"),
         ("effect", GLOBAL, {"vary": ["x", "z"]}, "one `vary`"),
         ("effect", GLOBAL, {"at": ["z"]}, "`at`"),

@@ -19,8 +19,7 @@ SHARED_OPTIONS = ("outcome", "event", "trials", "weights", "cluster", "strata")
 
 def analyse(subjects: Sequence[Subject], request: ComparisonRequest) -> Comparison:
     _refuse_unless_comparable(*subjects)
-    pairs = [(subject.model, subject.training) for subject in subjects]
-    scoring = score(pairs, subjects[0].held_out, request, subjects[0].limits)
+    scoring = score(subjects, request)
     named = [(subject.model_id, forecast) for subject, forecast in zip(subjects, scoring.forecasts, strict=True)]
     sample, level = scoring.null_forecast.sample, request.conf_level
     return Comparison(

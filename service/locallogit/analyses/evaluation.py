@@ -40,9 +40,9 @@ TENTHS = [tenth / 10 for tenth in range(11)]
 
 
 def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
-    training, held_out, limits = subject.training, subject.held_out, subject.limits
-    groups = None if request.by is None else subgroups(training if held_out is None else held_out, request.by, limits)
-    scoring = score([(subject.model, training)], held_out, request, limits)
+    table = subject.held_out or subject.training
+    groups = None if request.by is None else subgroups(table, request.by, subject.limits)
+    scoring = score([subject], request)
     overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows, request)
     return Evaluation(
         **dict(scoring.header),

@@ -10,13 +10,13 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.analyses.cross_validation import Answers, Contender, cross_validate
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Booleans, Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
 from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.observations import BY_ROW, Observations
 from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
-from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.schemas.common import Notice
@@ -104,34 +104,33 @@ class Scoring:
     unscored_by_model: list[int]
 
 
-def score(
-    trained: Sequence[tuple[Model, Table]], held_out: Table | None, options: BasisOptions, limits: Limits
-) -> Scoring:
-    """The models must agree on the outcome and its weighting and, unless `held_out` is given, on their table."""
-    first, training = trained[0]
-    table = training if held_out is None else held_out
-    contenders, cases = _pool([model for model, _ in trained], table)
+def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
+    """The models must agree on the outcome and its weighting and, unless data are held out, on their table."""
+    first, held_out = subjects[0], subjects[0].held_out
+    table = held_out or first.training
+    contenders, cases = _pool([subject.model for subject in subjects], table)
     basis: Basis = "held_out" if held_out is not None else "in_sample" if options.in_sample else "cross_validation"
     if basis == "cross_validation":
-        answers = cross_validate(contenders, cases, options, limits)
+        answers = cross_validate(contenders, cases, options, first.limits)
     else:
-        learned_from = contenders[0].observations if held_out is None else observe(first.encoding, training)
+        learned_from = contenders[0].observations if held_out is None else first.observations
         answers = _as_they_stand(contenders, cases, learned_from)
     source_rows = answers.sample.source_rows
 
-    readable = [_marked(contender.observations.source_rows, table) for contender in contenders]
+    every_row = np.arange(table.rows)
+    readable = [np.isin(every_row, contender.observations.source_rows) for contender in contenders]
     answered = [np.isfinite(log_odds).all(axis=0) for log_odds in answers.log_odds]
-    scored = [rows & ~_marked(source_rows[~own], table) for rows, own in zip(readable, answered, strict=True)]
+    scored = [rows & ~np.isin(every_row, source_rows[~own]) for rows, own in zip(readable, answered, strict=True)]
     scored_by_all = np.logical_and.reduce(scored)
     warnings = _unscored_notices(np.logical_and.reduce(readable), scored_by_all)
-    if held_out is not None and any(same_data(held_out, own) for _, own in trained):
+    if held_out is not None and any(same_data(held_out, subject.training) for subject in subjects):
         detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
         warnings.append(Notice(code="not_held_out", detail=detail))
     if held_out is not None:
-        for model, _ in trained:
-            notices = range_notices(model.encoding, numbers_of(model.encoding, held_out))
+        for encoding in (subject.model.encoding for subject in subjects):
+            notices = range_notices(encoding, numbers_of(encoding, held_out))
             warnings += [notice for notice in notices if notice not in warnings]
-    header = ScoringHeader(basis=basis, event=first.fit.event, conf_level=options.conf_level, warnings=warnings)
+    header = ScoringHeader(basis=basis, event=first.model.fit.event, conf_level=options.conf_level, warnings=warnings)
     if answers.folds is not None:
         header.folds, header.repeats, header.seed = int(answers.folds.max()) + 1, options.repeats, options.seed
 
@@ -160,12 +159,6 @@ def _as_they_stand(contenders: list[Contender], cases: Observations, training: O
             log_odds[index, 0, contender.cases] = contender.model.log_odds(Queries.of(contender.observations))
     null_log_odds = np.log(training.mean(training.outcome) / training.mean(~training.outcome))
     return Answers(cases, None, log_odds, np.full((1, size), null_log_odds))
-
-
-def _marked(rows: Integers, table: Table) -> Booleans:
-    mask = np.zeros(table.rows, dtype=bool)
-    mask[rows] = True
-    return mask
 
 
 def same_data(first: Table, second: Table) -> bool:

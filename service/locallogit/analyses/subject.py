@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from locallogit.encoding.observing import observe
+from locallogit.engine.observations import Observations
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.tables.table import Table
@@ -20,6 +22,11 @@ class Subject:
     @cached_property
     def training(self) -> Table:
         return self.load_training()
+
+    @cached_property
+    def observations(self) -> Observations:
+        """The training rows that the fit used."""
+        return observe(self.model.encoding, self.training)
 
 
 @dataclass(frozen=True)

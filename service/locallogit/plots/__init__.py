@@ -4,12 +4,10 @@ import logging
 import os
 from functools import cache
 
+from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
-from locallogit.models.base import Model
 from locallogit.schemas.evaluation import BasisOptions
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
-from locallogit.tables.table import Table
 
 FRAME_OPTIONS = {"width", "height", "dpi", "title"}
 GRID_OPTIONS = {"vary", "by", "at", "points", "bandwidth", "span", "rug"}
@@ -24,17 +22,7 @@ OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
 }
 
 
-def render(
-    name: PlotName,
-    format: PlotFormat,
-    model: Model,
-    training: Table,
-    held_out: Table | None,
-    options: PlotOptions,
-    limits: Limits,
-) -> bytes:
-    if name not in OPTIONS_OF_PLOT:
-        raise Refusal("not_found", f"There is no plot named `{name}`.", hint=f"Try {', '.join(OPTIONS_OF_PLOT)}.")
+def render(name: PlotName, format: PlotFormat, subject: Subject, options: PlotOptions) -> bytes:
     known = OPTIONS_OF_PLOT[name] | FRAME_OPTIONS
     if unused := sorted(options.model_dump(exclude_defaults=True).keys() - known):
         raise Refusal(
@@ -55,7 +43,7 @@ def render(
         "residuals": residuals.plot,
         "selection": selection.plot,
     }[name]
-    return canvas.paint(plot(canvas.Subject(model, training, held_out, options, limits)), options, format)
+    return canvas.paint(plot(subject, options), options, format)
 
 
 @cache

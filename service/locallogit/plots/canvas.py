@@ -18,11 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
-from locallogit.models.base import Model
 from locallogit.plots.labels import shorten, wrap
 from locallogit.schemas.plots import MAX_PANELS, PlotFormat, PlotOptions
-from locallogit.tables.table import Table
 
 PIXELS_AN_INCH = 96
 MARGIN = 6
@@ -71,17 +68,6 @@ Legend = list[tuple[Artist, str]]
 
 
 @dataclass(frozen=True)
-class Subject:
-    """All that a plot is made from."""
-
-    model: Model
-    training: Table
-    held_out: Table | None
-    options: PlotOptions
-    limits: Limits
-
-
-@dataclass(frozen=True)
 class Drawing:
     draw: Callable[[Figure], Legend]
     height: float  # of the panels, in pixels, unless the caller sets the figure's
@@ -113,11 +99,8 @@ class Panels:
 
     @property
     def height(self) -> float:
-        return (
-            self.shape[0]
-            * (max(self.panel_width * self.aspect, 150 if any(self.titles) else 200) + 18 * any(self.titles))
-            + 45
-        )
+        least, title = (150, 18) if any(self.titles) else (200, 0)
+        return self.shape[0] * (max(self.panel_width * self.aspect, least) + title) + 45
 
     def add_to(self, figure: Figure, x_label: str, y_label: str) -> list[Axes]:
         rows, columns = self.shape

@@ -4,19 +4,21 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
 from locallogit.models.kinds import kind_of
-from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Subject
+from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend
 from locallogit.plots.labels import event_label, percent, shorten, wrap
 from locallogit.schemas.inference import CoefficientInterval
+from locallogit.schemas.plots import PlotOptions
 
 MAX_TERMS = 60
 FURTHEST = np.log(1e12)  # beyond this odds ratio the axis stops, and the numbers beside it tell the rest
 
 
-def plot(subject: Subject) -> Drawing:
-    model, options = subject.model, subject.options
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    model = subject.model
     table = kind_of(model).coefficient_table(model, subject.training, options.conf_level, options.method)
     terms = [term for term in table.coefficients if term.term != "(Intercept)"]
     if not terms:

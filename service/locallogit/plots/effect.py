@@ -8,14 +8,13 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit import progress
 from locallogit.analyses.effects import Axis, Grid, preview
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
-from locallogit.encoding.observing import observe
-from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import totals_by
 from locallogit.errors import Refusal
 from locallogit.models.kinds import fit_baseline
 from locallogit.models.prediction import Predictions
-from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
+from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Panels, refuse_if_crowded
 from locallogit.plots.grids import (
     group_labels,
     held_note,
@@ -28,14 +27,15 @@ from locallogit.plots.grids import (
     windows,
 )
 from locallogit.plots.labels import event_label, percent, shorten
+from locallogit.schemas.plots import PlotOptions
 
 RUG_HEIGHT = 0.06  # of the panel
 RUG_MARKS = 300
 
 
-def plot(subject: Subject) -> Drawing:
-    model, options = subject.model, subject.options
-    asked = windows(subject, dimensions=1, points=100)
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    model = subject.model
+    asked = windows(subject, options, dimensions=1, points=100)
     layout = Panels([window.title for window in asked], options.width, aspect=0.6 if len(asked) == 1 else 0.85)
     grid = Grid.plan(model.encoding, asked[0].request, subject.limits)
     refuse_if_crowded(options.by, grid.curves)
@@ -50,8 +50,7 @@ def plot(subject: Subject) -> Drawing:
     (axis,), labels = grid.axes, group_labels(grid)
     has_curves = "curves" in model.fit.capabilities
     has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and has_curves
-    observations = observe(model.encoding, subject.training)
-    rug = _rug(subject, observations, axis) if has_rug else []
+    rug = _rug(subject, axis) if has_rug else []
     overlay = _global_fit(subject, grid) if has_overlay else []
     top = _top([curve for panel in curves for curve in panel], overlay, shows_all=len(asked) == 1)
     name, dashes = f"{model.fit.kind.capitalize()} fit", "--" if axis.is_continuous else "x"
@@ -117,12 +116,12 @@ def _draw_curve(axes: Axes, axis: Axis, curve: Predictions, index: int, curves: 
     return axes.plot(x, curve.probability, color=colour, marker=marker, markevery=marked, markersize=4, zorder=3)[0]
 
 
-def _rug(subject: Subject, observations: Observations, axis: Axis) -> list[tuple[Floats, float, Floats]]:
+def _rug(subject: Subject, axis: Axis) -> list[tuple[Floats, float, Floats]]:
     """For each outcome: where marks stand, and their two ends. Rows that would overprint make one taller mark."""
-    values = training_values(subject, observations, axis.column)
-    counts = observations.repeats
+    values = training_values(subject, axis.column)
+    counts, outcome = subject.observations.repeats, subject.observations.outcome
     marks: list[tuple[Floats, float, Floats]] = []
-    for rows, edge, direction in ((~observations.outcome, 0, 1), (observations.outcome, 1, -1)):
+    for rows, edge, direction in ((~outcome, 0, 1), (outcome, 1, -1)):
         rows = rows & ~np.isnan(values)
         low, high = axis.column.bounds
         cell = ((values[rows] - low) / (high - low) * RUG_MARKS).astype(np.intp)

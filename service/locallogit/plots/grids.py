@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from locallogit.analyses.effects import Axis, Grid, is_continuous
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
-from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.plots.canvas import Subject
 from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
+from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from locallogit.tables.summary import MILLISECONDS_A_DAY
 
@@ -31,11 +31,11 @@ class Window:
     request: EffectsRequest
 
 
-def windows(subject: Subject, dimensions: int, points: int) -> list[Window]:
+def windows(subject: Subject, options: PlotOptions, dimensions: int, points: int) -> list[Window]:
     """A request for each window to preview, or just one for the model as it stands."""
-    options = subject.options
     shared = options.model_dump(include={"by", "conf_level", "interval", "simultaneous"})
-    shared |= {"vary": _vary(subject, dimensions), "at": _at(subject), "points": options.points or points}
+    vary, at = _vary(subject, options, dimensions), _at(subject.model, options.at)
+    shared |= {"vary": vary, "at": at, "points": options.points or points}
     asked = [_of_bandwidth(text, shared) for text in options.bandwidth]
     asked += [Window(f"Span {span:g}", EffectsRequest(**shared, span=span)) for span in options.span]
     return asked or [Window("", EffectsRequest(**shared))]
@@ -57,8 +57,8 @@ def group_labels(grid: Grid) -> list[str]:
     return [""] if grid.by is None else [equation(grid.by.column.name, cell) for cell in grid.by.cells]
 
 
-def training_values(subject: Subject, observations: Observations, column: Input) -> Floats:
-    values: Floats = column.conform(subject.training)[observations.source_rows]
+def training_values(subject: Subject, column: Input) -> Floats:
+    values: Floats = column.conform(subject.training)[subject.observations.source_rows]
     return values
 
 
@@ -99,12 +99,11 @@ def needs_slant(axis: Axis, pixels: float) -> bool:
     return (longest + 1) * PIXELS_A_LETTER > pixels / len(axis.values) and longest > 2
 
 
-def _vary(subject: Subject, dimensions: int) -> list[str]:
+def _vary(subject: Subject, options: PlotOptions, dimensions: int) -> list[str]:
     """The columns asked for, completed from the model's own: smoothed ones first, then other numbers."""
-    options, model = subject.options, subject.model
-    smoothed = smoothed_columns(model)
-    taken = {*options.vary, options.by, *_at(subject)}
-    free = [column for name, column in model.encoding.inputs.items() if name not in taken]
+    smoothed = smoothed_columns(subject.model)
+    taken = {*options.vary, options.by, *_at(subject.model, options.at)}
+    free = [column for name, column in subject.model.encoding.inputs.items() if name not in taken]
     free.sort(key=lambda column: (column.name not in smoothed, not is_continuous(column)))
     if len(options.vary) > dimensions:
         raise Refusal("invalid_request", "This plot takes one `vary`.", hint="Use `by`, or the surface plot.")
@@ -113,13 +112,13 @@ def _vary(subject: Subject, dimensions: int) -> list[str]:
     return [*options.vary, *(column.name for column in free)][:dimensions]
 
 
-def _at(subject: Subject) -> dict[str, str]:
+def _at(model: Model, texts: list[str]) -> dict[str, str]:
     held = {}
-    for text in subject.options.at:
+    for text in texts:
         if ":" not in text:
             raise Refusal("invalid_request", f"`at` is {shorten(text, 400)!r}.", hint="Write it as `name:value`.")
         # A name may hold a colon, and so may a value.
-        known = [name for name in subject.model.encoding.inputs if text.startswith(f"{name}:")]
+        known = [name for name in model.encoding.inputs if text.startswith(f"{name}:")]
         name = max(known, key=len, default=text.partition(":")[0])
         held[name] = text[len(name) + 1 :]
     return held

@@ -7,17 +7,18 @@ from matplotlib.lines import Line2D
 
 from locallogit.analyses.evaluation import calibration, confusion, roc, subgroups
 from locallogit.analyses.scoring import Forecast, score
+from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
-from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, Subject, refuse_if_crowded
+from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, refuse_if_crowded
 from locallogit.plots.labels import equation, event_label, percent, shorten
 from locallogit.schemas.evaluation import Accuracy, Calibration
+from locallogit.schemas.plots import PlotOptions
 
 LARGEST_SQUARE = 420
 
 
-def plot_calibration(subject: Subject) -> Drawing:
-    options = subject.options
-    forecasts, caption = _forecasts(subject)
+def plot_calibration(subject: Subject, options: PlotOptions) -> Drawing:
+    forecasts, caption = _forecasts(subject, options)
     layout = _squares(list(forecasts), options.width)
     # A rare outcome would put every row in the first tenth, so the ten bins cover only the risks that were given.
     highest = max(float(forecast.probability.max()) for forecast in forecasts.values())
@@ -49,9 +50,8 @@ def plot_calibration(subject: Subject) -> Drawing:
     return Drawing(draw, layout.height, f"{caption} Bars are {percent(options.conf_level)} Wilson intervals.")
 
 
-def plot_roc(subject: Subject) -> Drawing:
-    options = subject.options
-    forecasts, caption = _forecasts(subject)
+def plot_roc(subject: Subject, options: PlotOptions) -> Drawing:
+    forecasts, caption = _forecasts(subject, options)
     refuse_if_crowded(options.by, len(forecasts))
     layout = _squares([""], options.width)
     curves = [np.array([(1 - point.specificity, point.sensitivity) for point in roc(f)]) for f in forecasts.values()]
@@ -77,11 +77,11 @@ def plot_roc(subject: Subject) -> Drawing:
     return Drawing(draw, layout.height, caption)
 
 
-def _forecasts(subject: Subject) -> tuple[dict[str, Forecast], str]:
+def _forecasts(subject: Subject, options: PlotOptions) -> tuple[dict[str, Forecast], str]:
     """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
-    options, table = subject.options, subject.held_out or subject.training
+    table = subject.held_out or subject.training
     groups = None if options.by is None else subgroups(table, options.by, subject.limits)
-    scoring = score([(subject.model, subject.training)], subject.held_out, options, subject.limits)
+    scoring = score([subject], options)
     (forecast,), header = scoring.forecasts, scoring.header
     if not len(scoring.source_rows):
         raise Refusal("invalid_request", f"There is nothing to plot: {header.warnings[0].detail}")

@@ -5,31 +5,32 @@ from matplotlib.figure import Figure
 
 from locallogit.analyses.effects import input_named
 from locallogit.analyses.residuals import residuals
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.encoding.inputs import Input
-from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
-from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend, Subject
+from locallogit.models.base import Model
+from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend
 from locallogit.plots.grids import padded_range, positions, space_dates
 from locallogit.plots.labels import event_label, wrap
+from locallogit.schemas.plots import PlotOptions
 
 SCATTER_CELLS = 90  # along each axis; one dot stands for all the rows in a cell
 MOST_BINS = 40
 
 
-def plot(subject: Subject) -> Drawing:
-    model, options = subject.model, subject.options
-    column = _column(subject)
-    result = residuals(model, subject.training, options.type)
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    column = _column(subject.model, options.vary)
+    result = residuals(subject.model, subject.training, options.type)
     x = column.conform(subject.training)[result.source_rows] if options.vary else result.fitted
     known = np.isfinite(x + result.residual)
     if not known.any():
         raise Refusal("invalid_request", "The model has no answer for any training row.", hint="Widen the window.")
     dots = _distinct_dots(x[known], result.residual[known])
 
-    observations = observe(model.encoding, subject.training)
+    observations = subject.observations
     rows = np.searchsorted(result.source_rows, observations.source_rows)
     sample, rows = observations.outcomes_alone().take(np.flatnonzero(known[rows])), rows[known[rows]]
     centres, means, reach = _binned(sample, x[rows], result.fitted[rows])
@@ -60,11 +61,10 @@ def plot(subject: Subject) -> Drawing:
     return Drawing(draw, (0.8 * width + 60) * (2 - is_wide), caption)
 
 
-def _column(subject: Subject) -> Input:
-    vary = subject.options.vary
+def _column(model: Model, vary: list[str]) -> Input:
     if not vary:
-        return Input(f"Fitted probability of {event_label(subject.model)}", "number")
-    column = input_named(subject.model.encoding, vary[0])
+        return Input(f"Fitted probability of {event_label(model)}", "number")
+    column = input_named(model.encoding, vary[0])
     if len(vary) > 1 or column.has_levels:
         raise Refusal("invalid_request", "Residuals are plotted against one number or date.", column=column.name)
     return column

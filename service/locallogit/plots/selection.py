@@ -4,10 +4,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
-from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Subject
+from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend
 from locallogit.plots.labels import shorten, wrap
 from locallogit.schemas.kinds.local import Candidate
+from locallogit.schemas.plots import PlotOptions
 
 CRITERIA = {
     "log_loss": "log loss (lower is better)",
@@ -16,8 +18,8 @@ CRITERIA = {
 }
 
 
-def plot(subject: Subject) -> Drawing:
-    selection, width = subject.model.selection, subject.options.width
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    selection, width = subject.model.selection, options.width
     if selection is None:
         raise Refusal(
             "invalid_request",

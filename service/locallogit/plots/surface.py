@@ -11,14 +11,14 @@ from scipy.ndimage import binary_dilation, gaussian_filter
 
 from locallogit import progress
 from locallogit.analyses.effects import Grid, preview
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.encoding.observing import observe
-from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.plots.canvas import INK, Drawing, Legend, Panels, Subject
+from locallogit.plots.canvas import INK, Drawing, Legend, Panels
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
 from locallogit.plots.labels import event_label, wrap
+from locallogit.schemas.plots import PlotOptions
 
 MASK_CELLS = 160  # along each axis
 LEAST_SUPPORT = 2.0  # rows nearby, so that a stray row or two support nothing
@@ -26,9 +26,9 @@ MOST_DOTS = 2000  # in the whole figure
 COLOUR_BAR_WIDTH = 75
 
 
-def plot(subject: Subject) -> Drawing:
-    model, options = subject.model, subject.options
-    asked = windows(subject, dimensions=2, points=50)
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    model = subject.model
+    asked = windows(subject, options, dimensions=2, points=50)
     grid = Grid.plan(model.encoding, asked[0].request, subject.limits)
     for axis in grid.axes:
         if not axis.is_continuous:
@@ -39,10 +39,9 @@ def plot(subject: Subject) -> Drawing:
     titles = [", ".join(filter(None, (window.title, label))) for window in asked for label in group_labels(grid)]
     layout = Panels(titles, options.width - COLOUR_BAR_WIDTH, aspect=0.8 if len(titles) == 1 else 1)
 
-    observations = observe(model.encoding, subject.training)
-    rows = np.array([training_values(subject, observations, axis.column) for axis in grid.axes])
-    members = [mask & ~np.isnan(rows).any(axis=0) for mask in _members(subject, observations, grid)]
-    counts = observations.repeats
+    rows = np.array([training_values(subject, axis.column) for axis in grid.axes])
+    members = [mask & ~np.isnan(rows).any(axis=0) for mask in _members(subject, grid)]
+    counts = subject.observations.repeats
     nearby = [_rows_nearby(grid, rows[:, mask], counts[mask]) for mask in members]
     dots = [_thinned(grid, rows[:, mask], MOST_DOTS // len(titles)) for mask in members]
     surfaces = []
@@ -76,12 +75,12 @@ def plot(subject: Subject) -> Drawing:
     return Drawing(draw, layout.height, caption)
 
 
-def _members(subject: Subject, observations: Observations, grid: Grid) -> list[Booleans]:
+def _members(subject: Subject, grid: Grid) -> list[Booleans]:
     """The rows that support each surface: those with its value of `by`, or nearest to it."""
     if grid.by is None:
-        return [np.ones(len(observations.outcome), dtype=bool)]
+        return [np.ones(len(subject.observations), dtype=bool)]
     midpoints = (grid.by.values[1:] + grid.by.values[:-1]) / 2
-    nearest = np.searchsorted(midpoints, training_values(subject, observations, grid.by.column))
+    nearest = np.searchsorted(midpoints, training_values(subject, grid.by.column))
     return [nearest == curve for curve in range(grid.curves)]
 
 

@@ -1,9 +1,11 @@
 """Plots."""
 
+from functools import partial
 from typing import Annotated, get_args
 
 from fastapi import Path, Response
 
+from locallogit.analyses.subject import Subject
 from locallogit.api.description import gives
 from locallogit.api.request import ServiceRequest
 from locallogit.api.routing import InQuery, strict_router
@@ -31,8 +33,9 @@ async def get_plot(request: ServiceRequest, model_id: str, plot: PlotFile, query
     def draw() -> bytes:
         from locallogit.plots import render
 
-        training = request.store.datasets.table(stored.description.dataset_id)
-        held_out = None if query.dataset_id is None else request.store.datasets.table(query.dataset_id)
-        return render(name, suffix, stored.model, training, held_out, query, request.limits)
+        table = request.store.datasets.table
+        held_out = None if query.dataset_id is None else table(query.dataset_id)
+        training = partial(table, stored.description.dataset_id)
+        return render(name, suffix, Subject(stored.id, stored.model, training, held_out, request.limits), query)
 
     return Response(await request.run_long(draw), headers=NO_SCRIPTS, media_type=MEDIA_TYPES[suffix])
