@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from operator import pow as power  # unlike np.power, it has fast paths for squares and roots
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -73,18 +74,9 @@ def _logical(combine: np.ufunc, decisive: bool) -> Callable[[Floats, Floats], Fl
     return apply
 
 
-def _comparison(compare: np.ufunc) -> Callable[[Floats, Floats], Floats]:
-    return lambda left, right: np.where(np.isnan(np.minimum(left, right)), np.nan, compare(left, right))
-
-
-def _power(base: Floats, exponent: Floats) -> Floats:
-    result: Floats = base**exponent  # the operator, unlike np.power, has fast paths for squares and roots
-    return result
-
-
 CONSTANTS = {"TRUE": True, "FALSE": False, "T": True, "F": False, "pi": math.pi, "Inf": math.inf}
 ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": _power, "%%": np.mod, "%/%": np.floor_divide,
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": power, "%%": np.mod, "%/%": np.floor_divide,
 }  # fmt: skip
 LOGIC = {"&": _logical(np.minimum, decisive=False), "|": _logical(np.maximum, decisive=True)}
 COMPARISONS = {
@@ -211,8 +203,12 @@ def compared(label: str, operator: str, left: Expression, right: Expression, sco
         left, right = on_shared_levels(left, right) if right.columns else (left, _position_among(right, left.levels))
     elif {left.type, right.type} == {"date", "number"}:
         raise invalid(f"{label} compares a date with a number.", 'Write a date in quotes, as in "2020-01-31".')
-    compare, first, second = _comparison(COMPARISONS[operator]), left.compute, right.compute
-    return derive(label, "boolean", lambda data: compare(first(data), second(data)), left, right)
+
+    def compute(data: Data) -> Floats:
+        first, second = left.compute(data), right.compute(data)
+        return np.where(np.isnan(np.minimum(first, second)), np.nan, COMPARISONS[operator](first, second))
+
+    return derive(label, "boolean", compute, left, right)
 
 
 def among(label: str, subject: Expression, choices: list[Expression], scope: Scope) -> Expression:
