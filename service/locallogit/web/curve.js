@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { pause } from "./api.js";
 import { curlBox } from "./curl.js";
-import { byId, fill, option } from "./dom.js";
+import { byId, fill, option, options } from "./dom.js";
 import * as format from "./format.js";
 import { isColumn } from "./formula.js";
 import { clearPlot, plotRequest, showPlot } from "./plot.js";
@@ -16,7 +16,7 @@ export function curvePanel(api, typedCase) {
   const showCurl = curlBox(byId("curve-curl"), api, "the curve");
   const [frame, vary, by, hold] = ["curve-plot", "vary", "by", "hold"].map(byId);
   let model = null;
-  let inputs = [];
+  let inputs = []; // their names
   let bandwidth = null;
   let drawnWidth = 0;
 
@@ -28,10 +28,8 @@ export function curvePanel(api, typedCase) {
   new ResizeObserver(() => inputs.length && frame.clientWidth !== drawnWidth && draw()).observe(frame);
 
   function listGroups() {
-    offer(by, [
-      option("", "No groups"),
-      ...inputs.filter(({ name }) => name !== vary.value).map(({ name }) => option(name)),
-    ]);
+    const others = inputs.filter((name) => name !== vary.value);
+    offer(by, [option("", "No groups"), ...options(others)]);
   }
 
   async function draw() {
@@ -60,17 +58,13 @@ export function curvePanel(api, typedCase) {
   }
 
   function useModel(next, columns = []) {
-    [model, inputs, bandwidth] = [next, columns, null];
+    [model, inputs, bandwidth] = [next, columns.map(({ name }) => name), null];
     activity.stop();
     clearPlot(frame);
     byId("curve").hidden = !inputs.length;
     byId("hold-field").hidden = by.parentElement.hidden = inputs.length < 2;
-    const smoothed = inputs.find(({ name }) => model.smooth?.some((term) => isColumn(term, name)));
-    offer(
-      vary,
-      inputs.map(({ name }) => option(name)),
-      (smoothed ?? inputs.find(({ levels }) => !levels))?.name,
-    );
+    const smoothed = columns.find(({ name }) => model.smooth?.some((term) => isColumn(term, name)));
+    offer(vary, options(inputs), (smoothed ?? columns.find(({ levels }) => !levels))?.name);
     listGroups();
     if (inputs.length) draw();
   }
@@ -84,8 +78,8 @@ export function curvePanel(api, typedCase) {
 }
 
 /** Replaces the options, and keeps the choice if it is still among them. */
-function offer(select, options, otherwise) {
-  const chosen = [select.value, otherwise].find((wanted) => options.some(({ value }) => value === wanted));
-  fill(select, options);
+function offer(select, choices, otherwise) {
+  const chosen = [select.value, otherwise].find((wanted) => choices.some(({ value }) => value === wanted));
+  fill(select, choices);
   if (chosen !== undefined) select.value = chosen;
 }

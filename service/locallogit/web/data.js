@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { Problem } from "./api.js";
 import { curlBox } from "./curl.js";
-import { byId, fill, isolated, option, table, warningItems } from "./dom.js";
+import { byId, fill, isolated, offerStored, table, warningItems } from "./dom.js";
 import * as format from "./format.js";
 
 const LONGEST_NAME = 200;
@@ -81,13 +81,8 @@ export function dataPanel(api, onDataset) {
     const { items } = await api.json({ path: "/v1/datasets" }, signal);
     const label = ({ id, name, rows, created_at }) =>
       `${name ?? id} · ${format.counted(rows, "row")} · ${format.moment(created_at)}`;
-    fill(
-      stored,
-      option("", "Choose…"),
-      items.map((dataset) => option(dataset.id, label(dataset))),
-    );
+    offerStored(stored, items, label);
     stored.value = selected;
-    byId("stored-datasets-field").hidden = !items.length;
   }
 
   function show(dataset, request, isSameFile = false) {

@@ -18,24 +18,25 @@ export const isolated = (text) => element("bdi", {}, String(text));
 
 export const option = (value, label = value) => new Option(label, value);
 
+export const options = (values) => values.map((value) => option(value));
+
+/** Offers stored datasets or models by their ids, and hides the select's field while there are none. */
+export function offerStored(select, items, label) {
+  const choices = items.map((item) => option(item.id, label(item)));
+  fill(select, option("", "Choose…"), choices);
+  byId(`${select.id}-field`).hidden = !items.length;
+}
+
 export const warningItems = (notices) => notices.map(({ detail }) => element("li", {}, detail));
 
 export const warningList = (notices) => element("ul", { className: "warnings" }, warningItems(notices));
 
 /** The first cell of each row names it. */
 export function table(className, headings, rows) {
-  const row = ([name, ...cells]) =>
-    element(
-      "tr",
-      {},
-      element("th", { scope: "row" }, name),
-      cells.map((cell) => element("td", {}, cell)),
-    );
-  const head = element(
-    "tr",
-    {},
-    headings.map((heading) => element("th", { scope: "col" }, heading)),
-  );
+  const heading = (text) => element("th", { scope: "col" }, text);
+  const cell = (text) => element("td", {}, text);
+  const row = ([name, ...cells]) => element("tr", {}, element("th", { scope: "row" }, name), cells.map(cell));
+  const head = element("tr", {}, headings.map(heading));
   return element("table", { className }, element("thead", {}, head), element("tbody", {}, rows.map(row)));
 }
 

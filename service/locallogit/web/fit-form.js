@@ -1,7 +1,7 @@
 // The choices that describe a model. The formula is the one record of the outcome and the predictors.
 
 import { Problem } from "./api.js";
-import { byId, element, fill, isolated, option } from "./dom.js";
+import { byId, element, fill, isolated, option, options } from "./dom.js";
 import { isColumn, mentions, parse, termFor, write } from "./formula.js";
 
 const COLUMN_CHOICES = ["weights", "cluster", "strata", "trials"];
@@ -50,11 +50,7 @@ export function fitForm(onChange) {
   const valuesOf = (column) => column.levels ?? [column.min, column.max].map(String);
 
   function listEvents(values) {
-    fill(
-      event,
-      option("", "Automatic"),
-      values.map((value) => option(value)),
-    );
+    fill(event, option("", "Automatic"), options(values));
     byId("event-field").hidden = !values.length;
   }
 
@@ -77,13 +73,13 @@ export function fitForm(onChange) {
     }
     if (!dataset) return;
 
-    const options = (columns) => columns.map(({ name }) => option(name));
-    const group = (label, columns) => columns.length && element("optgroup", { label }, options(columns));
+    const named = (columns) => columns.map(({ name }) => option(name));
+    const group = (label, columns) => columns.length && element("optgroup", { label }, named(columns));
     const others = dataset.columns.filter((column) => !looksBinary(column));
     fill(outcome, option(""), group("Likely outcomes", dataset.columns.filter(looksBinary)), group("Others", others));
     for (const select of COLUMN_CHOICES.map(byId)) {
       const chosen = select.value;
-      fill(select, option("", "None"), options(dataset.columns)).value = chosen;
+      fill(select, option("", "None"), named(dataset.columns)).value = chosen;
     }
     const checkbox = (name) =>
       element("input", { type: "checkbox", oninput: ({ target }) => tick(name, target.checked) });

@@ -1,7 +1,7 @@
 // Getting a model: by fitting what the form describes, or by opening one that is stored.
 
 import { Activity } from "./activity.js";
-import { byId, fill, option, paragraph } from "./dom.js";
+import { byId, fill, offerStored, paragraph } from "./dom.js";
 import { fitForm } from "./fit-form.js";
 import * as format from "./format.js";
 import { can, fitRequest } from "./variants.js";
@@ -54,12 +54,7 @@ export function modelPanel(api, onModel) {
       [model.name ?? model.kind, model.formula, can(model, "windows") && format.storedWindow(model)]
         .filter(Boolean)
         .join(" · ");
-    fill(
-      stored,
-      option("", "Choose…"),
-      items.map((model) => option(model.id, label(model))),
-    );
-    byId("stored-models-field").hidden = !items.length;
+    offerStored(stored, items, label);
   }
 
   function markIfOutdated() {

@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { pause } from "./api.js";
 import { curlBox } from "./curl.js";
-import { byId, element, fill, isolated, option, paragraph, warningList } from "./dom.js";
+import { byId, element, fill, isolated, option, options, paragraph, warningList } from "./dom.js";
 import * as format from "./format.js";
 import { can } from "./variants.js";
 
@@ -95,13 +95,7 @@ function field(column, id, value) {
 }
 
 function controlFor({ type, levels, min, max }) {
-  if (levels)
-    return element(
-      "select",
-      {},
-      option("", "Choose…"),
-      levels.map((level) => option(level)),
-    );
+  if (levels) return element("select", {}, option("", "Choose…"), options(levels));
   if (type === "date") return element("input", { type: `${min}${max}`.includes(":") ? "datetime-local" : "date" });
   // Not type="number", which drops the comma from 27,5 and leaves 275. A phone's decimal keypad has no minus.
   return element("input", { inputMode: min < 0 ? "text" : "decimal" });
