@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locallogit import progress
-from locallogit.arrays import Booleans, Floats, Integers, joined
+from locallogit.arrays import Booleans, Floats, joined
 from locallogit.encoding.encoding import Queries
 from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
 from locallogit.errors import Refusal
@@ -117,13 +117,8 @@ class Predictions:
         """
         import pyarrow as pa
 
-        def masked(values: NDArray[Any], known: Booleans) -> "pyarrow.Array":
-            """As `pa.array` with a mask, which goes cell by cell and takes ten times as long."""
-            buffers = np.packbits(known, bitorder="little"), np.ascontiguousarray(values)
-            return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [*map(pa.py_buffer, buffers)])
-
         def with_nulls(values: Floats) -> "pyarrow.Array":
-            return masked(values, np.isfinite(values))
+            return pa.array(values, mask=~np.isfinite(values))
 
         def labelled(codes: "pyarrow.Array", labels: Sequence[object]) -> "pyarrow.Array":
             """Text stays coded, which spares the writer of a file coding it again."""
@@ -131,7 +126,7 @@ class Predictions:
             return pa.DictionaryArray.from_arrays(codes, values) if isinstance(labels[0], str) else values.take(codes)
 
         encoding = self.model.encoding
-        is_event = masked((self.probability > self.threshold).view(np.uint8), ~np.isnan(self.probability))
+        is_event = pa.array((self.probability > self.threshold).view(np.uint8), mask=np.isnan(self.probability))
         columns = {name: with_nulls(values) for name, values in zip(NUMBERS, self.numbers, strict=True)}
         columns["predicted_class"] = labelled(is_event, [encoding.non_event, encoding.event])
         columns["status"] = labelled(self.status, STATUSES)
@@ -143,18 +138,10 @@ class Predictions:
             for term, widths in self._half_widths(slice(None)).items():
                 columns[f"half_width[{term}]"] = with_nulls(widths)
         names = pa.array([name_node(name).label if backticks else name for name in encoding.inputs], pa.string())
-        starts, places = self._cause_lists()
+        rows, places = (np.empty(0, int),) * 2 if self.causes is None else self.causes.nonzero()
+        starts = np.append(0, np.bincount(rows, minlength=len(self)).cumsum())
         columns["causes"] = pa.ListArray.from_arrays(starts, names.take(places))
         return pa.table(columns)
-
-    def _cause_lists(self) -> tuple[Integers, Integers]:
-        """Where each row's causes start and the last row's end, and the position of each among the inputs."""
-        starts = np.zeros(len(self) + 1, dtype=np.int32)
-        if self.causes is None:
-            return starts, starts[:0]
-        rows = np.flatnonzero(self.causes.any(axis=1))
-        starts[rows + 1] = self.causes[rows].sum(axis=1)
-        return starts.cumsum(dtype=np.int32), self.causes[rows].nonzero()[1]
 
     def _window_sizes(self) -> dict[str, Floats]:
         neighbors, effective_n = self.estimates.neighbors, self.estimates.effective_n
