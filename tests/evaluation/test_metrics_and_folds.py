@@ -36,7 +36,8 @@ def test_auc_pairs_rows_within_folds_unless_a_fold_lacks_an_outcome(rows):
 @pytest.mark.parametrize("metric", [metrics.log_loss, metrics.brier, metrics.auc])
 def test_weights_equal_repeats(rows, metric):
     outcome, risk, weights = rows
-    assert metric(outcome, risk, weights) == pytest.approx(metric(outcome.repeat(weights), risk.repeat(weights)))
+    repeated = metric(outcome.repeat(weights), risk.repeat(weights), np.ones(weights.sum()))
+    assert metric(outcome, risk, weights) == pytest.approx(repeated)
 
 
 def test_a_confident_mistake_costs_its_log_odds():

@@ -43,17 +43,17 @@ def mean_score(values: Floats, weights: Floats) -> Score:
     return Score(mean, (values - mean) / total)
 
 
-def log_loss(outcome: Booleans, probability: Floats, weights: Floats | None = None) -> float:
+def log_loss(outcome: Booleans, probability: Floats, weights: Floats) -> float:
     likelihood = np.maximum(np.where(outcome, probability, 1 - probability), np.finfo(float).tiny)
-    return mean_score(-np.log(likelihood), _or_ones(weights, outcome)).value
+    return mean_score(-np.log(likelihood), weights).value
 
 
-def brier(outcome: Booleans, probability: Floats, weights: Floats | None = None) -> float:
-    return mean_score((outcome - probability) ** 2, _or_ones(weights, outcome)).value
+def brier(outcome: Booleans, probability: Floats, weights: Floats) -> float:
+    return mean_score((outcome - probability) ** 2, weights).value
 
 
-def auc(outcome: Booleans, probability: Floats, weights: Floats | None = None) -> float:
-    return concordance(outcome, probability, _or_ones(weights, outcome), np.argsort(probability)).value
+def auc(outcome: Booleans, probability: Floats, weights: Floats) -> float:
+    return concordance(outcome, probability, weights, np.argsort(probability)).value
 
 
 def concordance(
@@ -111,7 +111,3 @@ def _tally_ties(outcome: Booleans, sorted_risk: Floats, weights: Floats) -> tupl
     np.cumsum(sorted_risk[1:] != sorted_risk[:-1], out=tie[1:])
     event_weights = weights * outcome
     return tie, totals_by(tie, event_weights), totals_by(tie, weights - event_weights)
-
-
-def _or_ones(weights: Floats | None, outcome: Booleans) -> Floats:
-    return np.ones(len(outcome)) if weights is None else weights
