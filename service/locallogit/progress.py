@@ -1,7 +1,7 @@
 """How long work reports its progress, and learns that nobody wants it any more."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -18,13 +18,22 @@ class Watcher:
     cancelled: bool = False
 
 
-# The watcher, and the stretch of its 0-to-1 scale that the running code fills.
-_stretch: ContextVar[tuple[Watcher, float, float] | None] = ContextVar("stretch", default=None)
+@dataclass
+class _Stretch:
+    """The part of a watcher's 0-to-1 scale that the running code fills."""
+
+    watcher: Watcher
+    start: float
+    length: float
+    steps: int = 0  # taken by `another_step`
+
+
+_stretch: ContextVar[_Stretch | None] = ContextVar("stretch", default=None)
 
 
 @contextmanager
 def watched_by(watcher: Watcher) -> Iterator[None]:
-    token = _stretch.set((watcher, 0.0, 1.0))
+    token = _stretch.set(_Stretch(watcher, 0.0, 1.0))
     try:
         yield
     finally:
@@ -33,22 +42,35 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 
 def checkpoint() -> None:
     """Stop here if the work was cancelled."""
-    if (stretch := _stretch.get()) and stretch[0].cancelled:
+    if (stretch := _stretch.get()) and stretch.watcher.cancelled:
         raise Cancelled
 
 
 @contextmanager
-def part(index: int, count: int) -> Iterator[None]:
-    """Run the block as one of `count` equal parts of the current work. Parts nest."""
-    stretch = _stretch.get()
-    if stretch is None:
+def between(start: float, end: float) -> Iterator[None]:
+    """Run the block as the part of the current work from one share of it to another. Parts nest."""
+    whole = _stretch.get()
+    if whole is None:
         yield
         return
     checkpoint()
-    watcher, start, length = stretch
-    token = _stretch.set((watcher, start + length * index / count, length / count))
+    token = _stretch.set(_Stretch(whole.watcher, whole.start + whole.length * start, whole.length * (end - start)))
     try:
         yield
     finally:
         _stretch.reset(token)
-    watcher.fraction = max(watcher.fraction, start + length * (index + 1) / count)
+    whole.watcher.fraction = max(whole.watcher.fraction, whole.start + whole.length * end)
+
+
+def part(index: int, count: int) -> AbstractContextManager[None]:
+    """One of `count` equal parts."""
+    return between(index / count, (index + 1) / count)
+
+
+def another_step(expected: float = 4) -> AbstractContextManager[None]:
+    """One more of an unknown number of like steps. Each takes a share of what is left, so the end is never reached."""
+    taken = 0
+    if stretch := _stretch.get():
+        taken, stretch.steps = stretch.steps, stretch.steps + 1
+    left = 1 - 1 / (expected + 1)
+    return between(1 - left**taken, 1 - left ** (taken + 1))
