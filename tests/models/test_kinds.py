@@ -8,16 +8,12 @@ import pytest
 from pydantic import ValidationError
 
 from locallogit.api.problems import invalid_options
-from locallogit.encoding.encoding import Encoding
-from locallogit.encoding.observing import observe
 from locallogit.errors import Refusal
-from locallogit.formula.design import Design
 from locallogit.models.base import STATE_VERSION, ModelState
 from locallogit.models.kinds import KINDS, kind_of, restore_model
 from locallogit.models.prediction import predict
 from locallogit.schemas.models import REQUESTS, FittedModel
 from locallogit.schemas.predictions import PredictOptions
-from tests.formula.support import table_of, training_set
 from tests.support.options import fit_options
 from tests.support.scoring import read, simulated, trained
 
@@ -71,7 +67,7 @@ def test_the_default_kind_is_global_and_a_null_is_no_option():
     ("options", "message"),
     [
         ({"span": 0.5}, 'span applies only to a local model: add "kind": "local"'),
-        ({"kind": "lokal"}, "`kind` must be 'global' or 'local'"),
+        ({"kind": "lokal"}, "`kind` must be 'global' or 'local' or 'additive'"),
         ({"kind": ["local"]}, "`kind` must be"),
         ({"kind": "local", "span": -1}, ": `span`: input should be greater than 0"),
         ({"kind": "local", "span": 1, "bandwidth": 1}, ": give bandwidth or span, not both"),
@@ -82,23 +78,3 @@ def test_a_wrong_option_is_named(options, message):
     with pytest.raises(ValidationError) as error:
         fit_options(formula="y ~ x", **options)
     assert message in invalid_options(error.value.errors()).detail
-
-
-class OneColumnEach(Design):
-    def build(self, data, count, rows=None):
-        columns = np.array([variable.compute(data) for variable in self.variables.values()])
-        return columns.T if rows is None else columns.T[rows], None, None
-
-
-class KeepsGaps(Encoding):
-    design_class = OneColumnEach
-    required = staticmethod(lambda variables, terms: [])
-
-
-def test_a_kind_may_take_variables_as_they_are_and_keep_rows_with_gaps():
-    table = table_of(y=[0, 1, 1, None], x=[1, None, 4, 9], g=["b", "a", None, "a"])
-    training = training_set(table, "y ~ sqrt(x) + g", encoding_class=KeepsGaps)
-    expected = [[1, 1], [np.nan, 0], [2, np.nan], [3, 0]]
-    np.testing.assert_array_equal(training.observations.matrix, expected[:3])
-    np.testing.assert_array_equal(observe(training.encoding, table).matrix, expected[:3])
-    np.testing.assert_array_equal(training.encoding.queries(table).matrix, expected)

@@ -8,6 +8,7 @@ import pytest
 from locallogit.encoding.inputs import Input
 from locallogit.errors import Refusal
 from locallogit.tables.storage import from_bytes, to_bytes
+from tests.support import scoring
 from tests.tables.uploads import read, workbook
 
 AGES = list(range(25, 86))
@@ -119,3 +120,10 @@ def test_a_model_that_learned_widened_floats_gets_them_again():
 def test_a_file_to_score_keeps_apart_the_levels_that_a_stored_model_has_apart():
     column = Input("x", "category", (">50K", ">50K.", "low"))
     assert from_file(column, as_csv([">50K", ">50K.", ">50K", "LOW"])).tolist() == [0, 1, 0, 2]
+
+
+def test_a_code_for_a_missing_weight_is_no_weight_in_held_out_rows():
+    frame = scoring.simulated().assign(w=[999, *[1] * 299])
+    text = frame.to_csv(index=False)
+    pair = scoring.trained(read(text, missing_in=["w:999"]), "y ~ x", weights={"column": "w", "type": "frequency"})
+    assert scoring.evaluated(pair, read(text)).n == 299

@@ -98,6 +98,7 @@ def _show_selection(selection: Selection) -> None:
 
 SECTIONS: dict[str, Callable[[Any], None]] = {
     "coefficients": show_records,
+    "terms": show_records,
     "summary": _show_summary,
     "selection": _show_selection,
 }

@@ -60,7 +60,7 @@ class Explainer:
         effects = []
         for name, column in self.inputs.items():
             if column.has_levels or column.is_discrete:
-                reference, *others = self._levels(column) or [np.nan]
+                reference, *others = self.levels_in_order(column) or [np.nan]
                 effects += [Effect(f"{name}{_label(column, level)}", column, (reference, level)) for level in others]
             else:
                 effects.append(Effect(name, column))
@@ -129,7 +129,7 @@ class Explainer:
         ends[0], ends[1] = move
         return ends.ravel()
 
-    def _levels(self, column: Input) -> list[float]:
+    def levels_in_order(self, column: Input) -> list[float]:
         """The reference first. `relevel` and `factor` can change the order."""
         levels = np.arange(len(column.levels)) if column.has_levels else np.array(column.values)
         for variable in self.design.variables.values():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -71,6 +72,7 @@ class Encoding:
     """
 
     design_class: ClassVar[type[Design]] = Design
+    explainer_class: ClassVar[type[Explainer]] = Explainer
 
     def __init__(self, document: dict[str, Any], parsed: tuple[Formula, Terms] | None = None) -> None:
         self.document = document
@@ -92,7 +94,7 @@ class Encoding:
         self.groups = Groups(matched, [np.array(keys) for keys in document["groups"]]) if matched else None
         self.variables = self.required(self.design.variables, terms)
         self.variables += [reference(name_node(column.name), self.scope) for column in matched]
-        self.explainer = Explainer(self.design, self.inputs, self.groups)
+        self.explainer = self.explainer_class(self.design, self.inputs, self.groups)
         bounds = np.array([column.bounds for column in self.inputs.values()], dtype=float).reshape(-1, 2)
         self.least, self.most = bounds[:, :1].copy(), bounds[:, 1:].copy()
         self.summaries = read_summaries(document.get("summaries", {}))
@@ -102,11 +104,17 @@ class Encoding:
         """Those without which a row is dropped, and a query gets `missing_input`."""
         return [*variables.values()]
 
+    @cached_property
+    def open_categories(self) -> frozenset[str]:
+        """The inputs in which a level that training never saw is answered, not refused."""
+        return frozenset()
+
     def describe_inputs(self) -> list[InputColumn]:
         return [column.describe() for column in self.inputs.values()]
 
     def table_from_rows(self, rows: Sequence[Mapping[str, object]]) -> Table:
-        return Table({name: column.column_from(rows) for name, column in self.inputs.items()}, len(rows))
+        columns = {name: own.column_from(rows, name in self.open_categories) for name, own in self.inputs.items()}
+        return Table(columns, len(rows))
 
     def queries(self, table: Table) -> Queries:
         data = {name: column.conform(table) for name, column in self.inputs.items()}
@@ -153,7 +161,7 @@ class Encoding:
 
     def refuse_unknown_levels(self, table: Table, data: Data, rows: Integers | None) -> None:
         for name, column in self.inputs.items():
-            if column.has_levels:
+            if column.has_levels and name not in self.open_categories:
                 unknown = data[name] == UNKNOWN_CODE
                 if unknown.any() and (unknown := unknown if rows is None else unknown[rows]).any():
                     raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))

@@ -120,16 +120,18 @@ class Input:
         least, most = (None if bound is None else self.cell(bound) for bound in (self.min, self.max))
         return InputColumn(name=self.name, type=self.type, levels=list(levels) or None, min=least, max=most)
 
-    def column_from(self, rows: Sequence[Mapping[str, object]]) -> Column:
+    def column_from(self, rows: Sequence[Mapping[str, object]], takes_new_levels: bool = False) -> Column:
         name, read = self.name, self.reader.read
         values: list[float] = []
-        try:
-            for row in rows:
+        for row in rows:
+            try:
                 values.append(read(row[name]))
-        except KeyError:
-            raise _absent(name, f"Row {len(values) + 1}", rows[len(values)], len(values) + 1) from None
-        except Unreadable as error:
-            raise _refusal(error, len(values)) from None
+            except KeyError:
+                raise _absent(name, f"Row {len(values) + 1}", row, len(values) + 1) from None
+            except Unreadable as error:
+                if not (takes_new_levels and error.code == "unknown_level"):
+                    raise _refusal(error, len(values)) from None
+                values.append(UNKNOWN_CODE)
         return Column(name, self.type, np.array(values, self._dtype), self.levels)
 
     def conform(self, table: Table) -> NDArray[Any]:

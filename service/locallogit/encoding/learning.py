@@ -81,6 +81,9 @@ def learn(
     event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
     levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
     columns = {name: Input.of_outcome(table.columns[name]) for name in outcome.columns}
+    for name in filter(None, [options.weights.column if options.weights else None, options.trials]):
+        if table.columns[name].type == "number":
+            columns[name] = Input.of_outcome(table.columns[name])  # so that held-out ones are read as these were
     columns |= _learn_inputs(table, names, used, terms, options.match or [])
     document = {
         "options": options.model_dump(mode="json"),

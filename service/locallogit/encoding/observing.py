@@ -42,7 +42,7 @@ def observe(encoding: Encoding, table: Table, *, skip_unknown: bool = False) -> 
     unknown = {name: data[name] == UNKNOWN_CODE for name, column in encoding.columns.items() if column.has_levels}
     skipped = np.zeros(table.rows, dtype=bool)
     if skip_unknown:
-        for name in unknown.keys() & encoding.inputs.keys():
+        for name in (unknown.keys() & encoding.inputs.keys()) - encoding.open_categories:
             skipped |= unknown[name]
     # An unknown outcome is never skipped: that would quietly change what is being scored.
     needed = ~(skipped | missing_rows([*encoding.variables, *encoding.outcome.parts], data, table.rows))
@@ -98,8 +98,12 @@ def refuse_if_empty(used: UsedRows, table: Table, outcome: Outcome) -> None:
         raise Refusal("invalid_outcome" if lacks_outcome else "invalid_value", detail)
 
 
-def numbers_in(table: Table, name: str | None) -> Floats | None:
-    return None if name is None else Input(name, "number").conform(table)
+def numbers_in(table: Table, name: str | None, scope: Scope | None = None) -> Floats | None:
+    """Read as the training file's column was, if `scope` knows that."""
+    if name is None:
+        return None
+    known = scope.columns.get(name) if scope else None
+    return (known if isinstance(known, Input) and known.type == "number" else Input(name, "number")).conform(table)
 
 
 def choose_rows(
@@ -112,7 +116,7 @@ def choose_rows(
     skipped: Booleans | None = None,
 ) -> UsedRows:
     weights_name = options.weights.column if options.weights else None
-    weights, trials = numbers_in(table, weights_name), numbers_in(table, options.trials)
+    weights, trials = numbers_in(table, weights_name, scope), numbers_in(table, options.trials, scope)
     roles = [name for name in (weights_name, options.trials, options.cluster, options.strata) if name in table.columns]
     missing = missing_rows([*variables, *outcome.parts], data, table.rows)
     for gaps in [np.isnan(numbers) for numbers in (weights, trials) if numbers is not None]:

@@ -105,14 +105,9 @@ def missing_rows(variables: Sequence[Expression], data: Data, count: int) -> Boo
 class Design:
     def __init__(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
         self.has_intercept = terms.has_intercept
-        self._columns = scope.columns
-        self.variables = {
-            label: with_levels(variable, tuple(levels[label])) if label in levels else variable
-            for label, variable in compile_variables(terms, scope).items()
-        }
+        self._read_variables(terms, scope, levels)
         self.column_names = ["(Intercept)"] if terms.has_intercept else []
         self.terms: list[Term] = []
-        self._offsets = [self.variables[offset.label] for offset in terms.offsets]
         self._products: list[tuple[slice, _Coded, list[_Coded]]] = []
 
         earlier: list[int] = []
@@ -134,6 +129,14 @@ class Design:
         if not self.column_names:
             raise invalid("The formula has no term and no intercept, so there is nothing to fit.")
         self.can_fail = bool(self._offsets) or any(rest or first.column is None for _, first, rest in self._products)
+
+    def _read_variables(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
+        self._columns = scope.columns
+        self.variables = {
+            label: with_levels(variable, tuple(levels[label])) if label in levels else variable
+            for label, variable in compile_variables(terms, scope).items()
+        }
+        self._offsets = [self.variables[offset.label] for offset in terms.offsets]
 
     def _code(self, node: Node, contrasts: bool, scope: Scope) -> _Coded:
         variable = self.variables[node.label]
@@ -173,8 +176,8 @@ class Design:
                 continue
             with np.errstate(all="ignore"):
                 self._fill(block, part)
-            if np.count_nonzero(finite := np.isfinite(block)) < block.size:
-                failures.append(np.flatnonzero(~finite.all(axis=0)) + (chunk.start or 0))
+            if np.count_nonzero(failing := self._failures(block, part)):
+                failures.append(np.flatnonzero(failing.any(axis=0)) + (chunk.start or 0))
         offset = transposed[width] if self._offsets else None
         failed = np.concatenate(failures) if failures else None
         return transposed[:width].T, offset, failed if failed is None or rows is None else rows[failed]
@@ -190,16 +193,23 @@ class Design:
         if self._offsets:
             block[-1] = sum(offset.compute(data) for offset in self._offsets)
 
+    def _failures(self, block: Floats, data: Data) -> Booleans:
+        return ~np.isfinite(block)
+
     def failure(self, data: Data, row: int) -> Refusal:
         """Why `build` failed at this row of the data."""
         single = {name: values[row : row + 1] for name, values in data.items()}
         with np.errstate(all="ignore"):
             for variable in self.variables.values():
-                if not np.isfinite(variable.compute(single)).all():
+                if not np.isfinite(variable.compute(single)).all() and not self._is_excused(variable, single):
                     return failure_of(variable, data, row, self._columns)
         finite = np.isfinite(self.build(single, 1)[0][0])
         label = next((term.label for term in self.terms if not finite[term.columns].all()), "The offset")
         return Refusal("invalid_value", f"{label} is too large to compute in row {row + 1}.", row=row + 1)
+
+    def _is_excused(self, variable: Expression, row: Data) -> bool:
+        """Whether a variable that has no value in this one row may go without."""
+        return bool(missing_rows([variable], row, 1)[0])
 
 
 def failure_of(variable: Expression, data: Data, row: int, columns: Mapping[str, Typed]) -> Refusal:

@@ -132,7 +132,8 @@ class _Call:
     def basis(self, x: Expression, width: int, basis: bases.Basis) -> Expression:
         if not x.columns:
             raise invalid(f"{self.label} uses no column.")
-        return replace(x, type="number", levels=(), width=width, compute=lambda data: basis(x.compute(data)))
+        number = replace(x, type="number", levels=(), width=width, argument=x.compute)
+        return replace(number, compute=lambda data: basis(x.compute(data)))
 
 
 def _elementwise(function: Callable[..., Any], call: _Call) -> Expression:

@@ -48,6 +48,24 @@ class ModelState:
         return options.model_validate(given), encoding(document["encoding"]), fit.model_validate(document["fit"])
 
 
+@dataclass(frozen=True)
+class TermAxis:
+    name: str
+    values: Floats  # numbers, days, or the positions of `levels`
+    levels: tuple[str, ...]
+    is_date: bool
+
+
+@dataclass(frozen=True)
+class TermShape:
+    """What one term adds to the log-odds, less its mean over the training rows, on a grid of its one or two axes."""
+
+    axes: list[TermAxis]
+    log_odds: Floats
+    std_error: Floats
+    gap: tuple[float, float] | None  # both, for a missing value
+
+
 class Model(ABC):
     options: FitOptions  # as requested, so that cross-validation can repeat every choice
     encoding_class: ClassVar[type[Encoding]] = Encoding
@@ -96,6 +114,13 @@ class Model(ABC):
     def selection(self) -> Selection | None:
         """How the window was chosen."""
         return None
+
+    def drawable_terms(self) -> list[str]:
+        """Those that `term_shape` takes, the most important first."""
+        raise Refusal("invalid_request", "Only an additive model has a curve for each term.", hint="Plot an `effect`.")
+
+    def term_shape(self, name: str) -> TermShape:
+        raise KeyError(name)
 
     def likelihood_variances(self, queries: Queries) -> Floats:
         """Of the log-odds, before any survey design, for leverages. NaN if the model has no coefficients."""

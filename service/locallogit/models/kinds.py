@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from locallogit.encoding.learning import TrainingSet, learn
-from locallogit.encoding.observing import observe
+from locallogit.encoding.learning import learn
 from locallogit.limits import Limits
+from locallogit.models.additive.kind import AdditiveKind
 from locallogit.models.base import Model, ModelState
 from locallogit.models.global_.kind import GlobalKind
 from locallogit.models.local.kind import LocalKind
@@ -14,7 +14,7 @@ from locallogit.schemas.kinds.global_ import GlobalOptions
 from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Table
 
-KINDS: dict[str, Kind[Any, Any]] = {"global": GlobalKind(), "local": LocalKind()}
+KINDS: dict[str, Kind[Any, Any]] = {"global": GlobalKind(), "local": LocalKind(), "additive": AdditiveKind()}
 
 
 def kind_of(model: Model) -> Kind[Model, FitOptions]:
@@ -27,12 +27,11 @@ def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
 
 
 def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
-    """The global model of the same formula and rows, with the same ridge if there is one."""
+    """The global model of the same formula, with the same ridge if there is one."""
     given = model.options.model_dump(include=GlobalOptions.model_fields.keys() - {"kind"})
     if isinstance(given.get("penalty"), str):
         del given["penalty"]
-    training = TrainingSet(table, model.encoding, observe(model.encoding, table), GlobalOptions(**given), limits)
-    return GlobalKind().train(training)
+    return fit_model(table, GlobalOptions(**given), limits)
 
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:

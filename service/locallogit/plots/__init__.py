@@ -19,6 +19,7 @@ OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
     "roc": {*BasisOptions.model_fields, "by", "threshold"},
     "residuals": {"type", "vary"},
     "selection": set(),
+    "terms": {"term", "conf_level"},
 }
 
 
@@ -32,7 +33,7 @@ def render(name: PlotName, format: PlotFormat, subject: Subject, options: PlotOp
         )
 
     _keep_matplotlib_off_the_disk()
-    from locallogit.plots import canvas, coefficients, effect, performance, residuals, selection, surface
+    from locallogit.plots import canvas, coefficients, effect, performance, residuals, selection, surface, terms
 
     plot = {
         "effect": effect.plot,
@@ -42,6 +43,7 @@ def render(name: PlotName, format: PlotFormat, subject: Subject, options: PlotOp
         "roc": performance.plot_roc,
         "residuals": residuals.plot,
         "selection": selection.plot,
+        "terms": terms.plot,
     }[name]
     return canvas.paint(plot(subject, options), options, format)
 

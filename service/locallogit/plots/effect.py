@@ -136,6 +136,6 @@ def _global_fit(subject: Subject, grid: Grid) -> list[Floats]:
     """The curves of the same formula fitted globally, or none if it cannot be."""
     try:
         fitted = fit_baseline(subject.model, subject.training, subject.limits)
+        return [grid.probabilities(fitted, curve) for curve in range(grid.curves)]
     except Refusal:
         return []
-    return [grid.probabilities(fitted, curve) for curve in range(grid.curves)]

@@ -9,7 +9,7 @@ from locallogit.schemas.evaluation import BasisOptions, BinEdges
 from locallogit.schemas.kinds.local import Span
 from locallogit.schemas.predictions import Interval
 
-PlotName = Literal["effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection"]
+PlotName = Literal["effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection", "terms"]
 PlotFormat = Literal["svg", "png"]
 
 MEDIA_TYPES: dict[PlotFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
@@ -37,8 +37,9 @@ class PlotOptions(BasisOptions):
     )
     span: list[Span] = Field(default=[], max_length=MAX_PANELS, description="A panel for each span")
     rug: bool = Field(default=True, description="Mark where the training rows lie")
-    overlay: bool = Field(default=True, description="Draw the global fit beside a local one")
+    overlay: bool = Field(default=True, description="Draw the global fit beside a local or an additive one")
 
+    term: list[str] = Field(default=[], max_length=MAX_PANELS, description="A panel for each; by default the largest")
     method: Literal["profile", "wald"] | None = Field(default=None, description="Of the odds ratios' intervals")
     type: Literal["deviance", "pearson", "response"] = Field(default="deviance", description="Of the residuals")
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")

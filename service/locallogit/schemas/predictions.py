@@ -9,7 +9,7 @@ from locallogit.schemas.kinds.local import Bandwidth, Span
 
 Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
 Status = Literal["ok", "missing_input", "insufficient_data"]
-Flag = Literal["extrapolated", "penalized", "reduced", "few_events", "unusual"]
+Flag = Literal["extrapolated", "penalized", "reduced", "few_events", "unusual", "missing_value", "unseen_level"]
 
 AnswerFormat = Literal["json", "csv", "parquet"]
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -17,7 +17,7 @@ MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "applic
 
 class PredictOptions(Options):
     conf_level: ConfidenceLevel = 0.95
-    interval: Interval | None = Field(default=None, description="`wald` if global, `bias_corrected` if local")
+    interval: Interval | None = Field(default=None, description="`bias_corrected` if local, and otherwise `wald`")
     threshold: Threshold = 0.5
     explain: bool = Field(default=False, description="Add each column's odds ratio at the row, and the window's size")
 

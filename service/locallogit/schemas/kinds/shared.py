@@ -8,7 +8,7 @@ from pydantic import Field, computed_field
 from locallogit.schemas.common import Answer, Notice, Options
 
 Positive = Annotated[float, Field(gt=0)]
-Capability = Literal["coefficients", "curves", "windows"]
+Capability = Literal["coefficients", "curves", "terms", "windows"]
 
 
 class Weights(Options):
