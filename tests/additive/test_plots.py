@@ -6,11 +6,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from locallogit.errors import Refusal
-from locallogit.limits import Limits
 from locallogit.plots import canvas, render
 from locallogit.schemas.plots import PlotOptions
 from tests.additive.support import answers, draw
-from tests.support.scoring import read, trained
+from tests.support.scoring import read, subject_of, trained
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -26,7 +25,7 @@ PAIR = trained(TABLE, "y ~ . + sex:day + a:b:c", kind="additive")
 
 
 def plot(name, pair=PAIR, **options):
-    return render(name, "svg", *pair, None, PlotOptions(**options), Limits())
+    return render(name, "svg", subject_of(*pair), PlotOptions(**options))
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def build_api() -> FastAPI:
     warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     api = FastAPIOffline(
         title="locallogit",
-        description="Risk prediction by global and locally weighted logistic regression.",
+        description="Risk prediction by global, locally weighted and additive logistic regression.",
         version=__version__,
         responses=REFUSALS,
         generate_unique_id_function=lambda route: route.name,

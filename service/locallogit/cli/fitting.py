@@ -46,15 +46,15 @@ def fit(
     quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
-    """Fit a global or a local logistic regression.
+    """Fit a global, a local or an additive logistic regression.
 
-    Any local option implies --kind local. Repeated bandwidths or spans are chosen among by cross-validation.
+    An option of one kind implies that --kind. Repeated bandwidths or spans are chosen among by cross-validation.
     """
     options |= _window(options, [numbers(text, "--bandwidth") for text in bandwidth or ()], span or [])
     options["weights"] = weights and _weights(weights)
     options["penalty"] = numbers(penalty, "--penalty") if penalty and ":" in penalty else penalty
     if implied := {kind_taking(name) for name in options if options[name] is not None} - {DEFAULT_KIND, None}:
-        options.setdefault("kind", implied.pop())
+        options.setdefault("kind", min(implied, key=str))
     with dataset_for(client, data, keep=True) as dataset_id, progress_bar("Fitting") as progress:
         model = client.fit(dataset_id, formula, progress=progress, **options)
     try:

@@ -6,21 +6,22 @@ from matplotlib.axis import Axis as PlotAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.errors import Refusal
 from locallogit.formula.cells import listing
 from locallogit.models.base import TermAxis, TermShape
-from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Panels, Subject
+from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Panels
 from locallogit.plots.grids import FIRST_DAY, LAST_DAY, space_dates
 from locallogit.plots.labels import event_label, percent, shorten
-from locallogit.schemas.plots import MAX_PANELS
+from locallogit.schemas.plots import MAX_PANELS, PlotOptions
 
 NAMED_LEVELS = 12
 
 
-def plot(subject: Subject) -> Drawing:
-    model, options = subject.model, subject.options
+def plot(subject: Subject, options: PlotOptions) -> Drawing:
+    model = subject.model
     names = model.drawable_terms()
     if unknown := [name for name in options.term if name not in names]:
         detail = f"The model has no term {shorten(unknown[0], 400)!r} of one or two columns."

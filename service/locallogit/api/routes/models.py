@@ -19,7 +19,7 @@ class ModelPaging(Paging):
 
 @router.post("", status_code=201, response_model=FittedModel, openapi_extra=AS_JOB)
 async def fit_model(request: ServiceRequest, body: FitRequest) -> Response:
-    """Fit a global or a local logistic regression, and store it."""
+    """Fit a global, a local or an additive logistic regression, and store it."""
     return await request.perform(FitTask(request=body))
 
 
