@@ -135,7 +135,7 @@ def test_several_workers_share_the_demo_and_add_up_their_metrics(tmp_path):
             wait_for(lambda: metric(fresh, "locallogit_ready_workers") == 2)
             assert metric(fresh, "locallogit_requests_total", **counted) == 40
             models = answer(fresh.get("/v1/models"))["items"]
-        assert sorted(model["kind"] for model in models) == ["global", "local"]
+        assert sorted(model["kind"] for model in models) == ["additive", "global", "local"]
         assert server.stop() == 0
         assert [path.name for path in server.folder.iterdir()] == ["log"]
 
