@@ -15,7 +15,6 @@ Record = TypeVar("Record", bound="DataclassInstance")
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
-Precision = type[np.float32] | type[np.float64]
 
 
 def finite(value: float) -> float | None:

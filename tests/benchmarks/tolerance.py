@@ -1,12 +1,15 @@
 """How near surfaces stay to the exact fit, on random designs. `make tolerance`."""
 
+import sys
+
 import numpy as np
 from scipy.special import expit
 
 from tests.benchmarks.peers import markdown_table
 from tests.support.frames import ask, fit
 
-DESIGNS, QUERIES, TOLERANCE = 30, 15_000, 0.001
+QUERIES, TOLERANCE = 15_000, 0.001
+FIRST_SEED = 5_000  # keep these designs for reporting; try a change on others
 SHAPES = {
     "normal": lambda random, count: random.normal(size=count),
     "uniform": lambda random, count: random.random(count),
@@ -37,15 +40,16 @@ def one_design(rows, terms, seed):
     return error, quick.fit.surface.share_covered, differing
 
 
-def main():
+def main(designs=10):
     table = []
     for terms in (1, 2):
         for rows in (2_000, 10_000, 50_000):
-            errors, shares, differing = np.array([one_design(rows, terms, seed) for seed in range(DESIGNS)]).T
+            seeds = range(FIRST_SEED, FIRST_SEED + designs)
+            errors, shares, differing = np.array([one_design(rows, terms, seed) for seed in seeds]).T
             figures = f"{np.median(errors):.2f}", f"{errors.max():.2f}", f"{np.median(shares):.0%}"
             table.append([f"{rows:,} × {terms}", *figures, int(differing.sum())])
     print(markdown_table(["Rows × terms", "Median error", "Worst error", "Median covered", "Flags that differ"], table))
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from locallogit.engine.local import smooth_curve
-from locallogit.engine.scoring.calibration import calibration_curve
+from locallogit.engine.scoring.calibration import calibration_curve, smooth_curve
 from tests.support import scoring
 
 LOG_ODDS = {

@@ -1,4 +1,4 @@
-"""The grouped, partly single-precision engine beside a loop over the queries."""
+"""The engine, which fits queries in blocks, beside a loop over the queries."""
 
 import numpy as np
 import pytest

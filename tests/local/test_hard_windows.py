@@ -146,7 +146,7 @@ def test_a_far_training_row_in_the_batch_changes_no_other_answer(far, kernel):
     model = local(data, "y ~ x + z", span=0.6, kernel=kernel)
     batch = ask(model, data)
     for row in range(5):
-        assert_same(ask(model, take(data, [row])), batch, rows=[row], within=1e-5)
+        assert_same(ask(model, take(data, [row])), batch, rows=[row], within=1e-7)
 
 
 @pytest.mark.parametrize("far", [9_999, 999_999, 1e12])
@@ -165,7 +165,7 @@ def test_hard_windows_in_a_large_batch_get_the_answers_they_get_alone():
     batch = ask(model, queries)
     assert all(kind in verdicts(batch) for kind in (set(), {"penalized", "few_events"}, NO_ANSWER))
     for row in range(0, 300, 11):
-        assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-5)
+        assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-7)
 
 
 def test_a_sentinel_in_two_columns_leaves_both_smoothed():
@@ -183,10 +183,24 @@ def test_a_check_that_rests_on_rows_at_the_edge_does_not_depend_on_the_batch():
     model, queries = local(data, "y ~ x + z", span=0.7), {"x": 0.02 * random.random(200), "z": 2 * random.random(200)}
     batch = ask(model, queries)
     for row in range(200):
-        assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-4)
+        assert_same(ask(model, take(queries, [row])), batch, rows=[row], within=1e-7)
 
 
 def test_the_default_interval_allows_for_a_ridge_s_shrinkage():
     data = draw(2_000, lambda data: 4 * data["x"] - 2)
     model, truth = local(data, "y ~ x", span=0.5, penalty={"ridge": 1_000}), 1 / (1 + np.exp(1.8))
     assert ask(model, {"x": [0.05]}).conf_low[0] < truth < ask(model, {"x": [0.05]}, interval="sandwich").conf_low[0]
+
+
+def test_a_ridge_on_a_narrow_window_leaves_the_level_at_its_maximum():
+    data = draw(300, lambda data: -3, x=np.append(1e7, np.arange(299.0)))
+    answer = ask(local(data, "y ~ x", bandwidth=100, kernel="uniform", penalty={"ridge": 3}), {"x": [150]})
+    assert_allclose(answer.probability, data["y"][np.abs(data["x"] - 150) < 100].mean(), atol=1e-7)
+
+
+def test_causes_name_the_columns_behind_a_window_s_trouble():
+    data = draw(1_000, lambda data: np.where(data["x"] < 0.3, -50, 0))
+    data["s"][np.abs(data["x"] - 0.7) < 0.1] = 0
+    answer = ask(local(data, "y ~ x + s", bandwidth=0.1), {"x": [0.1, 0.5, 0.7], "s": [0, 1, 1]})
+    assert verdicts(answer) == [{"penalized", "few_events"}, set(), NO_ANSWER]
+    assert [list(row["causes"]) for row in answer.records()] == [["x"], [], ["s"]]

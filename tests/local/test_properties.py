@@ -56,7 +56,7 @@ def test_units_and_origin_change_nothing(problem, factor, shift):
 def test_the_batch_changes_nothing(problem, rows):
     data, options = problem
     model = local(data, **options)
-    assert_same(ask(model, take(data, rows)), ask(model, take(data, slice(300))), rows=rows, within=2e-6)
+    assert_same(ask(model, take(data, rows)), ask(model, take(data, slice(300))), rows=rows, within=1e-7)
 
 
 @pytest.mark.parametrize("degree", [0, 1])

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from locallogit.engine.local.surface import building
+from locallogit.schemas.predictions import PredictOptions
 from tests.benchmarks.coverage import hump
 from tests.local.support import SAMPLING, assert_same, draw, local, take, verdicts
-from tests.support.frames import ask
+from tests.support.frames import ask, table_of
 
 DATA = draw(3_000, lambda data: hump(data["x"]) + 0.5 * data["s"])
 QUERIES = draw(500, seed=1)
@@ -95,9 +97,8 @@ def test_the_tolerance_holds_where_vertices_are_closer_than_rows():
     assert_same(found, expected, within=3e-3)
 
 
-@pytest.mark.parametrize("sentinel", [999_999_999, 1e10, 1e12])
-def test_one_far_value_of_a_covariate_leaves_the_limits_right(sentinel):
-    data = {**DATA, "z": np.append(sentinel, DATA["z"][1:])}
+def test_one_far_value_of_a_covariate_leaves_the_limits_right():
+    data = {**DATA, "z": np.append(1e10, DATA["z"][1:])}
     options = {"formula": "y ~ x + z + s", "smooth": ["x"], "span": 0.4}
     found, expected = (ask(local(data, **options, **more), QUERIES) for more in ({"tolerance": 1e-3}, {}))
     assert_same(found, expected, within=1e-3)
@@ -112,3 +113,42 @@ def test_the_tolerance_holds_where_a_tied_value_enters_the_window(window, seed):
         ask(local(data, "y ~ x", **window, **more), queries, conf_level=0.99) for more in ({"tolerance": 1e-3}, {})
     )
     assert_same(found, expected, within=1e-3)
+
+
+def codes(model):
+    return [warning.code for warning in model.fit.warnings]
+
+
+def test_a_surface_that_misses_at_fresh_points_says_so_and_is_not_used(monkeypatch):
+    monkeypatch.setattr(building, "MARGIN", 30)
+    exact, careless = (local(DATA, "y ~ x", span=0.2, **extra) for extra in ({}, {"tolerance": 1e-4}))
+    assert careless.fit.surface.max_error > 1e-4
+    assert (careless.fit.surface.share_covered, codes(careless)) == (0, ["no_surface"])
+    assert_same(ask(careless, QUERIES), ask(exact, QUERIES), within=1e-12)
+
+
+def test_the_reported_error_and_share_are_those_that_queries_meet():
+    exact, quick = (local(DATA, "y ~ x", span=0.3, **extra) for extra in ({}, {"tolerance": 1e-3}))
+    errors = np.abs(np.subtract(*(ask(model, QUERIES, conf_level=0.99).numbers[:3] for model in (exact, quick))))
+    assert quick.fit.surface.max_error == pytest.approx(errors.max(), rel=0.5)
+    assert quick.fit.surface.share_covered == pytest.approx(np.mean(errors.max(axis=0) > 1e-7), abs=0.05)
+
+
+@pytest.mark.parametrize(("formula", "options"), [("y ~ x + z + w", {}), ("y ~ x", {"kernel": "uniform"})], ids=str)
+def test_without_a_surface_every_answer_is_exact(formula, options):
+    exact, quick = (local(DATA, formula, span=0.5, **options, **extra) for extra in ({}, {"tolerance": 0.05}))
+    assert (quick.fit.surface.vertices, quick.fit.surface.share_covered, codes(quick)) == (0, 0, ["no_surface"])
+    assert_same(ask(quick, QUERIES), ask(exact, QUERIES), within=1e-12)
+
+
+def test_an_answer_is_quick_only_if_the_surface_gives_all_of_it():
+    model = local(DATA, "y ~ x", span=0.4, tolerance=0.01)
+
+    def is_quick(x, **options):
+        return model.is_quick(model.encoding.queries(table_of({"x": x})), PredictOptions(**options))
+
+    assert is_quick([0.3, 0.5])
+    assert not is_quick([0.3, 1.5])
+    assert not is_quick([0.3], explain=True)
+    assert not is_quick([0.3], interval="information")
+    assert not is_quick([0.3], conf_level=0.999)

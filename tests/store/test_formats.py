@@ -64,6 +64,17 @@ def test_every_format_still_opens_and_gives_its_answers(format, open_store, tmp_
         assert compare_metadata(context, schema.metadata) == [], "the schema has changed without a migration"
 
 
+def test_a_surface_of_the_first_release_is_dropped_and_the_model_says_so(open_store, tmp_path):
+    with tarfile.open(FORMATS / "1.tar.xz") as archive:
+        (tmp_path / "locallogit.db").write_bytes(archive.extractfile("locallogit.db").read())
+    store = open_store(data_dir=tmp_path)
+    described, model = store.models.describe("local-surface"), store.models.get("local-surface").model
+    assert model.surface is None
+    for fit in (described, model.fit):
+        assert fit.surface is None
+        assert [warning.code for warning in fit.warnings] == ["no_surface"]
+
+
 def test_the_last_migration_is_the_current_format():
     assert ScriptDirectory(opening.MIGRATIONS).get_current_head() == str(schema.FORMAT)
 

@@ -93,13 +93,12 @@ def surface_predictions(server):
 
         body, theirs = as_parquet(queries), r_peer("interpolated", frame, queries)
         answers = []
-        ours = seconds(lambda: answers.append(predict(body, tolerance=0.001)), 3 if frame.shape[1] < 4 else 1)
+        ours = seconds(lambda: answers.append(predict(body, tolerance=0.001)), 1)
         exact = pd.read_parquet(io.BytesIO(predict(as_parquet(queries[:3_000]))))
         found = pd.read_parquet(io.BytesIO(answers[0]))[:3_000]
         error = max((found[column] - exact[column]).abs().max() for column in ("probability", "conf_low", "conf_high"))
         their_error = (np.array(theirs["probability"][:3_000], dtype=float) - exact.probability).abs().max()
         return [name, *compared(ours, theirs["seconds"]), f"{error:.5f}", f"{their_error:.5f}"]
 
-    three_terms = generated(100_000, 3)
-    rows = [measure(*case) for case in [*cases((100_000, 300_000), (1, 2)), (size_of(three_terms), three_terms)]]
+    rows = [measure(*case) for case in cases((100_000, 300_000), (1, 2))]
     return markdown_table(["Rows × terms", "locallogit", "locfit", "Speed", "Our error", "locfit's error"], rows)

@@ -1,5 +1,1 @@
-"""Locally weighted logistic regression: windows, their fits and intervals, and the choice of window."""
-
-from locallogit.engine.local.curve import smooth_curve
-
-__all__ = ["smooth_curve"]
+"""Locally weighted logistic regression. A prediction starts in predictor.py."""

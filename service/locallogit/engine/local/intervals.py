@@ -1,41 +1,39 @@
-"""From window fits to estimates with their limits."""
+"""One smoother's estimates and odds ratios at some queries, with their limits."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, Estimates
-from locallogit.engine.local.basis import Basis
-from locallogit.engine.local.fitting import Reading, basis_for, exact_readings
-from locallogit.engine.local.sample import Points, Sample
+from locallogit.engine.local.basis import basis_for
+from locallogit.engine.local.points import Points
+from locallogit.engine.local.queries import FittedQueries, fit_queries
 from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.observations import Observations
 
 
-class Margins(NamedTuple):
-    """How many standard errors, of which kind, go around the estimate; and around its bias check, if it has one."""
+@dataclass(frozen=True)
+class IntervalRule:
+    """The least interval that holds the estimate's own, and its bias check's if that has a share of the margin."""
 
     variance: str
     critical_value: float
-    check_value: float | None = None
+    check_share: float = 0.0
+    effect_critical_value: float = 0.0  # for odds ratios
 
-    def limits(self, value: Floats, error: Floats, check: Floats, check_error: Floats) -> tuple[Floats, Floats]:
-        margin = self.critical_value * error
-        if self.check_value is None:
-            return value - margin, value + margin
-        check_margin = self.check_value * check_error
+    @property
+    def has_check(self) -> bool:
+        return self.check_share > 0
+
+    def limits(self, readings: Floats, critical_value: float) -> tuple[Floats, Floats]:
+        value, error, check, check_error = readings
+        margin, check_margin = critical_value * error, self.check_share * critical_value * check_error
         return np.fmin(value - margin, check - check_margin), np.fmax(value + margin, check + check_margin)
 
 
-def _read(reading: Reading, design: Floats, margins: Margins) -> tuple[Floats, Floats, Floats, Floats]:
-    """The value, error, low and high of each column of `design` times the coefficients."""
-    own = reading.value_and_error(design)
-    check = reading.value_and_error(design, check=True) if reading.basis.size > reading.basis.model_size else own
-    return *own, *margins.limits(*own, *check)
-
-
-class Effect(NamedTuple):
+@dataclass(frozen=True)
+class Effect:
     """For each query, two rows whose difference in log-odds, over `divisor`, is wanted."""
 
     before: Points
@@ -43,59 +41,39 @@ class Effect(NamedTuple):
     divisor: Floats
 
 
-def _slope(reading: Reading, effect: Effect, margins: Margins) -> Floats:
-    """In each query's own window, with its limits; NaN where the window cannot tell."""
-    rows, origin = reading.queries, reading.fits.origin[reading.windows].T
-    before, after = effect.before.columns[:, rows], effect.after.columns[:, rows]
-    # A quadratic changes by its derivative at the midpoint, which a complex step gives exactly.
-    step = (before + after) / 2 + 1e-20j * (after - before) / effect.divisor[rows]
-    derivative = reading.basis.design(replace(reading.points, columns=step), origin).imag * 1e20
-    value, error, low, high = _read(reading, derivative, margins)
-    known = reading.answerable() & reading.answerable(derivative) & ((error > 0) | ~derivative.any(axis=0))
-    return np.where(known, [value, low, high], np.nan).T
-
-
-def _between_groups(sample: Sample, smoother: Smoother, basis: Basis, effect: Effect, margins: Margins) -> Floats:
-    """The effect of a `match` column compares two windows that share no row, so their variances add."""
-    ends = np.empty((2, 4, len(effect.divisor)))
-    for end, points in zip(ends, (effect.before, effect.after), strict=True):
-        for reading in exact_readings(sample, smoother, basis, points, margins.variance):
-            found = *reading.value_and_error(), *reading.value_and_error(check=basis.size > basis.model_size)
-            end[:, reading.queries] = np.where(reading.answerable(), found, np.nan)
-    value, check = (ends[1, ::2] - ends[0, ::2]) / effect.divisor
-    error, check_error = np.hypot(ends[1, 1::2], ends[0, 1::2]) / effect.divisor
-    return np.column_stack([value, *margins.limits(value, error, check, check_error)])
-
-
 @np.errstate(over="ignore", invalid="ignore")  # an absurdly far query overflows, and is left unanswered
 def estimate(
-    sample: Sample,
-    smoother: Smoother,
-    queries: Points,
-    margins: Margins,
-    explain: tuple[list[Effect], Margins] | None = None,
+    rows: Observations, smoother: Smoother, queries: Points, rule: IntervalRule, effects: list[Effect] | None = None
 ) -> Estimates:
-    count = len(queries)
-    numbers, (status, flags) = np.empty((6, count)), np.empty((2, count), dtype=np.uint8)
-    slopes = np.empty((count, len(explain[0]), 3)) if explain else None
-    half_widths = np.empty((count, len(smoother.terms))) if explain else None
-    basis = basis_for(sample, smoother, check=margins.check_value is not None)
-    for reading in exact_readings(sample, smoother, basis, queries, margins.variance):
-        fits, windows, rows = reading.fits, reading.windows, reading.queries
-        found = np.array([*_read(reading, reading.design, margins), fits.neighbors[windows], fits.effective_n[windows]])
-        answered = reading.answerable() & np.isfinite(found).all(axis=0)
-        numbers[:, rows] = np.where(answered, found, np.nan)
-        status[rows], flags[rows] = np.where(answered, OK, INSUFFICIENT_DATA), fits.flags[windows] * answered
-        if explain and slopes is not None and half_widths is not None:
-            for index, effect in enumerate(explain[0]):
-                slopes[rows, index] = _slope(reading, effect, explain[1])
-            half_widths[rows] = np.where(answered, fits.radius[windows], np.nan)[:, None] * smoother.scale
-    if explain and slopes is not None:
-        for index, effect in enumerate(explain[0]):
-            if effect.before.groups is not None and (effect.before.groups != effect.after.groups).any():
-                slopes[:, index] = _between_groups(sample, smoother, basis, effect, explain[1])
-    log_odds, error, low, high, neighbors, effective_n = numbers
-    return Estimates(log_odds, error, low, high, status, flags, neighbors, effective_n, slopes, half_widths)
+    count, terms = len(queries), np.array(smoother.terms, dtype=np.intp)
+    numbers, (status, flags) = np.empty((7, count)), np.empty((2, count), dtype=np.uint8)
+    causes, slopes = np.zeros(queries.columns.T.shape, dtype=bool), np.empty((count, len(effects or ()), 3))
+    unsmoothed = np.setdiff1d(np.arange(len(queries.columns)), terms)
+    basis = basis_for(rows, smoother, check=rule.has_check)
+    for fitted in fit_queries(rows, smoother, basis, queries, rule.variance):
+        fits, windows, places = fitted.fits, fitted.windows, fitted.places
+        readings = _readings(fitted, fitted.design)
+        sizes = fits.neighbors[windows], fits.effective_n[windows], fits.radius[windows]
+        found = np.array([*readings[:2], *rule.limits(readings, rule.critical_value), *sizes])
+        answered = fitted.answerable(fitted.design) & np.isfinite(found).all(axis=0)
+        numbers[:, places] = np.where(answered, found, np.nan)
+        status[places], flags[places] = np.where(answered, OK, INSUFFICIENT_DATA), fits.flags[windows] * answered
+        # The smoothed terms place the window, so they are behind its flags and its lack of rows.
+        usable = fits.usable[windows]
+        causes[np.ix_(places, terms)] = (~usable | (flags[places] > 0))[:, None]
+        unlike = fitted.unlike_the_window(fitted.design)[:, : len(unsmoothed)]
+        causes[np.ix_(places, unsmoothed)] = unlike & usable[:, None]
+        for index, effect in enumerate(effects or ()):
+            slopes[places, index] = _effect_in_window(fitted, effect, rule)
+
+    log_odds, error, low, high, neighbors, effective_n, radii = numbers
+    estimates = Estimates(log_odds, error, low, high, status, flags, neighbors, effective_n, causes=causes)
+    if effects is None:
+        return estimates
+    for index, effect in enumerate(effects):
+        if effect.before.groups is not None and (effect.before.groups != effect.after.groups).any():
+            slopes[:, index] = _effect_between_groups(rows, smoother, effect, rule)
+    return replace(estimates, slopes=slopes, half_widths=np.outer(radii, smoother.scale))
 
 
 def widen(estimates: Estimates, other: Estimates) -> None:
@@ -106,3 +84,33 @@ def widen(estimates: Estimates, other: Estimates) -> None:
     for low, high, other_low, other_high in pairs:
         np.copyto(low, other_low, where=other_low < low)
         np.copyto(high, other_high, where=other_high > high)
+
+
+def _readings(fitted: FittedQueries, design: Floats) -> Floats:
+    """The estimate and its standard error, then the bias check and its own; without one, the estimate's again."""
+    own = fitted.value_and_error(design)
+    return np.array([*own, *(fitted.value_and_error(design, check=True) if fitted.basis.has_check else own)])
+
+
+def _effect_in_window(fitted: FittedQueries, effect: Effect, rule: IntervalRule) -> Floats:
+    """Shape (queries, [value, low, high]), and NaN where the query's window cannot tell."""
+    before, after = effect.before.columns[:, fitted.places], effect.after.columns[:, fitted.places]
+    # A quadratic changes by its derivative at the midpoint, which a complex step gives exactly.
+    step = (before + after) / 2 + 1e-20j * (after - before) / effect.divisor[fitted.places]
+    change = fitted.design_of(replace(fitted.points, columns=step)).imag * 1e20
+    readings = _readings(fitted, change)
+    is_fitted = (readings[1] > 0) | ~change.any(axis=0)  # degree 0 has no slope in a smoothed term
+    known = fitted.answerable(fitted.design) & fitted.answerable(change) & is_fitted
+    return np.where(known, [readings[0], *rule.limits(readings, rule.effect_critical_value)], np.nan).T
+
+
+def _effect_between_groups(rows: Observations, smoother: Smoother, effect: Effect, rule: IntervalRule) -> Floats:
+    """The effect of a `match` column compares two windows that share no row, so their variances add."""
+    basis = basis_for(rows, smoother, check=rule.has_check)
+    before, after = np.empty((2, 4, len(effect.divisor)))
+    for end, points in ((before, effect.before), (after, effect.after)):
+        for fitted in fit_queries(rows, smoother, basis, points, rule.variance):
+            end[:, fitted.places] = np.where(fitted.answerable(fitted.design), _readings(fitted, fitted.design), np.nan)
+    readings = (after - before) / effect.divisor
+    readings[1::2] = np.hypot(before[1::2], after[1::2]) / effect.divisor
+    return np.column_stack([readings[0], *rule.limits(readings, rule.effect_critical_value)])

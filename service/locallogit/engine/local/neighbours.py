@@ -1,254 +1,213 @@
-"""Which rows lie in each window, and with what weight. Windows are handled in groups that share their rows."""
+"""How wide each window is, which rows lie in it, and with what weight.
+
+`positions` are the training rows' and `centres` the windows', both with shape (terms, points).
+"""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from locallogit.arrays import Booleans, Floats, Integers, Precision
-from locallogit.engine.local.sample import Sample, quantiles
+from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.local.points import members, quantiles
 from locallogit.engine.local.smoother import KERNELS, Smoother
-from locallogit.threads import CORES, map_in_threads
+from locallogit.engine.observations import Observations
+from locallogit.threads import map_in_threads
 
 MIN_ROWS = 5
 INSIDE = 1 - 1e-10  # a row on the window's edge stays outside, however its distance was rounded
-GROUP_SIZE = 32
-FEW_WINDOWS = 8  # so few share little; apart, each gets to the last digit the answer that it would get alone
+CACHED_PAIRS = 2**16  # of a window and a row: enough to outweigh Python's overhead, and few enough for the cache
 BINS = 512
-LOOSEST = 30.0  # radii from a group's middle, within which expanded distances keep 12 digits
-MAX_PAIRS = 2**21  # of a window and a row, held at once
-FEW_PAIRS = 2**16  # so few that Python's overhead costs more than the arithmetic
 
 
-def squared_distances(positions: Floats, centres: Floats) -> Floats:
-    """Shape (centres, rows), from arrays that hold one term in each row."""
-    total = np.zeros((centres.shape[1], positions.shape[1])) if len(positions) == 0 else None
-    for values, centre in zip(positions, centres, strict=True):
-        square = values - centre[:, None]
-        square *= square
-        total = square if total is None else np.add(total, square, out=total)
-    assert total is not None
-    return total
+@dataclass(frozen=True)
+class Neighbours:
+    """The rows that lie in any of a block's windows. Weights have shape (windows, rows)."""
+
+    positions: Floats
+    centres: Floats
+    radii: Floats
+    rows: Observations
+    origin: Floats  # the smoothed terms of the row nearest to the block's middle
+    unit_weights: Floats  # of one repeat of a row: the kernel, times any sampling weight
+    weights: Floats  # times its count
+    inside: Floats  # how many rows each window holds
+    greatest: Floats  # each window's greatest kernel weight
 
 
-def expand(positions: Floats, origin: Floats | float = 0.0, precision: Precision = np.float64) -> Floats:
-    """Rows 1, x and |x|², measured from `origin`. Times `distance_factors`, they give every squared distance in one
-    matrix product. That loses digits to cancellation unless the origin is near the centres."""
-    expanded = np.empty((len(positions) + 2, positions.shape[1]), precision)
-    expanded[0] = 1
-    offsets = np.subtract(positions, origin, out=expanded[1:-1])
-    np.add.reduce(offsets * offsets, out=expanded[-1])
-    return expanded
-
-
-def distance_factors(centres: Floats) -> Floats:
-    factors = expand(centres).T
-    factors[:, 0], factors[:, -1] = factors[:, -1], 1
-    factors[:, 1:-1] *= -2
-    return factors
-
-
-def middle_and_spread(centres: Floats) -> tuple[Floats, Floats]:
-    """The middle of a group, and each centre's distance from it."""
-    middle = centres.sum(axis=1, keepdims=True) / centres.shape[1]
-    return middle, np.sqrt(np.square(centres - middle).sum(axis=0))
-
-
-def group_nearby(centres: Floats, is_small: Callable[[Integers], bool]) -> list[Integers]:
-    """Halve the centres across their widest direction until every group is small enough."""
-    groups: list[Integers] = []
-    pending: list[Integers] = [np.arange(centres.shape[1])]
-    while pending:
-        group = pending.pop()
-        if len(group) == 1 or is_small(group):
-            groups.append(group)
-            continue
-        values = centres[:, group]
-        ordered = group[np.argsort(values[values.var(axis=1).argmax()])]
-        pending += [ordered[len(group) // 2 :], ordered[: len(group) // 2]]
-    return groups
-
-
-def _grouped_if_many(centres: Floats, is_small: Callable[[Integers], bool]) -> list[Integers]:
-    count = centres.shape[1]
-    return group_nearby(centres, is_small) if count > FEW_WINDOWS else list(np.arange(count)[:, None])
-
-
-def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
-    """For each row of `values`, which is reordered if there are no counts."""
-    if counts is None:
-        values.view(np.int64).partition(int(nth) - 1, axis=1)  # distances order as their bits do, and sooner
-        return values[:, int(nth) - 1].copy()
-    # Sorting is slow, so first find the bin that holds the nth. A float's leading bits bin it on a log scale.
-    bins = np.abs(values).view(np.int64) >> 48
-    bins -= bins.max(axis=1, keepdims=True) - (BINS - 1)
-    np.maximum(bins, 0, out=bins)
-    below = np.array([np.bincount(row, counts, BINS) for row in bins]).cumsum(axis=1)
-    target = np.minimum((below < nth).sum(axis=1), BINS - 1)
-    owners, members = np.divmod(np.flatnonzero(bins == target[:, None]), values.shape[1])
-    candidates = values[owners, members]
-    order = np.lexsort((candidates, owners))
-    through, ends = np.cumsum(counts[members[order]]), np.cumsum(np.bincount(owners))
-    surplus = np.maximum(below[np.arange(len(target)), target] - nth, 0)
-    return np.asarray(candidates[order[np.searchsorted(through, through[ends - 1] - surplus - 1e-9)]])
-
-
-def _one_radius(positions: Floats, counts: Floats | None, centre: Floats, nth: float) -> float:
-    """The distance to the nth nearest row, or if ties leave too few inside that, to the first that holds enough."""
-    distances = squared_distances(positions, centre)
-    squared_radius = _nth_least(distances, counts, nth)[0]
-    if count_true(distances < squared_radius * INSIDE**2, counts)[0] < MIN_ROWS:
-        needed = _nth_least(distances, counts, min(MIN_ROWS, distances.size) if counts is None else MIN_ROWS)[0]
-        beyond = distances[distances * INSIDE**2 > needed]
-        squared_radius = beyond.min() if beyond.size else 4 * needed or 1.0
-    return float(np.sqrt(squared_radius))
-
-
-def _span_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: float) -> Floats:
-    """`_one_radius` for a group of centres."""
-    if centres.shape[1] == 1:
-        return np.array([_one_radius(positions, counts, centres, nth)])
-    ring, ring_counts, inner = positions, counts, 0.0
+def find_neighbours(
+    rows: Observations, smoother: Smoother, positions: Floats, centres: Floats, radii: Floats
+) -> Neighbours:
+    reaches = radii * smoother.reach
     middle, spread = middle_and_spread(centres)
-    if centres.shape[1] > 4 and positions.shape[1] * centres.shape[1] > FEW_PAIRS:
-        # By the triangle inequality, only rows in a ring about the group's middle can be any centre's nth.
-        distances = squared_distances(positions, middle)
-        radius, margin = np.sqrt(_nth_least(distances.copy(), counts, nth)[0]), 2 * spread.max()
-        is_inner = distances[0] < max(radius * (1 - 1e-6) - margin, 0) ** 2
-        rows = np.flatnonzero(~is_inner & (distances[0] <= (radius * (1 + 1e-6) + margin) ** 2))
-        ring, ring_counts = positions.take(rows, axis=1), None if counts is None else counts[rows]
-        inner = float(np.count_nonzero(is_inner) if counts is None else counts @ is_inner)
-    factors, expanded = distance_factors(centres - middle), expand(ring, middle)
-    squared_radii, inside = np.empty(len(spread)), np.full(len(spread), inner)
-    batch = max(FEW_PAIRS // ring.shape[1], 2)
-    for start in range(0, len(spread), batch):
-        some = slice(start, start + batch)
-        distances = factors[some] @ expanded
-        squared_radii[some] = _nth_least(distances, ring_counts, nth - inner)
-        if inner < MIN_ROWS:
-            nearest = distances[:, :256] if counts is None else distances  # the partition put them first
-            inside[some] += count_true(nearest < squared_radii[some, None] * INSIDE**2, ring_counts)
-    radii = np.sqrt(np.abs(squared_radii))
-    for doubtful in np.flatnonzero((inside < MIN_ROWS) | (radii < spread / LOOSEST)):
-        radii[doubtful] = _one_radius(positions, counts, centres[:, [doubtful]], nth)
-    return np.asarray(radii)
+    # A ball about the middle holds every window. Drop the rows outside it, and then those that no window reaches.
+    from_middle = squared_distances_from(middle, positions)
+    nearest = int(from_middle.argmin())
+    near = np.flatnonzero(from_middle <= max((spread + reaches).max() ** 2, from_middle[nearest]))
+    by_centre, by_row = _distance_factors(centres - middle, positions.take(near, axis=1) - middle)
+    by_centre /= -INSIDE * reaches[:, None] ** 2
+    by_centre[:, 0] += 1  # so that the product is the slack, 1 − r²
+    if len(radii) > 1:
+        most = [(by_centre @ by_row[:, chunk]).max(axis=0) for chunk in _chunks(len(near), len(radii))]
+        is_reached = (np.concatenate(most) > 0) | (near == nearest)
+        near, by_row = near.compress(is_reached), by_row.compress(is_reached, axis=1)
+    neighbours = rows.take(near)
+
+    unit_weights, (inside, greatest) = np.empty((len(radii), len(near))), np.zeros((2, len(radii)))
+    for chunk in _chunks(len(near), len(radii)):
+        slack = by_centre @ by_row[:, chunk]
+        inside += count_rows(slack > 0, None if neighbours.counts is None else neighbours.counts[chunk])
+        unit_weights[:, chunk] = kernel = KERNELS[smoother.kernel](slack.clip(0, 1, out=slack))
+        np.maximum(greatest, kernel.max(axis=1), out=greatest)
+    if neighbours.sampling is not None:
+        unit_weights *= neighbours.sampling
+    weights = unit_weights if neighbours.counts is None else unit_weights * neighbours.counts
+    # Measuring from a row, not from the query, keeps the polynomial well conditioned for a query far from the data.
+    origin = rows.matrix[nearest, list(smoother.terms)]
+    return Neighbours(positions, centres, radii, neighbours, origin, unit_weights, weights, inside, greatest)
 
 
-def count_true(mask: Booleans, counts: Floats | None) -> Floats:
-    if counts is None:
-        return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1), float)
-    return np.asarray(mask @ counts)
-
-
-def rows_in_span(span: float, size: float) -> int:
-    return math.floor(min(span, 1) * size + 1e-9)
-
-
-def _radii_holding(span: float, positions: Floats, counts: Floats | None, centres: Floats) -> Floats:
-    dimensions, rows = positions.shape
-    size = rows if counts is None else counts.sum()
-    nth = max(rows_in_span(span, size), 1)
-    groups = _grouped_if_many(centres, lambda group: len(group) <= max(GROUP_SIZE, FEW_PAIRS // rows))
-    radii = np.empty(centres.shape[1])
-
-    def fill(group: Integers) -> None:
-        radii[group] = _span_radii(positions, counts, centres[:, group], nth)
-
-    map_in_threads(fill, groups, parallel=rows * centres.shape[1] > MAX_PAIRS)
-    return radii * float(max(span, 1) ** (1 / dimensions))
-
-
-def window_radii(sample: Sample, smoother: Smoother, positions: Floats, centres: Floats) -> Floats:
-    """`positions` are the sample's."""
+def window_radii(rows: Observations, smoother: Smoother, positions: Floats, centres: Floats) -> Floats:
     if smoother.span is None:
         return np.ones(centres.shape[1])
-    radii = _radii_holding(smoother.span, positions, sample.counts, centres)
+    radii = _radii_holding(smoother.span, rows, positions, centres)
     if not smoother.is_rival:
         return radii
     if (wide := radii > smoother.widest).any():
-        least = _radii_holding(smoother.span / 4, positions, sample.counts, centres[:, wide])
+        least = _radii_holding(smoother.span / 4, rows, positions, centres[:, wide])
         radii[wide] = np.maximum(least, smoother.widest)
     if len(smoother.terms) == 1:  # a quadratic needs three values, however many rows share each
-        (term,), (scale,) = smoother.terms, smoother.scale
-        radii = np.fmax(
-            radii, 1.5 * np.nan_to_num(sample.gaps_to_values(term, centres[0] * scale)[:, 2], posinf=0) / scale
-        )
+        to_third_value = distance_to_nth_value(np.unique(positions), centres[0], 3)
+        radii = np.maximum(radii, 1.5 * np.nan_to_num(to_third_value, posinf=0))
     return radii
 
 
-def typical_radius(sample: Sample, smoother: Smoother) -> float:
+def typical_radius(rows: Observations, smoother: Smoother) -> float:
     """At the median of each term, in the largest group."""
     if smoother.span is None:
         return 1.0
-    rows = max(sample.by_group.values(), key=lambda group: group.size)
-    positions = smoother.positions(rows.points.columns)
-    middle = np.array([quantiles(values, rows.counts, np.array([0.5])) for values in positions])
-    return float(window_radii(rows, replace(smoother, is_rival=False), positions, middle)[0])
+    if rows.groups is not None:
+        rows = rows.take(members(rows.groups)[int(np.bincount(rows.groups, rows.counts).argmax())])
+    positions = smoother.positions(rows.matrix.T)
+    median = np.array([quantiles(values, rows.counts, np.array([0.5])) for values in positions])
+    return float(window_radii(rows, replace(smoother, is_rival=False), positions, median)[0])
 
 
-def rows_in_window(rows: int, smoother: Smoother) -> float:
-    """At most, for a bandwidth."""
-    return max(rows * min(smoother.span or 1, 1) if smoother.reach == 1 else rows, 1)
+def _radii_holding(span: float, rows: Observations, positions: Floats, centres: Floats) -> Floats:
+    nth = max(math.floor(min(span, 1) * rows.size + 1e-9), 1)
+    blocks = halve_until(centres, lambda block: len(block) <= max(32, CACHED_PAIRS // len(rows)))
+    radii = np.empty(centres.shape[1])
+
+    def fill(block: Integers) -> None:
+        radii[block] = _block_radii(positions, rows.counts, centres[:, block], nth)
+
+    map_in_threads(fill, blocks, parallel=len(rows) * len(radii) > 16 * CACHED_PAIRS)
+    return radii * float(max(span, 1) ** (1 / len(centres)))
 
 
-def share_groups(groups: list[Integers], rows: int, smoother: Smoother) -> list[list[Integers]]:
-    """Runs of groups for the cores to take in turn; one run if there is too little work to share."""
-    pairs = sum(map(len, groups)) * rows_in_window(rows, smoother)
-    count = min(CORES * math.ceil(pairs / MAX_PAIRS), len(groups)) if pairs > 2 * MAX_PAIRS else 1
-    return [groups[len(groups) * run // count : len(groups) * (run + 1) // count] for run in range(count)]
-
-
-def group_windows(centres: Floats, radii: Floats, rows: int, smoother: Smoother, degree: int) -> list[Integers]:
-    """Groups that waste little work on each other's rows, and in which one polynomial basis suits every window."""
-    held = rows_in_window(rows, smoother)
-    loosest = {0: LOOSEST, 1: 8.0, 2: 2.0}.get(degree, 0.6)
-
-    def is_small(group: Integers) -> bool:
-        if len(group) > max(min(2 * GROUP_SIZE, MAX_PAIRS // held), 2 * FEW_PAIRS // rows):
-            return False
-        spread, own = middle_and_spread(centres[:, group])[1], radii[group] * smoother.reach
-        in_ball = min(held * (float((spread + own).max()) / own.mean()) ** len(centres), rows)
-        wasted_pairs = len(group) * (in_ball - held)
-        # Halving a group saves a small part of this bound, and costs one more scan of the rows and its overhead.
-        affordable = wasted_pairs < 12 * (FEW_PAIRS + rows / 4 + 2 * in_ball)
-        return bool(affordable and len(group) * in_ball <= 2 * MAX_PAIRS and all(spread <= loosest * radii[group]))
-
-    return _grouped_if_many(centres, is_small)
-
-
-def shared_rows(positions: Floats, centres: Floats, reaches: Floats) -> tuple[Integers, int]:
-    """The rows that may lie in any of a group's windows, and the row nearest to its middle."""
+def _block_radii(positions: Floats, counts: Floats | None, centres: Floats, nth: int) -> Floats:
+    """The distance from each centre to its nth nearest row, which lies in a ring about the block's middle."""
     middle, spread = middle_and_spread(centres)
-    distances = squared_distances(positions, middle)[0]
-    nearest = int(distances.argmin())
-    farthest = np.fmax((spread + reaches * INSIDE**0.5).max() ** 2, distances[nearest])  # so that none is empty
-    rows = np.flatnonzero(~(distances > farthest))
-    if len(reaches) == 1 or len(rows) * len(reaches) < FEW_PAIRS // 4:
-        return rows, nearest
-    # That ball can hold twice the rows that the windows do. Single precision finds those, with room for its rounding.
-    unit = np.sqrt(farthest)
-    factors = distance_factors((centres - middle) / unit)
-    factors[:, 0] -= (reaches / unit) ** 2 + 1e-5
-    factors, wanted, length = factors.astype(np.float32), rows == nearest, max(FEW_PAIRS // len(reaches), 1024)
-    near = expand(positions.take(rows, axis=1) / unit, middle / unit, np.float32)
-    for some in (slice(start, start + length) for start in range(0, len(rows), length)):
-        wanted[some] |= ~((factors @ near[:, some]).min(axis=0) > 0)
-    return rows.compress(wanted), nearest
+    if len(spread) == 1:
+        return np.array([_radius(squared_distances_from(middle, positions), counts, nth)])
+    from_middle = np.sqrt(squared_distances_from(middle, positions))
+    radius = _nth_least(from_middle[None].copy(), counts, nth)[0]
+    margin = 2 * spread.max() + 1e-6 * radius  # by the triangle inequality, with room for rounding
+    is_inner = from_middle < radius - margin
+    inner = count_rows(is_inner[None], counts)[0]
+    ring = np.flatnonzero(~is_inner & (from_middle <= radius + margin))
+    ring_counts = None if counts is None else counts[ring]
+    by_centre, by_row = _distance_factors(centres - middle, positions.take(ring, axis=1) - middle)
+
+    radii, inside = np.empty(len(spread)), np.full(len(spread), inner)
+    for some in _chunks(len(spread), len(ring)):
+        squares = by_centre[some] @ by_row
+        radii[some] = np.sqrt(np.abs(_nth_least(squares, ring_counts, nth - inner)))
+        if inner < MIN_ROWS:
+            nearer = squares[:, :256] if counts is None else squares  # the partition put them first, and a few will do
+            inside[some] += count_rows(nearer < (INSIDE * radii[some, None]) ** 2, ring_counts)
+    # A window may have to grow past ties, or be so small beside its block that its distances have lost digits.
+    for window in np.flatnonzero((inside < MIN_ROWS) | (30 * radii < spread)):
+        radii[window] = _radius(squared_distances_from(centres[:, [window]], positions), counts, nth)
+    return radii
 
 
-class Kernel:
-    """The weight of each row in each of a group's windows."""
+def _radius(squares: Floats, counts: Floats | None, nth: int) -> float:
+    """The distance to the nth nearest row, or if ties leave too few inside that, to the first that holds enough."""
+    squared_radius = _nth_least(squares[None], counts, nth)[0]
+    if count_rows(squares[None] < squared_radius * INSIDE**2, counts)[0] < MIN_ROWS:
+        needed = _nth_least(squares[None], counts, min(MIN_ROWS, len(squares)) if counts is None else MIN_ROWS)[0]
+        beyond = squares[squares * INSIDE**2 > needed]
+        squared_radius = beyond.min() if beyond.size else 4 * needed or 1.0
+    return math.sqrt(squared_radius)
 
-    def __init__(self, name: str, positions: Floats, centres: Floats, reaches: Floats) -> None:
-        self.of_slack, self._rows = KERNELS[name], expand(positions, centres[:, :1])
-        self._factors = distance_factors(centres - centres[:, :1]) / (-INSIDE * reaches[:, None] ** 2)
-        self._factors[:, 0] += 1
 
-    def slack(self, rows: slice = slice(None), precision: Precision = np.float64) -> Floats:
-        """1 − r², which is positive just for the rows in a window, in any precision."""
-        slack: Floats = (self._factors @ self._rows[:, rows]).astype(precision, copy=False)
-        return slack.clip(0.0, 1.0, out=slack)
+def _nth_least(values: Floats, counts: Floats | None, nth: float) -> Floats:
+    """Of each row of `values`, which is reordered if there are no counts."""
+    if counts is None:
+        values.partition(int(nth) - 1, axis=1)
+        return values[:, int(nth) - 1]
+    # Sorting is slow, so find the bin of a histogram that holds the nth, and sort only that.
+    bins = (values * ((BINS - 1) / (values.max() or 1))).astype(np.intp)
+    up_to = np.array([np.bincount(row, counts, BINS) for row in bins]).cumsum(axis=1)
+    target = np.argmax(up_to >= np.minimum(nth, up_to[:, -1:]), axis=1)
+    owners, places = np.divmod(np.flatnonzero(bins == target[:, None]), values.shape[1])
+    candidates = values[owners, places]
+    order = np.lexsort((candidates, owners))
+    running = np.cumsum(counts[places[order]])
+    at_ends = running[np.cumsum(np.bincount(owners)) - 1]
+    surplus = np.maximum(up_to[np.arange(len(target)), target] - nth, 0)  # rows of the bin that lie past the nth
+    return np.asarray(candidates[order[np.searchsorted(running, at_ends - surplus - 1e-9)]])
 
-    def weights(self, rows: slice = slice(None)) -> Floats:
-        return self.of_slack(self.slack(rows))
+
+def distance_to_nth_value(values: Floats, at: Floats, nth: int) -> Floats:
+    """From each point to the nth nearest of some sorted, distinct values; infinite if there are fewer."""
+    padded = np.concatenate([np.full(nth, -np.inf), values, np.full(nth, np.inf)])
+    around = padded[np.searchsorted(values, at)[:, None] + np.arange(2 * nth)]
+    return np.sort(np.abs(around - at[:, None]))[:, nth - 1]
+
+
+def count_rows(mask: Booleans, counts: Floats | None) -> Floats:
+    if counts is None:
+        return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1), dtype=float)
+    return np.asarray(mask @ counts)
+
+
+def squared_distances_from(centre: Floats, positions: Floats) -> Floats:
+    differences = positions - centre
+    return np.asarray(np.einsum("tr,tr->r", differences, differences))
+
+
+def _distance_factors(centres: Floats, positions: Floats) -> tuple[Floats, Floats]:
+    """Two matrices whose product is |c|² − 2c·x + |x|², which keeps its digits if the centres are near 0."""
+    by_centre, by_row = np.ones((centres.shape[1], len(centres) + 2)), np.ones((len(centres) + 2, positions.shape[1]))
+    by_centre[:, 0], by_centre[:, 1:-1] = np.einsum("tc,tc->c", centres, centres), -2 * centres.T
+    by_row[1:-1], by_row[-1] = positions, np.einsum("tr,tr->r", positions, positions)
+    return by_centre, by_row
+
+
+def _chunks(count: int, pairs_each: int) -> list[slice]:
+    length = CACHED_PAIRS // pairs_each + 1
+    return [slice(start, start + length) for start in range(0, count, length)]
+
+
+def middle_and_spread(centres: Floats) -> tuple[Floats, Floats]:
+    """The middle of a block, and each centre's distance from it."""
+    middle = centres.sum(axis=1, keepdims=True) / centres.shape[1]
+    return middle, np.sqrt(squared_distances_from(middle, centres))
+
+
+def halve_until(centres: Floats, is_small: Callable[[Integers], bool]) -> list[Integers]:
+    """Blocks of nearby centres, made by halving them across their widest direction."""
+    blocks: list[Integers] = []
+    pending: list[Integers] = [np.arange(centres.shape[1])]
+    while pending:
+        block = pending.pop()
+        if len(block) == 1 or is_small(block):
+            blocks.append(block)
+            continue
+        values = centres[:, block]
+        ordered = block[np.argsort(values[values.var(axis=1).argmax()])]
+        pending += [ordered[len(block) // 2 :], ordered[: len(block) // 2]]
+    return blocks

@@ -2,26 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Floats
 
 GAUSSIAN_REACH = 12.0  # bandwidths; a row further off would weigh under 1e-31
 
-
-def _distance(slack: Floats) -> Floats:
-    return np.sqrt(1 - slack)
-
-
-# Each kernel as a function of slack = max(1 − r², 0), which one matrix product gives for a whole group of windows.
+# Each is a function of the slack 1 − r², which falls from 1 at the window's centre to 0 at the kernel's reach.
 KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "epanechnikov": lambda slack: slack,
-    "biweight": lambda slack: slack * slack,
-    "triangular": lambda slack: 1 - _distance(slack),
-    "tricube": lambda slack: (inner := 1 - (1 - slack) * _distance(slack)) * inner * inner,
+    "biweight": np.square,
+    "triangular": lambda slack: 1 - np.sqrt(1 - slack),
+    "tricube": lambda slack: np.square(base := 1 - (1 - slack) * np.sqrt(1 - slack)) * base,
     "uniform": np.sign,
     "gaussian": lambda slack: np.exp((slack - 1) * (GAUSSIAN_REACH**2 / 2)) * (slack > 0),
 }
@@ -29,7 +23,7 @@ KERNELS: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class Smoother:
-    """Distance is Euclidean in `terms` (columns of the sample), each divided by its `scale`.
+    """Distance is Euclidean in `terms`, which are columns of the design, each divided by its `scale`.
 
     With a `span`, each window's radius holds that share of the rows; without, it is 1 and `scale` is the bandwidth.
     With no terms there is one window, in which every row has weight 1: the global model.
@@ -53,12 +47,11 @@ class Smoother:
     def as_rival(self) -> "Smoother":
         return replace(self, degree=2, ridge=0.0, is_rival=True)
 
-    def positions(self, columns: Floats) -> Floats:
-        terms, scale = self._as_arrays
-        positions = columns[terms]
-        positions /= scale
-        return positions
+    def as_global(self) -> "Smoother":
+        return replace(self, terms=(), scale=(), span=None, degree=0)
 
-    @cached_property
-    def _as_arrays(self) -> tuple[Integers, Floats]:
-        return np.array(self.terms, dtype=np.intp), np.array(self.scale)[:, None]
+    def positions(self, columns: Floats) -> Floats:
+        """Shape (terms, points): the coordinates in which distance is measured."""
+        positions = columns[list(self.terms)]
+        positions /= np.array(self.scale)[:, None]
+        return positions

@@ -7,7 +7,9 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.local import smooth_curve
+from locallogit.engine.local.points import Points
+from locallogit.engine.local.predictor import Predictor
+from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import expit, mean_score, totals_by
 from locallogit.engine.solver.likelihood import Likelihoods, signs
@@ -107,6 +109,18 @@ def calibration_curve(sample: Observations, log_odds: Floats, order: Integers) -
         x, outcome, weights = _binned(x, outcome, weights)
     observed = smooth_curve(x, outcome, weights * (sample.effective_size / sample.total_weight), at)
     return at[np.isfinite(observed)], observed[np.isfinite(observed)]
+
+
+def smooth_curve(x: Floats, outcome: Booleans, counts: Floats | None, at: Floats) -> Floats:
+    """The local linear fit's probabilities at `at`; NaN where there is too little data.
+
+    The span follows from the number of events by the usual n^(−1/5) rate, from lowess's 0.75 at 100 events. It is
+    not chosen from the fit, because a calibration curve that falls back to a straight line would hide what it is for.
+    """
+    rows = Observations(outcome=outcome, matrix=x[:, None], source_rows=np.arange(len(x)), counts=counts)
+    events = float(rows.weights @ outcome)
+    span = min(0.75 * (max(min(events, rows.size - events), 1) / 100) ** -0.2, 1.0)
+    return expit(Predictor(rows, Smoother(terms=(0,), scale=(1.0,), span=span)).log_odds(Points(at[None])))
 
 
 def _binned(x: Floats, outcome: Booleans, weights: Floats) -> tuple[Floats, Booleans, Floats]:

@@ -62,18 +62,6 @@ class Likelihoods:
     def _pairs(self) -> Pairs:
         return self._known_pairs or _all_pairs(len(self.design))
 
-    @property
-    def nbytes(self) -> int:
-        products = len(self._pairs.first) if self._shares_products else 0
-        return self.weights.nbytes + self.design.nbytes + self.design[:1].nbytes * products
-
-    def in_single_precision(self) -> "Likelihoods":
-        if self.design.dtype == np.float32:
-            return self
-        single = Likelihoods(self.design.astype(np.float32), self.weights.astype(np.float32), self._known_pairs)
-        single.reach = self.reach
-        return single
-
     @cached_property
     def reach(self) -> Floats:
         return reach_of(self.design)
@@ -120,7 +108,7 @@ class Likelihoods:
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
-        odds_plus_one = coefficients.astype(self.design.dtype, copy=False) @ self.design[:, rows]
+        odds_plus_one = coefficients @ self.design[:, rows]
         np.exp(odds_plus_one, out=odds_plus_one)
         odds_plus_one += 1
         residual = self.weights[fits, rows] / odds_plus_one

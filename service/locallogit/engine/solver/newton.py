@@ -1,26 +1,13 @@
 """Newton's method (IRLS) with step control, for a batch of logistic fits at once."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.solver.likelihood import Likelihoods
 
 MAX_VARIANCE_INFLATION = 1e12  # past this, rounding hides the score in some direction
-
-
-class LikelihoodBatch(Protocol):
-    """What the solver needs of a batch of likelihoods; see `Likelihoods`."""
-
-    @property
-    def reach(self) -> Floats: ...
-
-    def derivatives(self, coefficients: Floats, fits: Integers | slice) -> tuple[Floats, Floats]: ...
-
-    def jeffreys_derivatives(
-        self, coefficients: Floats, covariance: Floats, fits: Integers | slice
-    ) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +42,7 @@ def invert(information: Floats, free: Booleans | None = None, subspace: Floats |
 
 
 def maximise(
-    likelihoods: LikelihoodBatch,
+    likelihoods: Likelihoods,
     start: Floats,
     *,
     free: Booleans | None = None,
@@ -92,6 +79,8 @@ def maximise(
             directions = None if subspace is None else subspace[which]
             trial = position + step
             score, information = likelihoods.derivatives(trial, which)
+            # Σ w·p(1 − p), given an intercept. With the ridge in it, any step would look short.
+            total_variance = (information.diagonal(axis1=1, axis2=2) / reach**2).max(axis=1)
             if ridge is not None:
                 score, information = score - ridge * trial, information + np.diag(ridge)
             covariance = inverse_curvature = invert(information, movable, directions)
@@ -116,7 +105,6 @@ def maximise(
             step = np.where(accepted[:, None], newton, step / 2)
 
             diagonal = information.diagonal(axis1=1, axis2=2)
-            total_variance = (diagonal / reach**2).max(axis=1)  # Σ w·p(1 − p), given an intercept
             short = longest if flat else longest + 1e-9 * log_odds_bound  # rounding alone moves a row at 1e100
             settled = (decrement <= tolerance**2 * total_variance) & (longest_move < short)
             finished = settled | (accepted & (decrement < flat) & (longest_move >= 0.5))

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from locallogit.arrays import Floats
 from locallogit.encoding.contrasts import Contrasts
 from locallogit.encoding.encoding import Encoding, Queries
@@ -11,16 +13,18 @@ from locallogit.encoding.observing import observe
 from locallogit.engine.estimates import Estimates
 from locallogit.engine.local.intervals import Effect
 from locallogit.engine.local.neighbours import typical_radius
+from locallogit.engine.local.points import Points
 from locallogit.engine.local.predictor import Predictor
-from locallogit.engine.local.sample import Points
 from locallogit.engine.local.smoother import Smoother
-from locallogit.engine.local.surface import Surface
+from locallogit.engine.local.surface.patches import Surface
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
 from locallogit.models.local.window import Axes, template_of, within_limits
 from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
+
+QUICK_ROWS = 16
 
 
 @dataclass
@@ -30,6 +34,7 @@ class LocalModel(Model):
     fit: LocalFit
     axes: Axes
     predictor: Predictor
+    surface: Surface | None = None
 
     intervals = ("bias_corrected", "sandwich", "information", "quasibinomial")
 
@@ -42,38 +47,53 @@ class LocalModel(Model):
         return self.fit.selection
 
     def with_window_described(self) -> Self:
-        sample, smoother = self.predictor.sample, self.predictor.smoother
+        rows, smoother = self.predictor.rows, self.predictor.smoother
         window: dict[str, Any] = {"bandwidth": None, "span": None, "scale": None, **self.axes.describe(smoother)}
         window["smooth"] = self.axes.names(smoother)
-        window["typical_window"] = self.axes.in_own_units(smoother, typical_radius(sample, smoother))
+        window["typical_window"] = self.axes.in_own_units(smoother, typical_radius(rows, smoother))
         return replace(self, fit=self.fit.model_copy(update=window))
 
     def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> Self:
-        sample, smoother = self.predictor.sample, self.predictor.smoother
+        rows, smoother = self.predictor.rows, self.predictor.smoother
         if not smoother.terms:
-            smoother = template_of(self.axes, sample, self.options)
+            smoother = template_of(self.axes, rows, self.options)
         if bandwidth is not None:
             smoother = self.axes.with_bandwidth(smoother, bandwidth, terms_are_fixed=False)
         elif span is not None:
             smoother = replace(smoother, span=span) if smoother.span else self.axes.with_span(smoother, span)
         if smoother == self.predictor.smoother:
             return self
-        predictor = Predictor(sample, within_limits(smoother, self.axes, limits))
-        return replace(self, predictor=predictor).with_window_described()
+        predictor = Predictor(rows, within_limits(smoother, self.axes, limits))
+        return replace(self, predictor=predictor, surface=None).with_window_described()
 
     def log_odds(self, queries: Queries) -> Floats:
-        return self.predictor.log_odds(self.axes.points(queries.matrix, queries.offset, queries.groups))
+        if self.surface:
+            return self.estimate(queries, PredictOptions(interval="sandwich")).log_odds
+        return self.predictor.log_odds(self._points(queries))
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
-        points = self.axes.points(queries.matrix, queries.offset, queries.groups)
-        interval = options.interval or self.intervals[0]
-        effects = None if queries.contrasts is None else self._effects(queries, queries.contrasts)
-        estimates = self.predictor.estimate(
-            points, interval, options.conf_level, effects=effects, simultaneous=simultaneous
-        )
+        points, interval, level = self._points(queries), options.interval or self.intervals[0], options.conf_level
+        if not simultaneous and (surface := self._surface_for(options)):
+            estimates = surface.estimate(self.predictor, points, interval, level)
+        else:
+            effects = None if queries.contrasts is None else self._effects(queries, queries.contrasts)
+            estimates = self.predictor.estimate(points, interval, level, effects=effects, simultaneous=simultaneous)
         if estimates.half_widths is not None:
             estimates.half_widths *= self.axes.spread[list(self.predictor.smoother.terms)]
+        if estimates.causes is not None and self.encoding.design.has_intercept:
+            estimates.causes = np.hstack([np.zeros((len(points), 1), dtype=bool), estimates.causes])
         return estimates
+
+    def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
+        surface = self._surface_for(options)
+        return bool(surface and len(queries.matrix) <= QUICK_ROWS and surface.covers(self._points(queries)).all())
+
+    def _surface_for(self, options: PredictOptions) -> Surface | None:
+        is_held = Surface.serves(options.interval or self.intervals[0], options.conf_level) and not options.explain
+        return self.surface if is_held else None
+
+    def _points(self, queries: Queries) -> Points:
+        return self.axes.points(queries.matrix, queries.offset, queries.groups)
 
     def _effects(self, queries: Queries, contrasts: Contrasts) -> list[Effect]:
         def end(matrices: Floats, effect: int, side: int) -> Points:
@@ -85,14 +105,13 @@ class LocalModel(Model):
             for effect, divisor in enumerate(contrasts.divisor.T)
         ]
 
-    def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
-        return False  # even with a surface, any row may need an exact fit
-
     def state(self) -> ModelState:
         document = {"smoothers": [asdict(smoother) for smoother in self.predictor.smoothers]}
-        arrays: dict[str, Any] = {"centre": self.axes.centre, "spread": self.axes.spread}
-        for index, surface in enumerate(self.predictor.surfaces.values()):
-            arrays |= surface.to_arrays(f"surface{index}")
+        arrays = {
+            "centre": self.axes.centre,
+            "spread": self.axes.spread,
+            **(self.surface.arrays() if self.surface else {}),
+        }
         return ModelState.of(self, document, arrays)
 
     @classmethod
@@ -104,17 +123,10 @@ class LocalModel(Model):
             Smoother(**{**fields, "terms": tuple(fields["terms"]), "scale": tuple(fields["scale"])})
             for fields in document["smoothers"]
         )
-        surfaces = {
-            one: Surface.from_arrays(one, arrays, f"surface{index}")
-            for index, one in enumerate([smoother, *rivals] if options.tolerance else [])
-        }
-        sample = axes.sample(observe(encoding, load_table())).with_ties_counted()
-        predictor = Predictor(sample, smoother, rivals[0] if rivals else None, surfaces)
-        return cls(options, encoding, fit, axes, predictor)
+        predictor = Predictor(axes.standardised(observe(encoding, load_table())), smoother, *rivals)
+        return cls(options, encoding, fit, axes, predictor, Surface.from_arrays(arrays))
 
     @property
     def nbytes(self) -> int:
-        sample = self.predictor.sample
-        copies = 1 if sample.points.groups is None else 2
         stored = sum(array.nbytes for array in self.state().arrays.values())
-        return 50_000 + 2 * stored + copies * 8 * len(sample) * (len(self.axes.centre) + 2)
+        return 50_000 + stored + 8 * len(self.predictor.rows) * (len(self.axes.centre) + 3)

@@ -7,16 +7,14 @@ from math import comb
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.local.basis import independent_columns
-from locallogit.engine.local.k_fold import cross_validate_windows
-from locallogit.engine.local.sample import Points, Sample
-from locallogit.engine.local.selection import SPANS, Choice, choose_window
+from locallogit.engine.local.points import Points, with_ties_counted
+from locallogit.engine.local.regressions import independent_columns
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.schemas.kinds.local import Bandwidth, Candidate, LocalOptions, Selection
+from locallogit.schemas.kinds.local import Bandwidth, LocalOptions
 from locallogit.schemas.kinds.shared import Ridge
 
 WIDEST, NARROWEST = 1e100, 1e-100  # bandwidths in standard deviations, whose squares must stay finite
@@ -62,13 +60,9 @@ class Axes:
             columns /= self.spread[:, None]
         return Points(columns, offset, groups)
 
-    def sample(self, rows: Observations) -> Sample:
-        points = self.points(rows.matrix, rows.offset, rows.groups)
-        sample = Sample(points, rows.outcome, rows.counts, rows.sampling, rows.clusters, rows.cluster_strata)
-        if rows.trials is None or rows.counts is None:
-            return sample
-        shares = rows.counts / np.bincount(rows.source_rows, rows.counts)[rows.source_rows]
-        return replace(sample, trials=rows.trials, shares=shares)
+    def standardised(self, rows: Observations) -> Observations:
+        """The training rows as the engine takes them."""
+        return with_ties_counted(replace(rows, matrix=self.points(rows.matrix, None, None).columns.T))
 
     @cached_property
     def numeric(self) -> dict[str, int]:
@@ -127,9 +121,9 @@ class Axes:
         return replace(smoother, scale=tuple(stretch.get(term, 1.0) for term in smoother.terms), span=span)
 
 
-def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[int, ...]:
+def smoothable_terms(axes: Axes, rows: Observations, matched: list[str]) -> tuple[int, ...]:
     """Main effects with more than two values. One that repeats earlier terms would add nothing to distance."""
-    columns = sample.points.columns
+    columns = rows.matrix.T
 
     def has_three_values(column: Floats) -> bool:
         return bool(((column > column.min()) & (column < column.max())).any())
@@ -143,7 +137,7 @@ def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[in
 
     def are_new(weights: Floats | None) -> Booleans:
         weighted = columns if weights is None else columns * weights
-        total = len(sample) if weights is None else weights.sum()
+        total = len(rows) if weights is None else weights.sum()
         means = weighted.sum(axis=1)[terms] / total
         covariance = (weighted @ columns.T)[np.ix_(terms, terms)] / total - np.outer(means, means)
         return np.asarray(independent_columns(covariance[None], np.ones(len(terms), dtype=bool))[0])
@@ -155,10 +149,10 @@ def smoothable_terms(axes: Axes, sample: Sample, matched: list[str]) -> tuple[in
     return tuple(term for term, keep in zip(terms, is_new, strict=True) if keep)
 
 
-def template_of(axes: Axes, sample: Sample, options: LocalOptions) -> Smoother:
+def template_of(axes: Axes, rows: Observations, options: LocalOptions) -> Smoother:
     """Everything about the smoother but the size of its window."""
     if options.smooth is None:
-        terms = smoothable_terms(axes, sample, options.match or [])
+        terms = smoothable_terms(axes, rows, options.match or [])
     else:
         terms = tuple(sorted({axes.column_of(name) for name in options.smooth}))
     degree = 1 if options.degree is None else options.degree
@@ -177,58 +171,6 @@ def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
         raise Refusal("limit_exceeded", detail, hint="Name fewer in `smooth`, or let the window be chosen.")
     refuse_wide_local_design(comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed, limits)
     return smoother
-
-
-def resolve_window(
-    axes: Axes, sample: Sample, template: Smoother, options: LocalOptions, limits: Limits
-) -> Smoother | Choice:
-    """The window that was asked for, or the outcome of choosing one."""
-    is_fixed, by_cluster = options.smooth is not None, options.cluster is not None
-
-    def of_bandwidth(bandwidth: Bandwidth) -> Smoother:
-        return within_limits(axes.with_bandwidth(template, bandwidth, terms_are_fixed=is_fixed), axes, limits)
-
-    def of_span(span: float) -> Smoother:
-        return within_limits(axes.with_span(template, span, options.scale), axes, limits)
-
-    if options.bandwidth is not None:
-        return of_bandwidth(options.bandwidth)
-    if options.span is not None:
-        return of_span(options.span)
-    if asked := options.selection:
-        given = [*map(of_bandwidth, asked.bandwidths or []), *map(of_span, asked.spans or [])]
-        plan = asked.criterion, asked.folds, asked.repeats, asked.seed
-        candidates = given or [*map(of_span, SPANS)]
-        if (refits := asked.folds * asked.repeats * len(candidates)) > limits.max_refits:
-            detail = f"The selection needs {refits:,} fits, and the limit is {limits.max_refits:,}."
-            raise Refusal("limit_exceeded", detail, hint="Use fewer folds, repeats or candidates.")
-        return cross_validate_windows(sample, candidates, *plan, by_cluster=by_cluster, may_be_global=not given)
-    if not template.terms:
-        return template
-    if is_fixed:
-        return choose_window(sample, within_limits(template, axes, limits), most_terms=None, by_cluster=by_cluster)
-    return choose_window(sample, template, most_terms=limits.max_smoothed_terms, by_cluster=by_cluster)
-
-
-def describe_choice(choice: Choice, axes: Axes, options: LocalOptions) -> Selection:
-    candidates = [
-        Candidate.model_validate(
-            {
-                **axes.describe(scored.smoother),
-                "score": scored.score,
-                "std_error": scored.std_error,
-                "effective_df": scored.effective_df,
-                "chosen": scored.smoother == choice.best_local and not choice.global_wins,
-            }
-        )
-        for scored in choice.candidates
-    ]
-    return Selection(
-        criterion=options.selection.criterion if options.selection else "log_loss",
-        method="k_fold" if options.selection or options.cluster else "leave_one_out",
-        candidates=candidates,
-        global_score=choice.global_score,
-    )
 
 
 def refuse_wide_local_design(columns: int, limits: Limits) -> None:

@@ -1,6 +1,6 @@
 """Local models on the wire."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -78,10 +78,11 @@ class Selection(Answer):
 
 
 class SurfaceSummary(Answer):
-    vertices: int = Field(description="Exact fits that the surface rests on")
-    checked_points: int
-    max_error: float | None = Field(description="Largest error in a probability or its limits, at the checked points")
-    share_covered: float = Field(description="Share of the checked points that the surface answers; the rest are exact")
+    vertices: int = Field(description="Exact fits that went into building the surface")
+    patches: int
+    checked_points: int = Field(description="Fresh points, drawn once the surface was finished")
+    max_error: float | None = Field(description="Largest error in a probability or its 99% limits, at those points")
+    share_covered: float = Field(description="Share of those points that the surface answers; the rest are exact")
 
 
 class LocalFit(Fit):
@@ -103,6 +104,16 @@ class LocalFit(Fit):
     selection: Selection | None = None
     tolerance: float | None = None
     surface: SurfaceSummary | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_a_first_release_surface(cls, stored: Any) -> Any:
+        """Those had no `patches`, and are not loaded."""
+        surface = stored.get("surface") if isinstance(stored, dict) else None
+        if not isinstance(surface, dict) or "patches" in surface:
+            return stored
+        detail = "The surface that 0.1.0 stored could miss its tolerance, so every answer is exact. Fit again for one."
+        return stored | {"surface": None, "warnings": [*stored["warnings"], {"code": "no_surface", "detail": detail}]}
 
 
 class LocalRequest(FitSource, LocalOptions):

@@ -1,0 +1,1 @@
+"""All that `tolerance` needs: a surface through exact fits, which answers only where it has been checked."""
