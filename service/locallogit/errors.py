@@ -10,6 +10,8 @@ STATUS_OF_CODE = {
     "model_in_use": 409,
     "alias_conflict": 409,
     "no_result": 409,
+    "key_conflict": 409,
+    "precondition_failed": 412,
     "too_large": 413,
     "unsupported_encoding": 415,
     "invalid_request": 422,

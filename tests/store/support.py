@@ -80,8 +80,9 @@ def ask(store, model):
 
 
 def row_counts(store):
-    """Of the tables that hold anything."""
-    tables = [table for table in schema.metadata.sorted_tables if table is not schema.state]
+    """Of the tables that hold anything, apart from the records that outlive what they tell of."""
+    lasting = (schema.state, schema.audit, schema.alias_moves)
+    tables = [table for table in schema.metadata.sorted_tables if table not in lasting]
     with store.database.reading() as connection:
         counts = {table.name: connection.scalar(select(func.count()).select_from(table)) for table in tables}
     return {name: count for name, count in counts.items() if count}

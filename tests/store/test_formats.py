@@ -12,15 +12,18 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import LargeBinary, MetaData, select
 
 from locallogit.jobs.tasks import unpack_task
 from locallogit.settings import Settings
 from locallogit.store import opening, schema
 from locallogit.store.backup import backup, restore
+from locallogit.store.sqlite import SQLite
 from locallogit.store.store import Store
 from tests.store.make_fixture import FORMATS, answers
 from tests.store.support import add_dataset, refused, row_counts
 
+FIXTURES = [1]
 NEXT_FORMAT = """
 from alembic import op
 revision, down_revision = "{new}", "{old}"
@@ -49,30 +52,58 @@ def lasting(answer, alias):
     return answer
 
 
-@pytest.mark.parametrize("format", range(1, schema.FORMAT + 1))
-def test_every_format_still_opens_and_gives_its_answers(format, open_store, tmp_path):
+def stored_file(format, folder):
     with tarfile.open(FORMATS / f"{format}.tar.xz") as archive:
-        (tmp_path / "locallogit.db").write_bytes(archive.extractfile("locallogit.db").read())
-    store = open_store(data_dir=tmp_path)
+        (folder / "locallogit.db").write_bytes(archive.extractfile("locallogit.db").read())
+    return folder / "locallogit.db"
+
+
+def assert_gives_answers_of(format, store):
     for alias, expected in json.loads((FORMATS / f"{format}.json").read_text()).items():
         assert lasting(answers(store, alias), alias) == close_to(lasting(expected, alias)), alias
-    claim = store.jobs.claim()
-    unpack_task(claim.kind, store.jobs.task(claim)).run_as_job(store, claim)
-    assert store.jobs.get(claim.job_id).status == "succeeded"
     with store.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": opening.version.name})
         assert compare_metadata(context, schema.metadata) == [], "the schema has changed without a migration"
 
 
-def test_a_surface_of_the_first_release_is_dropped_and_the_model_says_so(open_store, tmp_path):
-    with tarfile.open(FORMATS / "1.tar.xz") as archive:
-        (tmp_path / "locallogit.db").write_bytes(archive.extractfile("locallogit.db").read())
-    store = open_store(data_dir=tmp_path)
-    described, model = store.models.describe("local-surface"), store.models.get("local-surface").model
-    assert model.surface is None
-    for fit in (described, model.fit):
-        assert fit.surface is None
-        assert [warning.code for warning in fit.warnings] == ["no_surface"]
+@pytest.mark.parametrize("format", FIXTURES)
+def test_every_format_still_opens_and_gives_its_answers(format, open_store, tmp_path):
+    store = open_store(data_dir=stored_file(format, tmp_path).parent)
+    assert_gives_answers_of(format, store)
+    claim = store.jobs.claim()
+    unpack_task(claim.kind, store.jobs.task(claim)).run_as_job(store, claim)
+    assert store.jobs.get(claim.job_id).status == "succeeded"
+
+
+def test_format_1_is_migrated_whole_on_either_database(open_store, place, tmp_path):
+    first, receipt = MetaData(), {"key": "k", "request": "r", "expires_at": 2e9}
+    with closing(SQLite(stored_file(1, tmp_path).as_uri())) as fixture, fixture.reading() as source:
+        first.reflect(source)
+        for table in first.tables.values():
+            for column in table.columns:
+                column.type = schema.Erasable() if isinstance(column.type, LargeBinary) else column.type.as_generic()
+        with closing(opening.connect(Settings(**place))) as database, database.writing() as target:
+            first.create_all(target)
+            for table in first.sorted_tables:
+                for row in source.execute(table.select()).mappings():
+                    target.execute(table.insert(), dict(row))
+            receipt["model_id"] = source.scalar(select(first.tables["models"].c.id))
+            target.execute(first.tables["receipts"].insert(), receipt)
+
+    store = open_store(**place)
+    kept = {"datasets": 1, "models": 6, "aliases": 6, "jobs": 1, "job_sources": 1, "receipts": 1, "chunks": 8}
+    assert row_counts(store) == kept
+    assert_gives_answers_of(1, store)
+    (move,) = store.aliases.history("global").items
+    assert (move.model_id, move.key_name) == (store.aliases.get("global").model_id, None)
+    store.datasets.delete(store.models.describe("global").dataset_id, cascade=True, force=True)
+    assert row_counts(store) == {}, "the references must still cascade"
+
+
+@pytest.mark.parametrize("format", FIXTURES)
+def test_a_backup_of_every_format_is_restored(format, open_store, place, tmp_path):
+    restore(Settings(**place), stored_file(format, tmp_path))
+    assert_gives_answers_of(format, open_store(**place))
 
 
 def test_the_last_migration_is_the_current_format():

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from starlette.types import Receive
@@ -46,7 +47,7 @@ class Lane:
             watcher.cancelled = True
             submitted.cancel()  # frees its place at once if it has not started
 
-        submitted = self._pool.submit(watched)
+        submitted = self._pool.submit(copy_context().run, watched)  # the context says who is asking
         listener = asyncio.create_task(stop_on_disconnect())
         self.load += 1
         try:

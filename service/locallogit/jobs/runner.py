@@ -14,6 +14,7 @@ from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
 from locallogit.settings import Settings
 from locallogit.store.background import Chore, log_fault
+from locallogit.store.callers import Caller, Role, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.jobs import MAX_ATTEMPTS, Claim
 from locallogit.store.store import Store
@@ -68,6 +69,7 @@ class JobRunner:
         return len(running) < self._threads and all(claim.attempt != MAX_ATTEMPTS for claim in running)
 
     def _work(self, claim: Claim) -> None:
+        current_caller.set(Caller(claim.key_name, Role.ANALYST))
         try:
             with suppress(Cancelled), watched_by(self._running[claim]):
                 try:

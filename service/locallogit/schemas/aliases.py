@@ -1,10 +1,13 @@
 """Aliases on the wire."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
-from locallogit.schemas.common import Answer, Options
+from locallogit.schemas.common import Answer, Options, Paging
+
+MoveAction = Literal["set", "rollback", "delete"]
 
 
 class AliasRequest(Options):
@@ -17,3 +20,18 @@ class Alias(Answer):
     name: str
     model_id: str
     updated_at: datetime
+
+
+class HistoryPaging(Paging):
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,9}$", description="The `next` of the page before")
+
+
+class AliasMove(Answer):
+    """One step in an alias's history."""
+
+    at: datetime
+    key_name: str | None = Field(description="Who moved it; null if no key was needed, or none was recorded")
+    action: MoveAction
+    model_id: str | None = Field(description="Where it pointed afterwards; null if it was deleted")
+    previous_model_id: str | None
+    forced: bool

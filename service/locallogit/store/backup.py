@@ -11,11 +11,13 @@ from sqlalchemy import Connection, func, select
 
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
-from locallogit.store import blobs, schema
+from locallogit.store import audit, blobs, schema
 from locallogit.store.database import announce_change
 from locallogit.store.opening import bring_up_to_date, connect, for_operator, open_database, stored_format
 from locallogit.store.sqlite import FILE_NAME, SQLite
 
+# A restore adds to these and takes nothing away, so that it can neither revive a revoked key nor erase the trail.
+MERGED = (schema.api_keys, schema.audit)
 CONTENTS = [table for table in schema.metadata.sorted_tables if table is not schema.state]
 COUNTED = (schema.datasets, schema.models, schema.aliases, schema.jobs)
 
@@ -53,16 +55,16 @@ def restore(settings: Settings, path: Path, *, replace: bool = False) -> dict[st
     with for_operator(), _opened(path) as source, closing(open_database(settings)) as target:
         with source.reading() as old, target.writing() as new:
             announce_change(new)
-            if replace:
-                _empty(new)
-            elif any(_count(new).values()):
+            if not replace and any(_count(new).values()):
                 hint = "Restore to an empty one, or add --replace to delete all that it holds."
                 raise Refusal("invalid_request", "The database already holds data.", hint=hint)
+            _empty(new)
             target.require_room(path.stat().st_size)
             for owner in old.scalars(select(schema.chunks.c.owner).distinct()).all():
                 blobs.delete(new, owner)
             _copy(old, new)
             counts = _count(old)
+            audit.recorder(target, "restore", **counts)(new, "database")
         blobs.sweep(target)
     return counts
 
@@ -110,8 +112,8 @@ def _refuse_existing(path: Path, overwrite: bool) -> None:
 
 def _empty(connection: Connection) -> None:
     """The other tables follow by cascade, and the chunks by a sweep."""
-    connection.execute(schema.datasets.delete())
-    connection.execute(schema.jobs.delete())
+    for table in (schema.datasets, schema.models, schema.jobs, schema.alias_moves):
+        connection.execute(table.delete())
 
 
 def _copy(source: Connection, target: Connection) -> None:
@@ -119,8 +121,10 @@ def _copy(source: Connection, target: Connection) -> None:
         query = select(table).execution_options(yield_per=blobs.BATCH_CHUNKS)
         if table is schema.chunks:
             query = query.where(~blobs.OWNERLESS)  # a delete may be half-way through its sweep
-        for rows in source.execute(query).mappings().partitions():
-            target.execute(table.insert(), [dict(row) for row in rows])
+        present = set(target.scalars(select(table.c[0]))) if table in MERGED else set()
+        for rows in source.execute(query).partitions():
+            if absent := [row._asdict() for row in rows if row[0] not in present]:
+                target.execute(table.insert(), absent)
 
 
 def _count(connection: Connection) -> dict[str, int]:

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Row, func, select
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Page
 from locallogit.schemas.datasets import Dataset
-from locallogit.store import blobs
-from locallogit.store.aliases import refuse_if_named
+from locallogit.store import audit, blobs
+from locallogit.store.aliases import release_aliases
 from locallogit.store.database import OnStored
 from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
 from locallogit.store.mirror import Mirror
@@ -43,11 +43,13 @@ class Datasets:
             columns=summarise(table),
         )
         row = {"id": dataset.id, "document": dataset.model_dump_json().encode()}
+        record = audit.recorder(self._mirror.database, "upload", rows=table.rows, sha256=sha256)
 
         def store() -> Table:
             pieces = list(to_bytes(table))
             with self._mirror.writing() as connection:
                 connection.execute(datasets.insert(), row)
+                record(connection, dataset.id)
                 if on_stored:
                     on_stored(connection, dataset.id)
                 blobs.write(self._mirror.database, connection, dataset.id, pieces)
@@ -83,8 +85,11 @@ class Datasets:
             if not cascade and (count := connection.scalar(select(func.count()).where(fitted))):
                 detail = f"Dataset {id} is used by {count} model{'s' * (count > 1)}."
                 raise Refusal("dataset_in_use", detail, hint="Add ?cascade=true to delete its models too.")
-            if not force:
-                refuse_if_named(connection, fitted)
+            database = self._mirror.database
+            release_aliases(connection, database, fitted, force=force)
+            for model_id in connection.scalars(select(models.c.id).where(fitted)).all():
+                audit.recorder(database, "delete_model", dataset_id=id)(connection, model_id)
+            audit.recorder(database, "delete_dataset")(connection, id)
             readers = select(job_sources.c.job_id).where(job_sources.c.dataset_id == id)
             connection.execute(jobs.delete().where(jobs.c.id.in_(readers)))
             connection.execute(datasets.delete().where(datasets.c.id == id))

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Select, Table, select
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Item, Page
 
-PREFIXES = {"datasets": "ds_", "models": "m_", "jobs": "job_"}
+PREFIXES = {"datasets": "ds_", "models": "m_", "jobs": "job_", "audit": "au_"}
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # every id and alias; no other text is worth a query
 
 

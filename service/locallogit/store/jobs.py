@@ -17,6 +17,7 @@ from locallogit.schemas.common import Page, Problem
 from locallogit.schemas.jobs import Job
 from locallogit.settings import Settings
 from locallogit.store import blobs
+from locallogit.store.callers import current_caller
 from locallogit.store.database import OnStored, take_turn
 from locallogit.store.datasets import hold
 from locallogit.store.ids import find, new_id, read_page
@@ -41,6 +42,7 @@ class Claim:
     kind: str
     token: str
     attempt: int
+    key_name: str | None = None
 
     @property
     def holds(self) -> ColumnElement[bool]:
@@ -63,7 +65,7 @@ class Jobs:
         row = {"id": id, "kind": kind, "status": "queued", "progress": 0, "attempts": 0, "created_at": self._now}
         with self._mirror.writing() as connection:
             take_turn(connection)
-            connection.execute(jobs.insert().values(row))
+            connection.execute(jobs.insert().values(**row, key_name=current_caller.get().key_name))
             if on_stored:
                 on_stored(connection, id)
             waiting = connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one()
@@ -119,7 +121,7 @@ class Jobs:
         A last attempt waits for an idle worker, so that no job fails for having run beside one that kills workers.
         """
         free = (jobs.c.status == "queued") | ((jobs.c.status == "running") & (jobs.c.leased_until < self._now))
-        oldest = select(jobs.c.id, jobs.c.kind, jobs.c.attempts).where(free).order_by(jobs.c.id).limit(1)
+        oldest = select(jobs).where(free).order_by(jobs.c.id).limit(1)
         with self._mirror.reading() as connection:  # most polls find nothing, and need no lock
             if not connection.execute(oldest).first():
                 return None
@@ -127,7 +129,7 @@ class Jobs:
             job = connection.execute(oldest.with_for_update(skip_locked=True)).first()
             if not job or (job.attempts + 1 == MAX_ATTEMPTS and not idle):
                 return None
-            claim = Claim(job.id, job.kind, secrets.token_hex(16), job.attempts + 1)
+            claim = Claim(job.id, job.kind, secrets.token_hex(16), job.attempts + 1, job.key_name)
             connection.execute(
                 jobs.update()
                 .where(jobs.c.id == job.id)

@@ -13,8 +13,8 @@ from locallogit.models.kinds import restore_model
 from locallogit.schemas.common import Page
 from locallogit.schemas.kinds.shared import ModelOrigin
 from locallogit.schemas.models import FittedModel, described, read_fitted_model
-from locallogit.store import blobs
-from locallogit.store.aliases import describe_model, refuse_if_named
+from locallogit.store import audit, blobs
+from locallogit.store.aliases import describe_model, release_aliases
 from locallogit.store.database import OnStored
 from locallogit.store.datasets import Datasets, hold
 from locallogit.store.ids import NAME, new_id, read_page
@@ -42,6 +42,7 @@ class Models:
 
     def add(self, model: Model, dataset_id: str, name: str | None, on_stored: OnStored | None = None) -> FittedModel:
         id = new_id(models)
+        record = audit.recorder(self._mirror.database, "fit", dataset_id=dataset_id, kind=model.fit.kind)
 
         def store() -> StoredModel:
             state = model.state()
@@ -58,6 +59,7 @@ class Models:
                 description = described(model.fit, origin)
                 row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json().encode()}
                 connection.execute(models.insert(), row)
+                record(connection, id)
                 if on_stored:
                     on_stored(connection, id)
                 blobs.write(self._mirror.database, connection, id, [packed])
@@ -103,7 +105,7 @@ class Models:
 
     def delete(self, name: str, *, force: bool = False) -> None:
         with self._mirror.deleting() as connection:
-            doomed = models.c.id == describe_model(connection, name).id
-            if not force:
-                refuse_if_named(connection, doomed)
-            connection.execute(models.delete().where(doomed))
+            id = describe_model(connection, name).id
+            release_aliases(connection, self._mirror.database, models.c.id == id, force=force)
+            connection.execute(models.delete().where(models.c.id == id))
+            audit.recorder(self._mirror.database, "delete_model")(connection, id)

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     DDL,
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Double,
@@ -16,7 +17,7 @@ from sqlalchemy import (
     event,
 )
 
-FORMAT = 1
+FORMAT = 2
 PAGE_BYTES = 16 * 1024  # SQLite's. A big dataset is stored much faster in large pages.
 
 metadata = MetaData()
@@ -45,7 +46,7 @@ def _owned_by(table: str, *, optional: bool = False, primary_key: bool = False) 
     return Column(f"{table}_id", Text, owner, nullable=optional, primary_key=primary_key, index=True)
 
 
-# One row. Whoever deletes or renames raises the number, which tells every process to check what it has cached.
+# One row. Whoever changes a key or an alias, or deletes, raises the number, and every process then checks its copies.
 state = Table("state", metadata, Column("revision", BigInteger, nullable=False))
 
 # A `document` is JSON, as it goes on the wire. Times are seconds since 1970, by the database's clock.
@@ -60,7 +61,9 @@ models = Table(
     "models",
     metadata,
     Column("id", Text, primary_key=True),
-    _owned_by("dataset"),
+    _owned_by("dataset", optional=True),  # none if the model was imported, or kept when its dataset was deleted
+    # The rows that it predicts from, where they are another dataset's, as after recalibrating a local model.
+    Column("rows_dataset_id", Text, ForeignKey("datasets.id", ondelete="CASCADE"), index=True),
     Column("document", Erasable, nullable=False),
 )
 
@@ -70,6 +73,52 @@ aliases = Table(
     Column("name", Text, primary_key=True),
     _owned_by("model"),
     Column("updated_at", Double, nullable=False),
+)
+
+# Numbered from one for each name. There is no foreign key, so that the history outlives what it tells of.
+alias_moves = Table(
+    "alias_moves",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("key_name", Text),
+    Column("action", Text, nullable=False),
+    Column("model_id", Text),
+    Column("previous_model_id", Text),
+    Column("forced", Boolean, nullable=False),
+)
+
+# A revoked key stays, so that restoring an older backup cannot bring it back. `models` is a JSON list.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("models", Text),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("key_name", Text),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False, index=True),
+    Column("details", Text, nullable=False),
+)
+
+# A model's predictions on one day (UTC, counted from 1970), as the JSON of a `Tally`.
+monitor_counts = Table(
+    "monitor_counts",
+    metadata,
+    _owned_by("model", primary_key=True),
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    Column("counts", LargeBinary, nullable=False),
 )
 
 jobs = Table(
@@ -89,6 +138,7 @@ jobs = Table(
     Column("result_url", Text),
     Column("media_type", Text),
     Column("error", Erasable),
+    Column("key_name", Text),  # of whoever submitted it
 )
 
 # The datasets that a job reads, itself or through a model.

@@ -6,6 +6,7 @@ from locallogit.limits import Limits
 from locallogit.settings import Settings
 from locallogit.store import blobs
 from locallogit.store.aliases import Aliases
+from locallogit.store.audit import Audit
 from locallogit.store.background import Chore
 from locallogit.store.cache import Cache
 from locallogit.store.datasets import Datasets
@@ -28,7 +29,8 @@ class Store:
         self._mirror.refresh()
         self.datasets = Datasets(self._mirror)
         self.models = Models(self._mirror, self.datasets)
-        self.aliases = Aliases(self._mirror)
+        self.aliases = Aliases(self._mirror, lambda name: self.models.get(name).model)
+        self.audit = Audit(self._mirror)
         self.jobs = Jobs(self._mirror, settings)
         self.receipts = Receipts(self._mirror, settings.idempotency_seconds)
 

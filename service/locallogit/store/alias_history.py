@@ -1,0 +1,63 @@
+"""Where each alias has pointed. The history outlives the alias and its models."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from locallogit.errors import Refusal
+from locallogit.schemas.aliases import AliasMove, MoveAction
+from locallogit.schemas.audit import Action
+from locallogit.schemas.common import Page
+from locallogit.store import audit
+from locallogit.store.callers import current_caller
+from locallogit.store.database import Database
+from locallogit.store.schema import alias_moves
+
+AUDITED_AS: dict[MoveAction, Action] = {"set": "set_alias", "rollback": "rollback_alias", "delete": "delete_alias"}
+
+
+def record_move(
+    connection: Connection,
+    database: Database,
+    name: str,
+    action: MoveAction,
+    *,
+    old: str | None,
+    new: str | None,
+    forced: bool = False,
+) -> None:
+    """In the history and the audit trail. The transaction must hold the turn, which keeps the numbers in order."""
+    last = connection.scalar(select(func.max(alias_moves.c.number)).where(alias_moves.c.name == name)) or 0
+    move: dict[str, Any] = {"model_id": new, "previous_model_id": old, "forced": forced}
+    signed = {"at": database.now, "key_name": current_caller.get().key_name}
+    connection.execute(alias_moves.insert().values(name=name, number=last + 1, action=action, **signed, **move))
+    audit.recorder(database, AUDITED_AS[action], **move)(connection, name)
+
+
+def read_history(connection: Connection, name: str, cursor: str | None, limit: int) -> Page[AliasMove]:
+    query = select(alias_moves).where(alias_moves.c.name == name).order_by(alias_moves.c.number.desc())
+    if cursor is not None:
+        query = query.where(alias_moves.c.number < int(cursor))
+    rows = connection.execute(query.limit(limit + 1)).all()
+    following = str(rows[limit - 1].number) if len(rows) > limit else None
+    return Page(items=[_to_move(row) for row in rows[:limit]], next=following)
+
+
+def model_before(connection: Connection, name: str) -> str:
+    """The model that undoing the last move leads to. Each further rollback undoes one more."""
+    trail: list[str] = []
+    for move in connection.execute(select(alias_moves).where(alias_moves.c.name == name).order_by("number")):
+        if move.action == "set":
+            trail.append(move.model_id)
+        elif move.action == "rollback":
+            trail.pop()
+        else:
+            trail.clear()
+    if len(trail) < 2:
+        hint = f"/v1/aliases/{name}/history lists its moves."
+        raise Refusal("alias_conflict", f"{name!r} has no move left to undo.", hint=hint)
+    return trail[-2]
+
+
+def _to_move(row: Row[Any]) -> AliasMove:
+    return AliasMove.model_validate(row, from_attributes=True)

@@ -1,0 +1,27 @@
+"""Who is asking. The store reads it to sign its records, so that no call has to pass it on."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Role(IntEnum):
+    """Each may do all that the one before may."""
+
+    ANYONE = 0
+    PREDICT = 1
+    ANALYST = 2
+    ADMIN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    key_name: str | None
+    role: Role
+    models: frozenset[str] | None = None  # the only names by which it may ask for a model
+
+
+STRANGER = Caller(None, Role.ANYONE)
+OPERATOR = Caller(None, Role.ADMIN)  # of a service that has no keys, or of the database itself
+
+current_caller: ContextVar[Caller] = ContextVar("current_caller", default=OPERATOR)
