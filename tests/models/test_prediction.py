@@ -12,6 +12,7 @@ from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estima
 from locallogit.limits import Limits
 from locallogit.models import prediction
 from locallogit.models.kinds import fit_model
+from locallogit.models.base import Model
 from locallogit.models.prediction import predict, predict_in_parts
 from locallogit.schemas.predictions import Prediction, PredictOptions
 from tests.formula.support import ask, learn, refusal, table_of
@@ -22,10 +23,15 @@ class LogOddsAreX:
     """Has no data at x = 3."""
 
     intervals = ("bias_corrected", "sandwich")
+    threshold = Model.threshold
 
     def __init__(self, kind="local"):
         self.encoding, _ = learn(table_of(y=[1, 2], x=[-5, 5]), "y ~ x", event=2)
-        self.fit, self.has_windows, self.smoothed_terms = SimpleNamespace(kind=kind), kind == "local", ["x"]
+        self.fit, self.has_windows, self.smoothed_terms = (
+            SimpleNamespace(kind=kind, threshold=None),
+            kind == "local",
+            ["x"],
+        )
 
     def estimate(self, queries, options, *, simultaneous=False):
         assert options.interval in (None, *self.intervals)

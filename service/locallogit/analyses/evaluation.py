@@ -40,6 +40,7 @@ TENTHS = [tenth / 10 for tenth in range(11)]
 
 
 def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
+    request = request.model_copy(update={"threshold": subject.model.threshold(request.threshold)})
     table = subject.held_out or subject.training
     groups = None if request.by is None else subgroups(table, request.by, subject.limits)
     scoring = score([subject], request)
@@ -78,6 +79,7 @@ def _subgroup(scoring: Scoring, value: Cell, rows: Booleans, request: EvaluateRe
 
 
 def _scores(forecast: Forecast, null_forecast: Forecast, scored_rows: Booleans, request: EvaluateRequest) -> Scores:
+    assert request.threshold is not None
     table, null_table = confusion(forecast, request.threshold), confusion(null_forecast, request.threshold)
     return Scores(
         **dict(tally(forecast.sample, scored_rows)),

@@ -21,7 +21,7 @@ from locallogit.formula.syntax import Formula, Node, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
-from locallogit.schemas.kinds.shared import FitOptions
+from locallogit.schemas.kinds.shared import FitOptions, Labels
 from locallogit.tables.table import Table
 
 Chosen = TypeVar("Chosen", bound=FitOptions)
@@ -65,6 +65,7 @@ def learn(
     dot, dot_notices = _dot(table, formula, options)
     terms = expand(formula.predictors, dot, limits.max_design_columns)
     _check_columns(table, formula, terms, options)
+    refuse_stray_labels(options.labels, table)
 
     data = {name: column.values for name, column in table.columns.items()}
     is_frequency = options.weights and options.weights.type == "frequency"
@@ -140,6 +141,12 @@ def _check_columns(table: Table, formula: Formula, terms: Terms, options: RowOpt
     for name, is_label in uses:
         if column := table.columns.get(name):
             column.refuse_if_faulty(as_labels=is_label)
+
+
+def refuse_stray_labels(labels: Labels | None, table: Table) -> None:
+    for name in labels.columns if labels else ():
+        if name not in table.columns:
+            raise unknown_column(name, table.columns)
 
 
 def _learn_inputs(table: Table, names: list[str], used: UsedRows, terms: Terms, match: list[str]) -> dict[str, Input]:

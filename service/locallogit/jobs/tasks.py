@@ -88,7 +88,10 @@ class Task(BaseModel):
         return self.model_copy(update={"request": request}), datasets
 
     def fingerprint(self) -> str:
-        return self.kind + json.dumps(self.model_dump(), sort_keys=True)
+        task = self.model_dump()
+        if task["request"].get("threshold", 0.5) is None:  # which stored Idempotency-Keys count as a half
+            task["request"]["threshold"] = 0.5
+        return self.kind + json.dumps(task, sort_keys=True)
 
     def pack(self) -> memoryview:
         return blobs.pack(self.model_dump(exclude_unset=True), {})
@@ -117,7 +120,7 @@ class FitTask(Task):
 
     def fingerprint(self) -> str:
         """Stored Idempotency-Keys count a local option that was not given as a null, whatever the kind."""
-        request = dict.fromkeys(LocalOptions.model_fields) | self.request.model_dump()
+        request = dict.fromkeys(LocalOptions(formula="").model_dump()) | self.request.model_dump()
         return self.kind + json.dumps({"request": request}, sort_keys=True)
 
 

@@ -126,6 +126,17 @@ class Model(ABC):
         """Of the log-odds, before any survey design, for leverages. NaN if the model has no coefficients."""
         return np.full(len(queries.matrix), np.nan)
 
+    def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
+        """(rows, errors): the error of each log-odds, as multiples of independent normals that all rows share.
+
+        With `onto`, the same times that matrix. There are no columns if rows have no coefficients in common.
+        """
+        return np.zeros((len(queries.matrix), 0 if onto is None else onto.shape[1]))
+
+    def threshold(self, asked: float | None) -> float:
+        """The one asked for, or else the one stored with the model, or else a half."""
+        return next(value for value in (asked, self.fit.threshold, 0.5) if value is not None)
+
     def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> "Model":
         """The same model with another window, for a preview."""
         raise Refusal("invalid_request", "Only a local model has a bandwidth or a span.")

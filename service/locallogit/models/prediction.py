@@ -197,7 +197,8 @@ def predict(
     odds /= odds + ONE
     assert queries.inputs is not None
     status, flags = estimates.status, estimates.flags
-    return Predictions(model, interval, options.threshold, numbers, status, flags, estimates, queries.inputs, causes)
+    threshold = model.threshold(options.threshold)
+    return Predictions(model, interval, threshold, numbers, status, flags, estimates, queries.inputs, causes)
 
 
 def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:

@@ -37,11 +37,15 @@ def equation(name: str, value: Cell) -> str:
 
 def event_label(model: Model) -> str:
     fit = model.fit
-    return (
-        shorten(fit.outcome, 200)
-        if fit.trials or fit.outcome.startswith("cbind(")
-        else equation(fit.outcome, fit.event)
-    )
+    if fit.labels and fit.labels.event:
+        return shorten(fit.labels.event, 400)
+    outcome = column_label(model, fit.outcome)
+    return shorten(outcome, 200) if fit.trials or fit.outcome.startswith("cbind(") else equation(outcome, fit.event)
+
+
+def column_label(model: Model, name: str) -> str:
+    """The column's label and unit if the model has them, and otherwise its name."""
+    return model.fit.labels.of_column(name) if model.fit.labels else name
 
 
 def percent(level: float) -> str:

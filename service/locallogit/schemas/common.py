@@ -13,6 +13,10 @@ ConfidenceLevel = Annotated[
 Threshold = Annotated[
     float, Field(ge=0, le=1, description="The class is the event where the probability is above this")
 ]
+ThresholdOption = Annotated[
+    Threshold | None,
+    Field(description="The class is the event where the probability is above this; by default the model's, or 0.5"),
+]
 
 
 class Options(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Threshold
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, ThresholdOption
 from locallogit.schemas.kinds.local import Seed
 
 
@@ -46,7 +46,7 @@ class BasisOptions(Options):
 
 
 class EvaluateRequest(BasisOptions):
-    threshold: Threshold = 0.5
+    threshold: ThresholdOption = None
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
     by: str | None = Field(default=None, description="Also score each subgroup of this column")
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Threshold
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, ThresholdOption
 from locallogit.schemas.kinds.local import Bandwidth, Span
 
 Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
@@ -18,7 +18,7 @@ MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "applic
 class PredictOptions(Options):
     conf_level: ConfidenceLevel = 0.95
     interval: Interval | None = Field(default=None, description="`bias_corrected` if local, and otherwise `wald`")
-    threshold: Threshold = 0.5
+    threshold: ThresholdOption = None
     explain: bool = Field(default=False, description="Add each column's odds ratio at the row, and the window's size")
 
 

@@ -71,6 +71,11 @@ class AdditiveModel(Model):
         low, high = log_odds - critical * std_error, log_odds + critical * std_error
         return Estimates(log_odds, std_error, low, high, status, flags, slopes=slopes, causes=causes)
 
+    def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
+        predictor = self.predictor
+        readout = predictor.root if onto is None else predictor.root @ onto
+        return _in_chunks(lambda part: predictor.combine(predictor.design(part), readout).T, queries.matrix.T).T
+
     def _read(self, values: Floats) -> Floats:
         """The log-odds and their standard errors."""
         design = self.predictor.design(values)

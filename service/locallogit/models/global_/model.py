@@ -92,6 +92,10 @@ class GlobalModel(Model):
         errors = ((matrix[rows] - self.fitted.basis.centre) @ loadings for rows in _chunks(matrix))
         return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
 
+    def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
+        readout = self._readout[1:].T if onto is None else self._readout[1:].T @ onto
+        return queries.matrix @ readout - self._centre.T @ readout
+
     def _slopes(self, contrasts: Contrasts, level: float) -> Floats:
         """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients."""
         change = contrasts.change

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, computed_field
 
-from locallogit.schemas.common import Answer, Notice, Options
+from locallogit.schemas.common import Answer, Notice, Options, Threshold
 
 Positive = Annotated[float, Field(gt=0)]
 Capability = Literal["coefficients", "curves", "terms", "windows"]
@@ -26,6 +26,40 @@ PenaltyOption = Annotated[
 ]
 
 
+Words = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class ColumnLabel(Options):
+    label: Words | None = Field(default=None, description="Such as `Tumour size`")
+    unit: Words | None = Field(default=None, description="Such as `mm`")
+
+
+class Labels(Options):
+    """Words for people, which plots, the report and the page show in place of the columns' names."""
+
+    title: Words | None = None
+    event: Words | None = Field(default=None, description="What follows `Probability of`, such as `relapse in 5 years`")
+    columns: dict[str, ColumnLabel] = Field(default={}, description="By the column's name")
+
+    def of_column(self, name: str) -> str:
+        own = self.columns.get(name, ColumnLabel())
+        return (own.label or name) + (f" ({own.unit})" if own.unit else "")
+
+
+# Stored Idempotency-Keys hold a digest of a request, so these stay out of a dump until they are used.
+StoredThreshold = Annotated[
+    Threshold | None,
+    Field(exclude_if=lambda value: value is None, description="The default threshold of the model's predictions"),
+]
+LabelsOption = Annotated[
+    Labels | None,
+    Field(
+        exclude_if=lambda value: value is None,
+        description='Words for plots and the report: {"title", "event", "columns": {NAME: {"label", "unit"}}}',
+    ),
+]
+
+
 class FitOptions(Options):
     formula: str = Field(description="An R formula, such as `type ~ I(npreg > 0) + bp`")
     kind: str
@@ -34,6 +68,8 @@ class FitOptions(Options):
     weights: Weights | None = None
     cluster: str | None = Field(default=None, description="Column of sampling units or of repeated subjects")
     strata: str | None = Field(default=None, description="Column of survey strata")
+    threshold: StoredThreshold = None
+    labels: LabelsOption = None
 
 
 class FitSource(Options):
@@ -54,6 +90,8 @@ class Fit(Answer):
     weights: Weights | None = None
     cluster: str | None = None
     strata: str | None = None
+    threshold: float | None = None
+    labels: Labels | None = None
     rows_used: int
     rows_dropped: int
     warnings: list[Notice]
