@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from locallogit.encoding.observing import observe
+from locallogit.encoding.observing import observe, read_rows
 from locallogit.formula.design import CHUNK_ROWS
 from tests.formula.support import ask, learn, refusal, table_of, training_set
 
@@ -149,22 +149,26 @@ def test_lone_level_keeps_a_constant_column():
     assert (encoding.design.column_names, rows.matrix.tolist()) == (["(Intercept)", "ga"], [[1, 1], [1, 1]])
 
 
+def readable(encoding, table):
+    return read_rows(encoding, table, np.ones(table.rows, dtype=bool), skip_unknown=True).observations
+
+
 def test_held_out_rows():
     training = table_of(y=["No", "Yes"] * 2, x=X, g=[*"aabb"], c=X)
     encoding, _ = learn(training, "y ~ log(x) + g", cluster="c")
     held_out = table_of(y=[True] * 4, x=[1, 2, 0, 3], g=[*"bcbb"])
 
     assert (refusal(observe, encoding, held_out).code, refusal(observe, encoding, held_out).row) == ("unknown_level", 2)
-    rows = observe(encoding, held_out, skip_unknown=True)
+    rows = readable(encoding, held_out)
     assert (rows.source_rows.tolist(), rows.outcome.tolist()) == ([0, 3], [True, True])
     assert rows.matrix[:, 2].tolist() == [1, 1]
-    assert observe(encoding, table_of(y=["No"], x=[1], g=["c"]), skip_unknown=True).matrix.shape == (0, 3)
+    assert readable(encoding, table_of(y=["No"], x=[1], g=["c"])).matrix.shape == (0, 3)
 
 
 @pytest.mark.parametrize(("known", "held_out"), [(["No", "Yes"], ["No", "Maybe"]), ([0, 1], [1, 2])])
 def test_held_out_outcome_with_another_value(known, held_out):
     encoding, _ = learn(table_of(y=known, x=[1, 2]), "y ~ x")
-    error = refusal(observe, encoding, table_of(y=held_out, x=[1, 2]), skip_unknown=True)
+    error = refusal(readable, encoding, table_of(y=held_out, x=[1, 2]))
     assert (error.code, error.row) == ("invalid_outcome", 2)
 
 

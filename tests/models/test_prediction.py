@@ -11,8 +11,8 @@ import pytest
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
 from locallogit.limits import Limits
 from locallogit.models import prediction
-from locallogit.models.kinds import fit_model
 from locallogit.models.base import Model
+from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import predict, predict_in_parts
 from locallogit.schemas.predictions import Prediction, PredictOptions
 from tests.formula.support import ask, learn, refusal, table_of

@@ -24,7 +24,7 @@ def analyse(subjects: Sequence[Subject], request: ComparisonRequest) -> Comparis
     sample, level = scoring.null_forecast.sample, request.conf_level
     return Comparison(
         **dict(scoring.header),
-        **dict(tally(sample, scoring.scored_rows)),
+        **dict(tally(sample, scoring.scored_rows[scoring.within])),
         models=[
             ModelScores(model_id=name, rows_unscored=unscored, **dict(forecast.accuracy(level)))
             for (name, forecast), unscored in zip(named, scoring.unscored_by_model, strict=True)

@@ -1,13 +1,12 @@
 """How good a model's risks are: accuracy, discrimination and calibration, overall and by subgroup."""
 
-from collections.abc import Iterator
-from itertools import chain
 from math import nan
 
 import numpy as np
 
 from locallogit import progress
-from locallogit.analyses.scoring import Forecast, Scoring, as_count, score, tally
+from locallogit.analyses.scoring import Forecast, Scoring, as_count, rows_to_score, score, tally
+from locallogit.analyses.subgroups import subgroups
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Booleans, Integers, finite
 from locallogit.engine.scoring.calibration import (
@@ -17,9 +16,6 @@ from locallogit.engine.scoring.calibration import (
     calibration_slope,
 )
 from locallogit.engine.scoring.metrics import expit, roc_curve
-from locallogit.errors import Refusal
-from locallogit.formula.expressions import cell_of, unknown_column
-from locallogit.limits import Limits
 from locallogit.schemas.common import Cell
 from locallogit.schemas.evaluation import (
     Calibration,
@@ -34,7 +30,6 @@ from locallogit.schemas.evaluation import (
     Scores,
     Subgroup,
 )
-from locallogit.tables.table import Table
 
 TENTHS = [tenth / 10 for tenth in range(11)]
 
@@ -42,9 +37,10 @@ TENTHS = [tenth / 10 for tenth in range(11)]
 def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
     request = request.model_copy(update={"threshold": subject.model.threshold(request.threshold)})
     table = subject.held_out or subject.training
-    groups = None if request.by is None else subgroups(table, request.by, subject.limits)
+    within = rows_to_score([subject], request)
+    groups = None if request.by is None else subgroups(table, request.by, within, subject.limits)
     scoring = score([subject], request)
-    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows, request)
+    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows[within], request)
     return Evaluation(
         **dict(scoring.header),
         **dict(overall),
@@ -52,23 +48,6 @@ def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
         by=request.by,
         groups=None if groups is None else [_subgroup(scoring, value, rows, request) for value, rows in groups],
     )
-
-
-def subgroups(table: Table, name: str, limits: Limits) -> Iterator[tuple[Cell, Booleans]]:
-    """Each value of a column, with the rows that hold it. The rows that miss it come last, under None."""
-    if (column := table.columns.get(name)) is None:
-        raise unknown_column(name, table.columns)
-    column.refuse_if_faulty(as_labels=True)
-    values = np.unique(column.values[~column.missing])
-    if len(values) > limits.max_subgroups:
-        raise Refusal(
-            "limit_exceeded",
-            f"`{name}` has {len(values):,} distinct values, and the limit is {limits.max_subgroups:,} subgroups.",
-            hint="Add a column that bands it, and give that as `by`.",
-            column=name,
-        )
-    groups = ((cell_of(column, value), column.values == value) for value in values)
-    return chain(groups, [(None, column.missing)] if column.missing.any() else [])
 
 
 def _subgroup(scoring: Scoring, value: Cell, rows: Booleans, request: EvaluateRequest) -> Subgroup:

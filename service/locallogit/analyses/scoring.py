@@ -13,10 +13,13 @@ from locallogit.analyses.cross_validation import Answers, Contender, cross_valid
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Booleans, Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
-from locallogit.encoding.observing import observe
+from locallogit.encoding.observing import Reading, read_rows
+from locallogit.encoding.omissions import Omission, any_of, describe_causes
+from locallogit.encoding.subsets import rows_within
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.observations import BY_ROW, Observations
 from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
+from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.schemas.common import Notice
@@ -100,15 +103,35 @@ class Scoring:
     source_rows: Integers  # the table's row of each case
     forecasts: list[Forecast]
     null_forecast: Forecast
+    within: Booleans  # over the table's rows: those that were to be scored
     scored_rows: Booleans  # over the table's rows: whether every model scored all of the row
     unscored_by_model: list[int]
+
+
+def rows_to_score(subjects: Sequence[Subject], options: BasisOptions) -> Booleans:
+    """The rows in the request's subset and, unless data are held out, in that of every model."""
+    first = subjects[0]
+    within = rows_within(first.held_out or first.training, options.subset, first.limits)
+    for subject in subjects if first.held_out is None else ():
+        within &= _rows_to_read(subject, within)
+    if not within.any():
+        hint = "To score rows outside a model's own subset, give their `dataset_id`, even if it is the same dataset."
+        raise Refusal("invalid_request", "No training row lies in all of the subsets.", hint=hint)
+    return within
+
+
+def _rows_to_read(subject: Subject, within: Booleans) -> Booleans:
+    """A fold is refitted to all of its training rows, whichever of them are scored."""
+    return within if subject.held_out else rows_within(subject.training, subject.model.encoding.options.subset)
 
 
 def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
     """The models must agree on the outcome and its weighting and, unless data are held out, on their table."""
     first, held_out = subjects[0], subjects[0].held_out
     table = held_out or first.training
-    contenders, cases = _pool([subject.model for subject in subjects], table)
+    within = rows_to_score(subjects, options)
+    readings = [read(subject.model, table, _rows_to_read(subject, within)) for subject in subjects]
+    contenders, cases = _pool([subject.model for subject in subjects], table, readings)
     basis: Basis = "held_out" if held_out is not None else "in_sample" if options.in_sample else "cross_validation"
     if basis == "cross_validation":
         answers = cross_validate(contenders, cases, options, first.limits)
@@ -119,16 +142,16 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
 
     every_row = np.arange(table.rows)
     readable = [np.isin(every_row, contender.observations.source_rows) for contender in contenders]
-    answered = [np.isfinite(log_odds).all(axis=0) for log_odds in answers.log_odds]
+    answered = [np.isfinite(log_odds).all(axis=0) & within[source_rows] for log_odds in answers.log_odds]
     scored = [rows & ~np.isin(every_row, source_rows[~own]) for rows, own in zip(readable, answered, strict=True)]
     scored_by_all = np.logical_and.reduce(scored)
-    warnings = _unscored_notices(np.logical_and.reduce(readable), scored_by_all)
-    if held_out is not None and any(same_data(held_out, subject.training) for subject in subjects):
-        detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
-        warnings.append(Notice(code="not_held_out", detail=detail))
+    omissions = [replace(one, rows=one.rows & within) for reading in readings for one in reading.omissions]
+    warnings = _unscored_notices(omissions, scored_by_all, within)
     if held_out is not None:
+        warnings += _not_held_out_notices(subjects, held_out, scored_by_all)
         for encoding in (subject.model.encoding for subject in subjects):
-            notices = range_notices(encoding, numbers_of(encoding, held_out))
+            numbers = {name: values[within] for name, values in numbers_of(encoding, held_out).items()}
+            notices = range_notices(encoding, numbers)
             warnings += [notice for notice in notices if notice not in warnings]
     header = ScoringHeader(basis=basis, event=first.model.fit.event, conf_level=options.conf_level, warnings=warnings)
     if answers.folds is not None:
@@ -147,8 +170,8 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
         Forecast(sample, log_odds.take(kept, axis=-1).round(DECIMALS), folds)
         for log_odds in (answers.null_log_odds, *answers.log_odds)
     )
-    unscored = [table.rows - int(np.count_nonzero(rows)) for rows in scored]
-    return Scoring(header, source_rows[kept], forecasts, null_forecast, scored_by_all, unscored)
+    unscored = [int(np.count_nonzero(within & ~rows)) for rows in scored]
+    return Scoring(header, source_rows[kept], forecasts, null_forecast, within, scored_by_all, unscored)
 
 
 def _as_they_stand(contenders: list[Contender], cases: Observations, training: Observations) -> Answers:
@@ -181,15 +204,15 @@ def as_count(number: float) -> Count:
     return round(number) if abs(number - round(number)) <= 1e-11 * number < 1e4 else float(number)
 
 
-def _observe(model: Model, table: Table) -> Observations:
-    """A row with a level that training never saw is counted as unscored. If no row is left, the refusal says why."""
-    observations = observe(model.encoding, table, skip_unknown=True)
-    return observations if len(observations.outcome) else observe(model.encoding, table)
+def read(model: Model, table: Table, within: Booleans) -> Reading:
+    """A row with a level that training never saw is left out. If no row is left, the refusal says why."""
+    reading = read_rows(model.encoding, table, within, skip_unknown=True)
+    return reading if len(reading.observations) else read_rows(model.encoding, table, within)
 
 
-def _pool(models: list[Model], table: Table) -> tuple[list[Contender], Observations]:
+def _pool(models: list[Model], table: Table, readings: list[Reading]) -> tuple[list[Contender], Observations]:
     """The models with the cases that each can read, and all those cases together."""
-    observed = [_observe(model, table) for model in models]
+    observed = [reading.observations for reading in readings]
     keys = [2 * observations.source_rows.astype(np.int64) + observations.outcome for observations in observed]
     samples = [observations.outcomes_alone() for observations in observed]
     union, sample, places = keys[0], samples[0], [np.arange(len(keys[0]))] * len(keys)
@@ -202,15 +225,29 @@ def _pool(models: list[Model], table: Table) -> tuple[list[Contender], Observati
     return list(map(Contender, models, [table] * len(models), observed, places)), sample
 
 
-def _unscored_notices(readable: Booleans, scored: Booleans) -> list[Notice]:
+def _not_held_out_notices(subjects: Sequence[Subject], held_out: Table, scored: Booleans) -> list[Notice]:
+    subsets = [subject.model.encoding.options.subset for subject in subjects if same_data(held_out, subject.training)]
+    reused = scored & any_of((rows_within(held_out, subset) for subset in subsets), held_out.rows)
+    if not reused.any():
+        return []
+    if (reused == scored).all():
+        detail = "The held-out dataset is the training data, so these scores are in-sample and too good."
+    else:
+        detail = f"{reused.sum():,} of the {scored.sum():,} rows scored are training rows, so the scores are too good."
+        detail += " Leave them out with `subset`."
+    return [Notice(code="not_held_out", detail=detail)]
+
+
+def _unscored_notices(omissions: list[Omission], scored: Booleans, within: Booleans) -> list[Notice]:
+    unreadable = any_of((omission.rows for omission in omissions), len(within))
     causes = {
-        "incomplete_rows": (~readable, "they miss a value, hold one that the model cannot use, or have no weight"),
-        "insufficient_data": (readable & ~scored, "too few training rows were like them to give an answer"),
+        "incomplete_rows": (unreadable, describe_causes(omissions)),
+        "insufficient_data": (within & ~unreadable & ~scored, "too few training rows were like them to give an answer"),
     }
     return [
         Notice(
             code=code,
-            detail=f"{rows.sum():,} of {len(rows):,} rows were not scored, the first being row {rows.argmax() + 1}: "
+            detail=f"{rows.sum():,} of {within.sum():,} rows were not scored, the first being row {rows.argmax() + 1}: "
             f"{cause}. The scores say nothing about such rows.",
         )
         for code, (rows, cause) in causes.items()

@@ -24,7 +24,7 @@ Listing = tuple[list[str], list[list[str]]]  # headings and rows
 ROWS_ON_A_TERMINAL = 50
 BYTES_PARSED = 2**21
 LEVELS_SHOWN = 6
-SETTINGS = "trials weights cluster strata penalty kernel degree smooth match bandwidth span scale tolerance"
+SETTINGS = "trials weights cluster strata subset penalty kernel degree smooth match bandwidth span scale tolerance"
 MEANINGS = {
     "missing_input": "a value that the model needs is missing",
     "insufficient_data": "too few training rows are near this one",

@@ -6,11 +6,20 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from locallogit.encoding.dropped import dropped_notices
 from locallogit.encoding.encoding import Encoding, RowOptions
 from locallogit.encoding.identifiers import find_identifiers
 from locallogit.encoding.inputs import Input
-from locallogit.encoding.observing import UsedRows, choose_rows, numbers_in, observations_of, refuse_if_empty
+from locallogit.encoding.observing import (
+    UsedRows,
+    choose_rows,
+    numbers_in,
+    observations_of,
+    refuse_if_empty,
+    survey_design,
+)
 from locallogit.encoding.outcome import Outcome
+from locallogit.encoding.subsets import rows_within
 from locallogit.encoding.unusual import learn_summaries
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
@@ -37,6 +46,7 @@ class TrainingSet(Generic[Chosen]):
     options: Chosen
     limits: Limits
     warnings: Sequence[Notice] = ()
+    rows_dropped: int = 0  # of those in the subset
 
     @property
     def rows_used(self) -> int:
@@ -48,7 +58,7 @@ class TrainingSet(Generic[Chosen]):
             "outcome": self.encoding.outcome.name,
             "event": self.encoding.event,
             "rows_used": self.rows_used,
-            "rows_dropped": self.table.rows - self.rows_used,
+            "rows_dropped": self.rows_dropped,
             "warnings": [*self.warnings, *warnings],
         }
 
@@ -70,14 +80,19 @@ def learn(
     data = {name: column.values for name, column in table.columns.items()}
     is_frequency = options.weights and options.weights.type == "frequency"
     counts = numbers_in(table, options.weights.column) if options.weights and is_frequency else None
-    scope = Scope(table.columns, {}, limits.max_design_columns, data, counts)
+    within = rows_within(table, options.subset, limits)
+    # Knots and cut points come from the subset alone, so that the other rows can serve as held-out data.
+    seen = slice(None) if options.subset is None else within
+    learned_from = {name: values[seen] for name, values in data.items()}
+    scope = Scope(table.columns, {}, limits.max_design_columns, learned_from, None if counts is None else counts[seen])
     outcome = Outcome.compile(formula.outcome, scope, options.trials)
     variables = compile_variables(terms, scope)
     matched = [reference(name_node(name), scope) for name in options.match or ()]
     names = list(dict.fromkeys(name for variable in [*variables.values(), *matched] for name in variable.columns))
     data = {name: data[name] for name in [*outcome.columns, *names]}
 
-    used = choose_rows(table, data, scope, [*encoding_class.required(variables, terms), *matched], outcome, options)
+    required = [*encoding_class.required(variables, terms), *matched]
+    used = choose_rows(table, data, scope, required, outcome, options, within)
     refuse_if_empty(used, table, outcome)
     event, non_event = outcome.choose_event(used.outcome, used.failures, options.event)
     levels = learn_levels(variables, data, used.count, used.rows, limits.max_design_columns)
@@ -101,10 +116,12 @@ def learn(
     }
     encoding = encoding_class(document, (formula, terms))
     refuse_design(encoding.design, limits)
-    observations = observations_of(encoding, table, encoding.conform(table), used, is_training=True)
+    survey = survey_design(table, options, within, is_training=True)
+    observations = observations_of(encoding, table, encoding.conform(table), used, survey)
     if encoding.groups:
         document["groups"] = [keys.tolist() for keys in encoding.groups.seen]
-    return TrainingSet(table, encoding, observations, chosen, limits, [*used.warnings, *dot_notices])
+    warnings = [*dropped_notices(encoding, table, used), *dot_notices]
+    return TrainingSet(table, encoding, observations, chosen, limits, warnings, int(within.sum()) - used.count)
 
 
 def _dot(table: Table, formula: Formula, options: RowOptions) -> tuple[list[str], list[Notice]]:

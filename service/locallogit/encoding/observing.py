@@ -1,19 +1,30 @@
 """The rows that a model is fitted to or scored on: which are used, with what weights, in which clusters."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.inputs import Input
+from locallogit.encoding.omissions import (
+    MISSING,
+    UNDEFINED,
+    UNKNOWN_LEVEL,
+    WEIGHTLESS,
+    Omission,
+    any_of,
+    describe_causes,
+    gaps_by_column,
+)
 from locallogit.encoding.outcome import Outcome, is_count
+from locallogit.encoding.subsets import rows_within
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE, show
 from locallogit.formula.design import missing_rows
 from locallogit.formula.expressions import Data, Expression, Scope, cell_of
-from locallogit.schemas.common import Notice
 from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Column, Table
 
@@ -27,7 +38,8 @@ class UsedRows:
     outcome: Floats  # its value, or the number of successes
     failures: Floats | None
     weights: Floats | None  # sampling weights are scaled to mean 1
-    warnings: list[Notice]
+    missing: Omission
+    weightless: Omission
 
     @property
     def total_weights(self) -> Floats | None:
@@ -36,34 +48,50 @@ class UsedRows:
         return (self.outcome + self.failures) * (1 if self.weights is None else self.weights)
 
 
-def observe(encoding: Encoding, table: Table, *, skip_unknown: bool = False) -> Observations:
-    """Training or held-out rows. `skip_unknown` drops, not refuses, unknown levels and failed transforms."""
+@dataclass(frozen=True)
+class Reading:
+    observations: Observations
+    omissions: list[Omission]
+
+
+def observe(encoding: Encoding, training: Table) -> Observations:
+    """The rows that the model was fitted to."""
+    return read_rows(encoding, training, rows_within(training, encoding.options.subset)).observations
+
+
+def read_rows(encoding: Encoding, table: Table, within: Booleans, *, skip_unknown: bool = False) -> Reading:
+    """Some rows of any table. `skip_unknown` drops, not refuses, unknown levels and failed transforms."""
     data = encoding.conform(table)
     unknown = {name: data[name] == UNKNOWN_CODE for name, column in encoding.columns.items() if column.has_levels}
-    skipped = np.zeros(table.rows, dtype=bool)
-    if skip_unknown:
-        for name in (unknown.keys() & encoding.inputs.keys()) - encoding.open_categories:
-            skipped |= unknown[name]
+    complete = within & ~missing_rows([*encoding.variables, *encoding.outcome.parts], data, table.rows)
+    closed = [name for name in encoding.inputs if name in unknown and name not in encoding.open_categories]
+    skipped = [Omission.of(UNKNOWN_LEVEL, {name: unknown[name] for name in closed}, complete)] if skip_unknown else []
+
+    def remaining() -> Booleans:
+        return within & ~any_of((omission.rows for omission in skipped), table.rows)
+
     # An unknown outcome is never skipped: that would quietly change what is being scored.
-    needed = ~(skipped | missing_rows([*encoding.variables, *encoding.outcome.parts], data, table.rows))
     for name in sorted(unknown.keys() - encoding.inputs.keys()):
-        if (rows := np.flatnonzero(unknown[name] & needed)).size:
+        if (rows := np.flatnonzero(unknown[name] & complete & remaining())).size:
             error = encoding.columns[name].unknown_level(table, int(rows[0]))
             raise encoding.outcome.refusal(f"The outcome {error.detail}", row=int(rows[0]))
 
-    used = choose_rows(table, data, encoding.scope, encoding.variables, encoding.outcome, encoding.options, skipped)
+    choose = partial(choose_rows, table, data, encoding.scope, encoding.variables, encoding.outcome, encoding.options)
+    used = choose(remaining())
     if not skip_unknown:
         refuse_if_empty(used, table, encoding.outcome)
         encoding.refuse_unknown_levels(table, data, used.rows)
     elif encoding.design.can_fail and (failed := encoding.build(data, used.count, used.rows)[2]) is not None:
-        skipped[failed] = True
-        used = choose_rows(table, data, encoding.scope, encoding.variables, encoding.outcome, encoding.options, skipped)
-    return observations_of(encoding, table, data, used, is_training=False)
+        skipped.append(Omission(UNDEFINED, np.isin(np.arange(table.rows), failed)))
+        used = choose(remaining())
+    survey = survey_design(table, encoding.options, within, is_training=False)
+    return Reading(observations_of(encoding, table, data, used, survey), [used.missing, *skipped, used.weightless])
 
 
-def observations_of(encoding: Encoding, table: Table, data: Data, used: UsedRows, *, is_training: bool) -> Observations:
+def observations_of(
+    encoding: Encoding, table: Table, data: Data, used: UsedRows, survey: tuple[Integers, Integers] | None
+) -> Observations:
     options = encoding.options
-    survey = survey_design(table, options, is_training)
     rows, weights, counts, trials = used.rows, used.weights, None, None
     if used.failures is None:
         events = encoding.outcome.events(data, rows, encoding.event, encoding.non_event)
@@ -94,7 +122,8 @@ def observations_of(encoding: Encoding, table: Table, data: Data, used: UsedRows
 def refuse_if_empty(used: UsedRows, table: Table, outcome: Outcome) -> None:
     if not used.count:
         lacks_outcome = any(table.columns[name].missing.all() for name in outcome.columns)
-        detail = " ".join(["No row is left to use.", *(warning.detail for warning in used.warnings)])
+        causes = describe_causes([used.missing, used.weightless])
+        detail = "No row is left to use." + f" There are {causes}." * bool(causes)
         raise Refusal("invalid_outcome" if lacks_outcome else "invalid_value", detail)
 
 
@@ -113,20 +142,19 @@ def choose_rows(
     variables: list[Expression],
     outcome: Outcome,
     options: FitOptions,
-    skipped: Booleans | None = None,
+    within: Booleans,
 ) -> UsedRows:
     weights_name = options.weights.column if options.weights else None
     weights, trials = numbers_in(table, weights_name, scope), numbers_in(table, options.trials, scope)
-    roles = [name for name in (weights_name, options.trials, options.cluster, options.strata) if name in table.columns]
-    missing = missing_rows([*variables, *outcome.parts], data, table.rows)
-    for gaps in [np.isnan(numbers) for numbers in (weights, trials) if numbers is not None]:
-        missing |= gaps
-    for name in roles:
-        missing |= table.columns[name].missing
-    used = ~missing if skipped is None else ~(missing | skipped)
-    warnings = [_dropped(table, missing, [*data, *roles])] if missing.any() else []
+    gaps = gaps_by_column([*outcome.parts, *variables], data, table.rows)
+    for name, numbers in ((weights_name, weights), (options.trials, trials)):
+        if name is not None and numbers is not None:
+            gaps[name] = np.isnan(numbers)
+    gaps |= {name: table.columns[name].missing for name in (options.cluster, options.strata) if name in table.columns}
+    missing = Omission.of(MISSING, gaps, within)
+    complete = within & ~missing.rows
 
-    usable = np.count_nonzero(used)
+    used = complete.copy()
     if options.weights and weights is not None:
         if options.weights.type == "frequency":
             hint = 'A frequency is a count of rows. For survey weights, set the type to "sampling".'
@@ -143,9 +171,6 @@ def choose_rows(
         used &= (first > 0) | (failures > 0)
 
     count = int(np.count_nonzero(used))
-    if count < usable:
-        detail = f"{usable - count:,} of {table.rows:,} rows were left out for having no weight or no trials."
-        warnings.append(Notice(code="zero_weight", detail=detail))
     rows = None if count == table.rows else np.flatnonzero(used)
     if rows is not None:
         first = first[rows]
@@ -153,14 +178,16 @@ def choose_rows(
     if options.weights and options.weights.type == "sampling" and weights is not None and count:
         weights = weights / weights.max()  # so that the sum cannot overflow
         weights = np.maximum(weights / weights.mean(), np.finfo(float).tiny)
-    return UsedRows(rows, count, first, failures, weights, warnings)
+    return UsedRows(rows, count, first, failures, weights, missing, Omission(WEIGHTLESS, complete & ~used))
 
 
-def survey_design(table: Table, options: FitOptions, is_training: bool) -> tuple[Integers, Integers] | None:
+def survey_design(
+    table: Table, options: FitOptions, within: Booleans, *, is_training: bool
+) -> tuple[Integers, Integers] | None:
     """The cluster of each of the table's rows, and the stratum of each cluster.
 
     As in R's svydesign, a row that the fit leaves out still counts in the design. Held-out data need not have the
-    design's columns, and only training insists on two clusters in every stratum.
+    design's columns, and only training insists on two clusters in every stratum that the subset reaches.
     """
     cluster, strata = (table.columns.get(name) if name else None for name in (options.cluster, options.strata))
     if not (cluster or strata or (options.weights and options.weights.type == "sampling")):
@@ -174,7 +201,8 @@ def survey_design(table: Table, options: FitOptions, is_training: bool) -> tuple
     if cluster is not None:
         keys, clusters = np.unique(cluster_strata * table.rows + _dense(cluster.values[rows]), return_inverse=True)
         cluster_strata = keys // max(table.rows, 1)
-    if (lonely := np.bincount(cluster_strata) == 1).any():
+    is_reached = np.bincount(cluster_strata[clusters], within[rows]) > 0
+    if (lonely := is_reached & (np.bincount(cluster_strata) == 1)).any():
         if is_training:
             raise _lonely(strata, cluster, int(rows[lonely[cluster_strata[clusters]].argmax()]))
         cluster_strata = np.zeros_like(cluster_strata)
@@ -190,7 +218,8 @@ def _dense(values: Floats | Integers) -> Integers:
 def _lonely(strata: Column | None, cluster: Column | None, row: int) -> Refusal:
     where = "The data" if strata is None else f"Stratum {show(cell_of(strata, strata.values[row]))} of {strata.name}"
     detail = f"{where} has only one {'cluster in ' + cluster.name if cluster else 'row'}, so it gives no variance."
-    hint = "Merge it with a similar stratum." if strata else None
+    hint = "If the file holds part of a survey, upload all of it and give `subset`."
+    hint += " Otherwise merge the stratum with a similar one." if strata else ""
     column = strata or cluster
     return Refusal("invalid_request", detail, hint=hint, column=column.name if column else None, row=row + 1)
 
@@ -200,10 +229,3 @@ def _require(valid: Booleans, name: str, values: Floats, needed: str, hint: str 
         row = int(valid.argmin())
         detail = f"{name} is {values[row]:.15g} in row {row + 1}, but must be {needed}."
         raise Refusal("invalid_value", detail, hint=hint, column=name, row=row + 1)
-
-
-def _dropped(table: Table, missing: Booleans, names: list[str]) -> Notice:
-    gaps = {name: np.count_nonzero(table.columns[name].missing & missing) for name in names}
-    worst = [f"{name} in {gaps[name]:,}" for name in sorted(gaps, key=lambda name: -gaps[name])[:5] if gaps[name]]
-    detail = f"{np.count_nonzero(missing):,} of {table.rows:,} rows were dropped for a missing value"
-    return Notice(code="rows_dropped", detail=f"{detail}: {', '.join(worst)}." if worst else f"{detail}.")

@@ -11,11 +11,12 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 
 if TYPE_CHECKING:
-    from lark import Lark, Token, Tree
+    from lark import Lark, Token, Tree, UnexpectedInput
 
 # A run of operators of one rank is one flat node, so a sum of thousands of terms is no deeper than a sum of two.
 GRAMMAR = r"""
     start: either "~" either
+    condition: either
     ?either: both (OR both)*
     ?both: negation (AND negation)*
     ?negation: comparison | NOT negation -> prefix
@@ -52,6 +53,7 @@ UNSPACED = {":", "^", "/", "%%", "%/%"}
 LITERALS = {"TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"}
 RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", *LITERALS}
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+TOO_SOON = "ends too soon"
 EXAMPLE = "A formula looks like `diabetes ~ age + sex`. Put `backticks` around a name with spaces or punctuation."
 
 
@@ -84,16 +86,34 @@ def parse(text: str, limits: Limits | None = None) -> Formula:
         detail = f"The formula has {len(text):,} characters, and the limit is {limits.max_formula_length:,}."
         raise Refusal("limit_exceeded", detail, hint="`.` stands for all other columns.")
     try:
-        tree = _parser().parse(text)
+        tree = _parser().parse(text, start="start")
     except UnexpectedInput as error:
-        position = error.pos_in_stream or 0
-        if getattr(getattr(error, "token", None), "type", None) == "$END":
-            detail = "The formula ends too soon." if "~" in text else "The formula has no `~`."
-        else:
-            detail = f"The formula cannot be read at character {position + 1}: {text[position : position + 20]!r}."
+        fault = _fault(text, error)
+        detail = "The formula has no `~`." if fault == TOO_SOON and "~" not in text else f"The formula {fault}."
         raise Refusal("invalid_formula", detail, hint=EXAMPLE) from None
     deepest = limits.max_nesting if limits else MAX_HEIGHT
     return Formula(*(_node(side, deepest, 0, 0) for side in tree.children))
+
+
+def parse_condition(text: str, limits: Limits | None = None) -> Node:
+    """One expression, such as `age >= 40 & smoker`."""
+    from lark import UnexpectedInput
+
+    if limits and len(text) > limits.max_formula_length:
+        detail = f"The condition has {len(text):,} characters, and the limit is {limits.max_formula_length:,}."
+        raise Refusal("limit_exceeded", detail)
+    try:
+        tree = _parser().parse(text, start="condition")
+    except UnexpectedInput as error:
+        raise Refusal("invalid_formula", f"The condition {_fault(text, error)}.") from None
+    return _node(tree.children[0], limits.max_nesting if limits else MAX_HEIGHT, 0, 0)
+
+
+def _fault(text: str, error: "UnexpectedInput") -> str:
+    if getattr(getattr(error, "token", None), "type", None) == "$END":
+        return TOO_SOON
+    position = error.pos_in_stream or 0
+    return f"cannot be read at character {position + 1}: {text[position : position + 20]!r}"
 
 
 def name_node(name: str) -> Node:
@@ -115,7 +135,7 @@ def format_number(number: float) -> str:
 def _parser() -> "Lark":
     from lark import Lark
 
-    return Lark(GRAMMAR, parser="lalr", lexer="basic")
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", start=["start", "condition"])
 
 
 def _node(tree: "Tree[Token] | Token", deepest: int, nesting: int, height: int) -> Node:

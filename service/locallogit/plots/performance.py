@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from locallogit.analyses.evaluation import calibration, confusion, roc, subgroups
-from locallogit.analyses.scoring import Forecast, score
+from locallogit.analyses.evaluation import calibration, confusion, roc
+from locallogit.analyses.scoring import Forecast, rows_to_score, score
+from locallogit.analyses.subgroups import subgroups
 from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, refuse_if_crowded
@@ -80,7 +81,8 @@ def plot_roc(subject: Subject, options: PlotOptions) -> Drawing:
 def _forecasts(subject: Subject, options: PlotOptions) -> tuple[dict[str, Forecast], str]:
     """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
     table = subject.held_out or subject.training
-    groups = None if options.by is None else subgroups(table, options.by, subject.limits)
+    within = rows_to_score([subject], options)
+    groups = None if options.by is None else subgroups(table, options.by, within, subject.limits)
     scoring = score([subject], options)
     (forecast,), header = scoring.forecasts, scoring.header
     if not len(scoring.source_rows):
@@ -96,8 +98,9 @@ def _forecasts(subject: Subject, options: PlotOptions) -> tuple[dict[str, Foreca
         "held_out": "Held-out scores",
         "in_sample": "In-sample scores",
     }[header.basis]
-    scored = int(scoring.scored_rows.sum())
-    return forecasts, f"{basis} on {scored:,}" + f" of {table.rows:,}" * (scored < table.rows) + " rows."
+    scored, asked = int(scoring.scored_rows.sum()), int(within.sum())
+    where = f" where {shorten(options.subset, 600)}" if options.subset else ""
+    return forecasts, f"{basis} on {scored:,}" + f" of {asked:,}" * (scored < asked) + f" rows{where}."
 
 
 def _squares(titles: list[str], width: int) -> Panels:

@@ -17,6 +17,13 @@ ThresholdOption = Annotated[
     Threshold | None,
     Field(description="The class is the event where the probability is above this; by default the model's, or 0.5"),
 ]
+Subset = Annotated[
+    str | None,
+    Field(
+        description='Use only the rows that meet this condition, such as `age >= 40 & sex == "male"`',
+        exclude_if=lambda subset: subset is None,  # stored Idempotency-Keys know a request by its text
+    ),
+]
 
 
 class Options(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, ThresholdOption
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Subset, ThresholdOption
 from locallogit.schemas.kinds.local import Seed
 
 
@@ -28,6 +28,7 @@ class BasisOptions(Options):
     """Which rows are scored: by default the training rows, each by a model refitted without it."""
 
     dataset_id: str | None = Field(default=None, description="Score this held-out dataset")
+    subset: Subset = None
     in_sample: bool = Field(default=False, description="Score the training rows with the model as it stands")
     folds: int = Field(default=10, ge=2, le=1000, description="Of the cross-validation")
     repeats: int = Field(default=1, ge=1, le=100, description="Of the whole cross-validation, with new folds")
@@ -117,7 +118,7 @@ class Accuracy(Answer):
 
 class Tally(Answer):
     rows: int = Field(description="Rows of the dataset that were scored")
-    rows_unscored: int = Field(description="All its other rows")
+    rows_unscored: int = Field(description="The other rows of the dataset, or of its subset")
     n: Count = Field(description="Cases scored, counting frequency weights and trials")
     events: Count
 

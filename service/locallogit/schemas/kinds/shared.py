@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, computed_field
 
-from locallogit.schemas.common import Answer, Notice, Options, Threshold
+from locallogit.schemas.common import Answer, Notice, Options, Subset, Threshold
 
 Positive = Annotated[float, Field(gt=0)]
 Capability = Literal["coefficients", "curves", "terms", "windows"]
@@ -68,6 +68,7 @@ class FitOptions(Options):
     weights: Weights | None = None
     cluster: str | None = Field(default=None, description="Column of sampling units or of repeated subjects")
     strata: str | None = Field(default=None, description="Column of survey strata")
+    subset: Subset = None
     threshold: StoredThreshold = None
     labels: LabelsOption = None
 
@@ -90,6 +91,7 @@ class Fit(Answer):
     weights: Weights | None = None
     cluster: str | None = None
     strata: str | None = None
+    subset: str | None = None
     threshold: float | None = None
     labels: Labels | None = None
     rows_used: int
