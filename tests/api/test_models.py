@@ -47,7 +47,7 @@ def test_an_alias_moves_with_a_refit_but_not_to_another_event(client, pima_id):
 
 def test_the_schema_names_the_inputs(client):
     columns = answer(client.get("/v1/models/pima-local/schema"))["columns"]
-    assert [(column["name"], column["min"]) for column in columns] == [("age", 21), ("bmi", 18.2)]
+    assert [(column["name"], column["min"]) for column in columns] == [("age", 21), ("bmi", 18)]  # from 18.2
 
 
 def test_coefficients_and_tests(client, reference):

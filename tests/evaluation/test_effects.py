@@ -35,14 +35,16 @@ def test_each_point_is_the_prediction_for_its_inputs(model, vary):
 
 def test_the_first_column_runs_fastest_over_its_training_range():
     points = grid(GLOBAL, vary=["x", "z"], by="g", points=3)
-    assert values(points, "x") == pytest.approx(np.tile(np.linspace(FRAME.x.min(), FRAME.x.max(), 3), 9))
-    assert values(points, "z") == pytest.approx(np.tile(np.linspace(FRAME.z.min(), FRAME.z.max(), 3).repeat(3), 3))
+    x_range, z_range = (GLOBAL.encoding.inputs[name].bounds for name in "xz")
+    assert x_range == (-3.2, 3.2) and x_range[0] < FRAME.x.min() < -3.1
+    assert values(points, "x") == pytest.approx(np.tile(np.linspace(*x_range, 3), 9))
+    assert values(points, "z") == pytest.approx(np.tile(np.linspace(*z_range, 3).repeat(3), 3))
     assert values(points, "g") == list(np.repeat(["a", "b", "c"], 9))
     assert not any(point.flags for point in points)
 
 
 def test_other_columns_are_typical_unless_given():
-    typical = {"z": FRAME.z.mean(), "g": FRAME.g.mode()[0], "smoker": False, "stage": 0, "day": "2021-05-30T12:00:00"}
+    typical = {"z": round(FRAME.z.mean(), 2), "g": FRAME.g.mode()[0], "smoker": False, "stage": 0, "day": "2021-05-31"}
     assert_holds(grid(GLOBAL, vary=["x"])[0].inputs, typical)
     at = {"z": 40, "smoker": True, "day": "2021-02-03"}
     (point, *_) = grid(GLOBAL, vary=["x"], at=at)
@@ -51,7 +53,7 @@ def test_other_columns_are_typical_unless_given():
 
 
 def test_dates_levels_and_numeric_groups():
-    assert values(grid(GLOBAL, vary=["day"], points=3), "day") == ["2021-01-01", "2021-05-31", "2021-10-27"]
+    assert values(grid(GLOBAL, vary=["day"], points=3), "day") == ["2020-12-24", "2021-05-28", "2021-10-30"]
     assert values(grid(GLOBAL, vary=["stage"]), "stage") == [0, 5, 10]
     by_quartile = grid(GLOBAL, vary=["smoker"], by="z")
     assert values(by_quartile, "smoker") == [False, True] * 3

@@ -113,7 +113,7 @@ def test_codes_with_a_point_are_not_matched_as_numbers():
 def test_a_model_that_learned_widened_floats_gets_them_again():
     narrow = pd.DataFrame({"x": np.float32([0.1, 0.2, 0.3])})
     column = trained(narrow.astype(float).to_parquet())
-    assert from_file(column, narrow.to_parquet()).tolist() == list(column.values)
+    assert from_file(column, narrow.to_parquet()).tolist() == narrow.x.astype(float).tolist()
     assert from_file(trained([0.1, 0.3]), narrow.to_parquet()).tolist() == [0.1, 0.2, 0.3]
 
 

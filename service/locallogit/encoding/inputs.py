@@ -1,7 +1,7 @@
 """The columns that a model reads, and how rows from anywhere are brought to the form they had in training."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locallogit.arrays import Floats, Integers
+from locallogit.engine.rounding import is_common, rounded, rounded_range, stand_ins
 from locallogit.errors import Refusal
 from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, CellReader, Unreadable, listing
 from locallogit.formula.expressions import Data, cell_of
@@ -20,14 +21,15 @@ from locallogit.tables.notation import Notation, Percent
 from locallogit.tables.spellings import MISSING, level_key
 from locallogit.tables.table import Column, Table
 
-SEQUENCES = ("levels", "values", "quartiles")
+SEQUENCES = ("levels", "values", "quartiles", "edges", "shares")
 FEW_VALUES = 10
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 QUARTILE_ROWS = 5_000  # quartiles only label effect curves, so in a large table a sample will do
 
 
 @dataclass(frozen=True)
 class Input:
-    """A column as the rows used in training had it. Dates are days since 1970, except in `typical`."""
+    """A column as the training rows had it, in round numbers. Dates are days since 1970, except in `typical`."""
 
     name: str
     type: ColumnType
@@ -39,9 +41,20 @@ class Input:
     values: tuple[float, ...] = ()  # all that a number takes, if it is discrete or takes few
     quartiles: tuple[float, ...] = ()
     notation: Notation = field(default_factory=Notation)
+    edges: tuple[float, ...] = ()  # a number's deciles; each is the greatest value of its bin
+    shares: tuple[float, ...] = ()  # of the rows in each bin or level, and last of those with a gap
+    is_widened: bool | None = None  # training had 0.2 as the float32 0.200000003. None if the numbers are not rounded
 
     @classmethod
-    def learn(cls, column: Column, rows: Integers | None, weights: Floats | None, is_discrete: bool) -> Self:
+    def learn(
+        cls,
+        column: Column,
+        rows: Integers | None,
+        weights: Floats | None,
+        is_discrete: bool,
+        is_valid: Callable[[float], bool] = math.isfinite,
+    ) -> Self:
+        """`is_valid` says whether the formula can be worked out at a value."""
         values = column.values if rows is None else column.values.take(rows)
         if column.has_levels:
             totals = np.bincount(values + 1, weights, minlength=len(column.levels) + 1)[1:]
@@ -53,7 +66,7 @@ class Input:
             present = ~np.isnan(values)
             values, weights = values[present], None if weights is None else weights[present]
             if not len(values):
-                return cls(column.name, column.type, notation=column.notation)
+                return cls(column.name, column.type, notation=column.notation, is_widened=False)
             least = values.min()
         most = values.max()
         sample = np.sort(values[:: len(values) // QUARTILE_ROWS + 1])
@@ -66,7 +79,27 @@ class Input:
                 typical = np.clip(np.nan_to_num(mean), least, most)
         quartiles = tuple(sample[len(sample) * np.arange(1, 4) // 4].tolist())
         summary = float(least), float(most), cell_of(column, typical), is_discrete, tuple(distinct.tolist()), quartiles
-        return cls(column.name, column.type, (), *summary, notation=column.notation)
+        return cls(column.name, column.type, (), *summary, notation=column.notation).in_round_numbers(sample, is_valid)
+
+    def in_round_numbers(self, sample: Floats, is_valid: Callable[[float], bool]) -> Self:
+        """With no one row's value. The range only widens. A discrete number's values are its levels, and stay."""
+        exact = replace(self, is_widened=self._holds_widened_floats)
+        if self.is_discrete or self.min is None or self.max is None:
+            return exact
+        is_date = self.type == "date"
+        ends = rounded_range(
+            sample, self.min, self.max, lambda end: is_valid(end) and not (is_date and not FIRST_DAY <= end <= LAST_DAY)
+        )
+        spread = self.quartiles[2] - self.quartiles[0] or ends[1] - ends[0]
+
+        def stand_in(value: float, scale: float) -> float:
+            is_shared = is_common(np.count_nonzero(sample == value), len(sample))
+            return value if is_shared else min(max(rounded(value, scale, leading=(1,)), ends[0]), ends[1])
+
+        typical = stand_in(CellReader(self.name, self.type, ()).read(self.typical), spread / 100)
+        values = tuple(stand_ins(np.array(self.values), sample, ends).tolist()) if self.values else ()
+        quartiles = tuple(sorted(stand_in(quartile, spread / 25) for quartile in self.quartiles))
+        return replace(exact, min=ends[0], max=ends[1], typical=self.cell(typical), values=values, quartiles=quartiles)
 
     @classmethod
     def of_outcome(cls, column: Column) -> Self:
@@ -74,7 +107,7 @@ class Input:
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Self:
-        values: dict[str, Any] = document | {name: tuple(document[name]) for name in SEQUENCES}
+        values: dict[str, Any] = document | {name: tuple(document.get(name, ())) for name in SEQUENCES}
         values["notation"] = Notation.from_document(document.get("notation", {}))
         return cls(**values)
 
@@ -197,6 +230,8 @@ class Input:
     @cached_property
     def _holds_widened_floats(self) -> bool:
         """Whether training had 0.2 as 0.200000003, the float32 nearest to it."""
+        if self.is_widened is not None:
+            return self.is_widened
         seen = np.array([*self.bounds, *self.values, *self.quartiles])
         with np.errstate(over="ignore"):
             narrow = seen.astype(np.float32)

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from locallogit.encoding.bins import with_bins
 from locallogit.encoding.dropped import dropped_notices
 from locallogit.encoding.encoding import Encoding, RowOptions
 from locallogit.encoding.identifiers import find_identifiers
@@ -23,8 +24,8 @@ from locallogit.encoding.subsets import rows_within
 from locallogit.encoding.unusual import learn_summaries
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
-from locallogit.formula.design import Design, compile_variables, learn_levels
-from locallogit.formula.expressions import Scope, invalid, reference, unknown_column
+from locallogit.formula.design import Design, compile_variables, domain_of, learn_levels
+from locallogit.formula.expressions import Expression, Scope, invalid, reference, unknown_column
 from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Formula, Node, name_node, parse
 from locallogit.formula.terms import Terms, expand
@@ -100,7 +101,7 @@ def learn(
     for name in filter(None, [options.weights.column if options.weights else None, options.trials]):
         if table.columns[name].type == "number":
             columns[name] = Input.of_outcome(table.columns[name])  # so that held-out ones are read as these were
-    columns |= _learn_inputs(table, names, used, terms, options.match or [])
+    columns |= _learn_inputs(table, names, used, terms, options.match or [], variables)
     document = {
         "options": options.model_dump(mode="json"),
         "dot": dot,
@@ -166,14 +167,19 @@ def refuse_stray_labels(labels: Labels | None, table: Table) -> None:
             raise unknown_column(name, table.columns)
 
 
-def _learn_inputs(table: Table, names: list[str], used: UsedRows, terms: Terms, match: list[str]) -> dict[str, Input]:
+def _learn_inputs(
+    table: Table, names: list[str], used: UsedRows, terms: Terms, match: list[str], variables: dict[str, Expression]
+) -> dict[str, Input]:
     calls = (node for variable in terms.used for node in variable.walk() if node.kind == "call")
     subjects = [call.children[0] for call in calls if call.value in AS_CATEGORY and call.children]
     discrete = {*match, *(subject.value for subject in subjects if subject.kind == "name")}
     weights = used.total_weights
-    inputs = {name: Input.learn(table.columns[name], used.rows, weights, name in discrete) for name in names}
+    inputs = {
+        name: Input.learn(table.columns[name], used.rows, weights, name in discrete, domain_of(name, variables))
+        for name in names
+    }
     for name in match:
         if (count := len(inputs[name].values)) > MAX_MATCHED_VALUES:
             detail = f"{name} takes {count:,} values, and a number in `match` may take {MAX_MATCHED_VALUES} at most."
             raise Refusal("invalid_request", detail, hint="Put it in the formula, to be smoothed.", column=name)
-    return inputs
+    return with_bins(inputs, table, used.rows, weights)

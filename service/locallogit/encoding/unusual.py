@@ -12,6 +12,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.encoding.inputs import Input
+from locallogit.engine.rounding import rounded, rounded_down, rounded_up
 from locallogit.tables.table import Table
 
 SAMPLE_ROWS = 4_000
@@ -93,7 +94,7 @@ class Voids:
         # A void catches a new, ordinary row about once in as many rows as it was learned from.
         boxes = [sides for _, *sides in found[: min(MAX_VOIDS, values.shape[1] // 100)]]
         for i, column in enumerate(columns):
-            if len(column.values) == 2 and column.values[1] - column.values[0] == 1:  # a code such as 0 or 1
+            if _is_a_code(column, values[i]):
                 boxes.append([(i, column.values[0], column.values[1])] * 2)
         if not boxes:
             return None
@@ -153,6 +154,7 @@ def _straightening(values: Floats, least: float, most: float) -> tuple[float, fl
     """The slope and shift whose logarithm puts the median midway between the 5th and 95th percentiles."""
     low, median, high = np.sort(values)[len(values) * np.array([1, 10, 19]) // 20]
     above, below = high - median, median - low
+    median = rounded(median, (high - low) / 20)  # the slope and the shift would give it away
     side, edge = (1, least) if above >= below else (-1, most)
     # From the median to the point where the logarithm ends, which must lie outside the range.
     reach = np.fmin(above * below / abs(above - below), 100 * (most - least))
@@ -187,6 +189,13 @@ def _levels(column: Input) -> Sequence[float]:
     return column.values if column.is_discrete or len(column.values) <= 2 else ()
 
 
+def _is_a_code(column: Input, values: Floats) -> bool:
+    """Such as 0 or 1. Values that only became so by rounding lie between the two."""
+    if len(column.values) != 2 or column.values[1] - column.values[0] != 1:
+        return False
+    return not ((values > column.values[0]) & (values < column.values[1])).any()
+
+
 def _common_levels(columns: Sequence[Input], values: Floats) -> list[Level]:
     counted = []
     for i, column in enumerate(columns):
@@ -208,6 +217,8 @@ def _beyond_groups(columns: Sequence[Input], values: Floats, levels: list[Level]
     voids: list[Void] = []
     tenth, groups = values.shape[1] // 10, list(levels)
     for i, bottom, top in zip(numbers, ordered[:, tenth], ordered[:, -1 - tenth], strict=True):
+        step = _step(columns[i])
+        bottom, top = rounded_up(bottom, step), rounded_down(top, step)
         for low, high in [(-ENDLESS, np.nextafter(bottom, ENDLESS)), (np.nextafter(top, -ENDLESS), ENDLESS)]:
             groups.append(((i, low, high), (values[i] > low) & (values[i] < high)))
     groups = [(side, rows) for side, rows in groups if np.count_nonzero(rows) >= SURPRISE]
@@ -221,9 +232,17 @@ def _beyond_groups(columns: Sequence[Input], values: Floats, levels: list[Level]
         # A group with a gap in this column has NaN for its ends, and so no void.
         below = shares * column.searchsorted(low) * (low > column[0])
         above = shares * (len(column) - column.searchsorted(high, "right")) * (high < column[-1])
-        voids += [(below[g], groups[g][0], (i, -ENDLESS, low[g])) for g in np.flatnonzero(below >= SURPRISE)]
-        voids += [(above[g], groups[g][0], (i, high[g], ENDLESS)) for g in np.flatnonzero(above >= SURPRISE)]
+        step = _step(columns[i])  # rounding only shrinks a void, so it stays empty
+        for g in np.flatnonzero(below >= SURPRISE):
+            voids.append((below[g], groups[g][0], (i, -ENDLESS, rounded_down(low[g], step))))
+        for g in np.flatnonzero(above >= SURPRISE):
+            voids.append((above[g], groups[g][0], (i, rounded_up(high[g], step), ENDLESS)))
     return [(expected, group, side) for expected, group, side in voids if group[0] != side[0]]
+
+
+def _step(column: Input) -> float:
+    lower, _, upper = column.quartiles or (0, 0, 0)
+    return (upper - lower or column.bounds[1] - column.bounds[0]) / 50
 
 
 def _between_levels(levels: list[Level]) -> list[Void]:

@@ -1,7 +1,7 @@
 """Terms and columns to a design matrix, with R's treatment coding, column order and names."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +86,17 @@ def learn_levels(
             refuse_if_wide(int(present[:-1].sum()), max_columns, f"The category {label}")
             levels[label] = [variable.levels[code] for code in np.flatnonzero(present[:-1])] or [*variable.levels[:1]]
     return levels
+
+
+def domain_of(name: str, variables: Mapping[str, Expression]) -> Callable[[float], bool]:
+    """Whether every transform of this numeric column alone can be worked out at a value."""
+    transforms = [variable for variable in variables.values() if variable.columns == (name,)]
+
+    def is_defined(value: float) -> bool:
+        with np.errstate(all="ignore"):
+            return all(np.isfinite(one.compute({name: np.array([value])})).all() for one in transforms)
+
+    return is_defined
 
 
 def missing_rows(variables: Sequence[Expression], data: Data, count: int) -> Booleans:

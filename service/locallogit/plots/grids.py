@@ -14,15 +14,13 @@ from pydantic import ValidationError
 from locallogit.analyses.effects import Axis, Grid, is_continuous
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
-from locallogit.encoding.inputs import Input
+from locallogit.encoding.inputs import FIRST_DAY, LAST_DAY, Input
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from locallogit.tables.summary import MILLISECONDS_A_DAY
-
-FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
 
 
 @dataclass(frozen=True)

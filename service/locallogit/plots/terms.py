@@ -8,12 +8,13 @@ from matplotlib.ticker import MaxNLocator
 
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
+from locallogit.encoding.inputs import FIRST_DAY, LAST_DAY
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.errors import Refusal
 from locallogit.formula.cells import listing
 from locallogit.models.base import TermAxis, TermShape
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Panels
-from locallogit.plots.grids import FIRST_DAY, LAST_DAY, space_dates
+from locallogit.plots.grids import space_dates
 from locallogit.plots.labels import event_label, percent, shorten
 from locallogit.schemas.plots import MAX_PANELS, PlotOptions
 

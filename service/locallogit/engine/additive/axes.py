@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from locallogit.arrays import Floats, Integers
+from locallogit.engine.rounding import rounded_range, stand_ins
 from locallogit.engine.scoring.metrics import totals_by
 
 SAMPLE_ROWS = 50_000  # from which knots are placed
@@ -31,7 +32,7 @@ class Axis:
 
     @classmethod
     def of_number(cls, values: Floats, weights: Floats) -> "Axis":
-        distinct, ranks = _ranked_values(values, weights)
+        distinct, ranks, sample = _ranked_values(values, weights)
         knots = distinct
         if len(distinct) > 2 * KNOTS:
             low, high = np.interp(BULK, ranks, distinct)
@@ -40,6 +41,7 @@ class Axis:
                 max(1.5 * low - high / 2, distinct[0]), min(1.5 * high - low / 2, distinct[-1]), KNOTS
             )
             knots = np.union1d(by_rank, by_value)
+        knots = stand_ins(knots, sample, rounded_range(sample, float(distinct[0]), float(distinct[-1])))
         return cls._binned(knots, np.interp(knots, distinct, ranks), values, weights)
 
     @classmethod
@@ -71,19 +73,23 @@ class Axis:
         return trends, (1 - RANK_SHARE) * trends + RANK_SHARE * rank
 
 
-def _ranked_values(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct values of a sample, with the least and the greatest of all, and their mid-ranks from 0 to 1."""
+def _ranked_values(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """A sample's distinct values, with the least and the greatest of all; their mid-ranks; and the sample, sorted."""
     if np.isnan(values).any():
         present = ~np.isnan(values)
         values, weights = values[present], weights[present]
     if not len(values):
-        return np.zeros(1), np.zeros(1)
+        return np.zeros(1), np.zeros(1), np.zeros(1)
     stride = len(values) // SAMPLE_ROWS | 1
     sample = np.clip(np.append(values[::stride], [values.min(), values.max()]), -LARGEST, LARGEST)
     distinct, places = np.unique(sample, return_inverse=True)
     masses = totals_by(places[:-2], weights[::stride], len(distinct))
     masses = np.clip(masses / masses.sum(), 1e-9, HEAVIEST_TIE)
-    return distinct, _from_0_to_1(masses.cumsum() - masses / 2)
+    return (
+        distinct,
+        _from_0_to_1(masses.cumsum() - masses / 2),
+        distinct.repeat(np.bincount(places[:-2], minlength=len(distinct))),
+    )
 
 
 def _smooth_ranks(knots: Floats, ranks: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats
+from locallogit.engine.rounding import is_common
 from locallogit.engine.solver.newton import invert
 
 SAMPLE_ROWS = 256
@@ -149,9 +150,18 @@ def _centres_and_scales(matrix: Floats, has_intercept: bool) -> tuple[Floats, Fl
     centre[0] = 0
     deviations = np.sort(np.abs(sample - centre[:, None]), axis=1)
     scale = deviations[np.arange(size), ((deviations == 0).sum(axis=1) + rows - 1) // 2]
-    for column in np.flatnonzero(scale == 0):
-        scale[column] = np.abs(matrix[:, column] - centre[column]).max() or abs(centre[column]) or 1.0
-    return centre, np.ldexp(0.5, np.frexp(np.maximum(scale, 1e-300))[1])  # a power of two scales without rounding
+    varies = scale > 0
+    for column in np.flatnonzero(~varies):
+        reach = np.abs(matrix[:, column] - centre[column]).max()
+        varies[column], scale[column] = reach > 0, reach or abs(centre[column]) or 1.0
+    scale = np.ldexp(0.5, np.frexp(np.maximum(scale, 1e-300))[1])  # a power of two scales without rounding
+    is_own = varies & ~is_common((deviations == 0).sum(axis=1), rows)
+    return np.where(is_own, round_centres(centre, scale), centre), scale
+
+
+def round_centres(centre: Floats, scale: Floats) -> Floats:
+    """To a quarter of the scale. A median is one row's value, which a model does not keep."""
+    return np.asarray(centre - np.fmod(centre, scale / 4))
 
 
 def _are_distinct(gram: Floats, rounding: Floats) -> bool:

@@ -20,7 +20,7 @@ class SeparatedTerms:
 
     columns: Booleans  # the design columns whose estimates would be infinite
     directions: Floats  # (design columns, directions), in the columns' own units
-    mixed_rows: Floats  # the design of one row that is not separated, or of none if the separation is complete
+    mixed_rows: Floats  # one row: the mean of those not separated, in `columns`. No row if the separation is complete
 
     def causes(self, design: Design, matrix: Floats) -> Booleans:
         """For each row, the separated design columns that its risk rests on."""

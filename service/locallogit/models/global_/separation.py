@@ -18,7 +18,12 @@ def find_separated_terms(
     if separation.rows.all() and design.has_intercept and (alone := _separates_alone(observations)).any():
         columns = alone  # any term could be blamed, so prefer those that need no help
     directions = (basis.transform @ separation.directions) * columns[:, None]
-    return SeparatedTerms(columns, directions, observations.matrix[np.flatnonzero(~separation.rows)[:1]])
+    mixed = np.flatnonzero(~separation.rows)
+    average = np.zeros((min(len(mixed), 1), len(columns)))
+    for column in np.flatnonzero(columns) if len(mixed) else ():
+        values = observations.matrix[mixed, column]
+        average[0, column] = values[0] + (values - values[0]).mean()  # exact where they all agree
+    return SeparatedTerms(columns, directions, average)
 
 
 def _separates_alone(observations: Observations) -> Booleans:
