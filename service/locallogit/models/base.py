@@ -133,6 +133,17 @@ class Model(ABC):
         """
         return np.zeros((len(queries.matrix), 0 if onto is None else onto.shape[1]))
 
+    def summed_loadings(self, queries: Queries, weights: Floats) -> Floats:
+        """The error of Σ weight·log-odds, as multiples of independent normals, if the model has `contrasts`.
+
+        Those of `row_loadings` come first, and then any for what the coefficients leave out.
+        """
+        return weights @ self.row_loadings(queries)
+
+    def degrees_of_freedom(self) -> float | None:
+        """Of the t distribution for a contrast, if there is a survey design."""
+        return None
+
     def threshold(self, asked: float | None) -> float:
         """The one asked for, or else the one stored with the model, or else a half."""
         return next(value for value in (asked, self.fit.threshold, 0.5) if value is not None)

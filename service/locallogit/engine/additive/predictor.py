@@ -83,6 +83,17 @@ class AdditivePredictor:
         variance += np.einsum("vr,vr->r", beyond, beyond)
         return variance
 
+    def summed_loadings(self, values: Floats, weights: Floats) -> Floats:
+        """The error of Σ weight·log-odds, as multiples of independent normals, from the three sources in `variance`."""
+        design = self.design(values)
+        totals = np.zeros(len(self.coefficients))
+        totals[-self._width :] = design.columns @ weights
+        for levels in design.levels:
+            totals += np.bincount(levels, weights, len(totals))
+        pairs = np.sqrt(self.left_out) * ((design.trends * weights) @ design.trends.T)
+        below, above = (np.fmax(distance, 0) @ weights for distance in (self.least - values, values - self.most))
+        return np.concatenate([totals @ self.root, pairs[self.left_out > 0], self.drift * below, self.drift * above])
+
     def knots_of(self, variable: int) -> Floats:
         return np.split(self.knots, self.knot_counts.cumsum())[variable]
 

@@ -71,6 +71,15 @@ class AdditiveModel(Model):
         low, high = log_odds - critical * std_error, log_odds + critical * std_error
         return Estimates(log_odds, std_error, low, high, status, flags, slopes=slopes, causes=causes)
 
+    def summed_loadings(self, queries: Queries, weights: Floats) -> Floats:
+        def of_chunk(part: Floats) -> Floats:
+            return self.predictor.summed_loadings(part[:-1], part[-1])[:, None]
+
+        return np.asarray(_in_chunks(of_chunk, np.vstack([queries.matrix.T, weights])).sum(axis=1))
+
+    def degrees_of_freedom(self) -> float | None:
+        return self.design_df
+
     def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
         predictor = self.predictor
         readout = predictor.root if onto is None else predictor.root @ onto

@@ -92,6 +92,12 @@ class GlobalModel(Model):
         errors = ((matrix[rows] - self.fitted.basis.centre) @ loadings for rows in _chunks(matrix))
         return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
 
+    def summed_loadings(self, queries: Queries, weights: Floats) -> Floats:
+        return self._readout[1:] @ (weights @ queries.matrix - weights.sum() * self.fitted.basis.centre)
+
+    def degrees_of_freedom(self) -> float | None:
+        return self.design_df
+
     def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
         readout = self._readout[1:].T if onto is None else self._readout[1:].T @ onto
         return queries.matrix @ readout - self._centre.T @ readout

@@ -24,7 +24,7 @@ class AdditiveTerm(Answer):
 
 
 class AdditiveFit(Fit):
-    can = ("curves", "terms")
+    can = ("contrasts", "curves", "terms")
 
     kind: Literal["additive"] = "additive"
     interactions: Interactions

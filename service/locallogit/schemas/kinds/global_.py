@@ -31,7 +31,7 @@ class FitSummary(Answer):
 
 
 class GlobalFit(Fit):
-    can = ("coefficients",)
+    can = ("coefficients", "contrasts")
 
     kind: Literal["global"] = "global"
     penalty: Penalty

@@ -8,7 +8,7 @@ from pydantic import Field, computed_field
 from locallogit.schemas.common import Answer, Notice, Options, Subset, Threshold
 
 Positive = Annotated[float, Field(gt=0)]
-Capability = Literal["coefficients", "curves", "terms", "windows"]
+Capability = Literal["coefficients", "contrasts", "curves", "terms", "windows"]
 
 
 class Weights(Options):
@@ -101,7 +101,7 @@ class Fit(Answer):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def capabilities(self) -> tuple[Capability, ...]:
-        """`coefficients`, with tests and leverages; `curves` learned from the data; `windows` that can be previewed"""
+        """`coefficients`, with tests and leverages; `contrasts`; `curves` learned from the data; `windows` to preview"""
         return self.can
 
 
