@@ -33,6 +33,9 @@ class LogOddsAreX:
             ["x"],
         )
 
+    def contributions(self, queries):
+        return None
+
     def estimate(self, queries, options, *, simultaneous=False):
         assert options.interval in (None, *self.intervals)
         empty = queries.matrix[:, 1] == 3

@@ -13,6 +13,7 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.engine.estimates import Estimates
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
+from locallogit.models.contributions import Contributions
 from locallogit.schemas.kinds.local import Bandwidth, Selection
 from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource
 from locallogit.schemas.predictions import Interval, PredictOptions
@@ -113,6 +114,10 @@ class Model(ABC):
     @property
     def selection(self) -> Selection | None:
         """How the window was chosen."""
+        return None
+
+    def contributions(self, queries: Queries) -> Contributions | None:
+        """Each term's part of the log-odds, centred on the training rows. None if the model is no sum of terms."""
         return None
 
     def drawable_terms(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -14,6 +14,7 @@ from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimat
 from locallogit.errors import Refusal
 from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
+from locallogit.models.contributions import Contributions
 from locallogit.models.doubts import mark_doubts, range_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
@@ -27,6 +28,10 @@ FLAGS: tuple[Flag, ...] = get_args(Flag)
 FLAG_SETS = [tuple(flag for bit, flag in enumerate(FLAGS) if bits >> bit & 1) for bits in range(2 ** len(FLAGS))]
 NUMBERS = ("probability", "conf_low", "conf_high", "log_odds", "log_odds_std_error")
 ODDS_RATIOS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
+NO_CONTRIBUTIONS = (
+    "This model was stored without the means of its training rows, and its dataset is gone, so it has no "
+    "contributions. Fit it again to get them."
+)
 PART_ROWS = 2**16
 CONTRAST_CELLS = 2**20  # held at a time
 # exp() neither overflows nor rounds to zero within these, so no probability is exactly 0.
@@ -46,6 +51,7 @@ class Predictions:
     estimates: Estimates
     inputs: Floats  # (rows, inputs)
     causes: Booleans | None  # (rows, inputs), or None if no row has any
+    contributions: Contributions | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -72,10 +78,13 @@ class Predictions:
 
     def warnings(self) -> list[Notice]:
         """About the batch as a whole."""
-        if self.causes is None or np.count_nonzero(self.flags & EXTRAPOLATED) < 2:
-            return []
-        encoding = self.model.encoding
-        return range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
+        notices = []
+        if self.causes is not None and np.count_nonzero(self.flags & EXTRAPOLATED) >= 2:
+            encoding = self.model.encoding
+            notices += range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
+        if self.estimates.slopes is not None and self.contributions is None and not self.model.has_windows:
+            notices.append(Notice(code="no_contributions", detail=NO_CONTRIBUTIONS))
+        return notices
 
     def records(self, start: int = 0, stop: int | None = None, *, details: bool = True) -> list[dict[str, Any]]:
         """Shaped as the wire's Prediction. Without `details`, nothing tells of the training rows near a query."""
@@ -135,6 +144,10 @@ class Predictions:
             columns |= {name: with_nulls(values) for name, values in self._window_sizes().items()}
             for term, ratios in self._odds_ratios(slice(None)).items():
                 columns |= {f"{name}[{term}]": with_nulls(ratios[:, i]) for i, name in enumerate(ODDS_RATIOS)}
+            if parts := self.contributions:
+                columns["baseline"] = with_nulls(np.where(self.status == OK, parts.baseline, np.nan))
+                for term, values in zip(parts.terms, parts.log_odds.T, strict=True):
+                    columns[f"contribution[{term}]"] = with_nulls(values)
             for term, widths in self._half_widths(slice(None)).items():
                 columns[f"half_width[{term}]"] = with_nulls(widths)
         names = pa.array([name_node(name).label if backticks else name for name in encoding.inputs], pa.string())
@@ -164,9 +177,13 @@ class Predictions:
         for index, record in enumerate(records):
             terms = [{"term": term, **dict(zip(ODDS_RATIOS, ratios[term][index], strict=True))} for term in ratios]
             finite = {term: values[index] for term, values in widths.items() if values[index] is not None}
-            record["explanation"] = (
-                {"terms": terms, "half_widths": finite or None} if record["status"] == "ok" else None
-            )
+            explanation = {"terms": terms, "half_widths": finite or None}
+            record["explanation"] = explanation if record["status"] == "ok" else None
+        if parts := self.contributions:
+            for record, values in zip(records, parts.log_odds[rows].tolist(), strict=True):
+                if record["explanation"]:
+                    own = [{"term": term, "log_odds": value} for term, value in zip(parts.terms, values, strict=True)]
+                    record["explanation"] |= {"baseline": parts.baseline, "contributions": own}
 
 
 def resolve_interval(model: Model, interval: Interval | None) -> Interval:
@@ -197,8 +214,9 @@ def predict(
     odds /= odds + ONE
     assert queries.inputs is not None
     status, flags = estimates.status, estimates.flags
+    parts = _contributions(model, queries, status) if options.explain else None
     threshold = model.threshold(options.threshold)
-    return Predictions(model, interval, threshold, numbers, status, flags, estimates, queries.inputs, causes)
+    return Predictions(model, interval, threshold, numbers, status, flags, estimates, queries.inputs, causes, parts)
 
 
 def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:
@@ -227,6 +245,16 @@ def _explained(model: Model, queries: Queries, options: PredictOptions) -> Itera
         if estimates.causes is None:  # parts must have the same arrays to be joined
             estimates.causes = np.zeros(part.matrix.shape, dtype=bool)
         yield estimates
+
+
+def _contributions(model: Model, queries: Queries, status: NDArray[np.uint8]) -> Contributions | None:
+    """For all of the table's rows, with NaN where there is no answer."""
+    if (parts := model.contributions(queries)) is None:
+        return None
+    log_odds = np.empty((len(status), len(parts.terms)))
+    log_odds[queries.complete] = parts.log_odds
+    log_odds[status != OK] = np.nan
+    return replace(parts, log_odds=log_odds)
 
 
 def _no_estimates(model: Model, options: PredictOptions) -> Estimates:

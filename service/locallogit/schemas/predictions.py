@@ -19,7 +19,7 @@ class PredictOptions(Options):
     conf_level: ConfidenceLevel = 0.95
     interval: Interval | None = Field(default=None, description="`bias_corrected` if local, and otherwise `wald`")
     threshold: ThresholdOption = None
-    explain: bool = Field(default=False, description="Add each column's odds ratio at the row, and the window's size")
+    explain: bool = Field(default=False, description="Add each column's odds ratio and its share of the log-odds")
 
 
 class PredictRequest(PredictOptions):
@@ -34,8 +34,15 @@ class TermEffect(Answer):
     odds_ratio_high: float | None
 
 
+class Contribution(Answer):
+    term: str = Field(description="A column, the columns of an interaction joined by colons, or `(offset)`")
+    log_odds: float = Field(description="What it adds at this row, less what it adds on average in training")
+
+
 class Explanation(Answer):
     terms: list[TermEffect]
+    baseline: float | None = Field(default=None, description="With the contributions, it adds up to `log_odds`")
+    contributions: list[Contribution] | None = Field(default=None, description="Of a global or an additive model")
     half_widths: dict[str, float] | None = Field(default=None, description="Of the window, in each term's own units")
 
 

@@ -15,6 +15,7 @@ from locallogit.engine.estimates import MISSING_INPUT, MISSING_VALUE, UNSEEN_LEV
 from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.additive.shapes import shape_of
 from locallogit.models.base import Model, ModelState, TermShape
+from locallogit.models.contributions import Contributions
 from locallogit.schemas.kinds.additive import AdditiveFit, AdditiveOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
@@ -112,6 +113,14 @@ class AdditiveModel(Model):
 
         slopes, errors = _in_chunks(change, np.array(within)).reshape(2, *shape) / distance
         return np.stack([slopes, slopes - critical * errors, slopes + critical * errors], axis=-1)
+
+    def contributions(self, queries: Queries) -> Contributions:
+        predictor, variables = self.predictor, self.encoding.design.predictors
+        weights = predictor.by_term()
+        parts = _in_chunks(lambda part: predictor.combine(predictor.design(part), weights).T, queries.matrix.T)
+        baseline = predictor.coefficients[predictor.coefficient_terms < 0].sum() + predictor.term_means.sum()
+        columns = [[name for place in term for name in variables[place].columns] for term in self.terms]
+        return Contributions.of(float(baseline), columns, parts - predictor.term_means[:, None], queries.offset)
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         return not options.explain and len(queries.matrix) * (self.predictor.root.size + 50_000) < 2_000_000

@@ -3,6 +3,7 @@
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.estimates import FEW_EVENTS
 from locallogit.models.global_ import inference, report
+from locallogit.models.global_.column_means import ColumnMeans
 from locallogit.models.global_.estimation import find_estimate
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.training import Kind
@@ -29,10 +30,11 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
             summary=report.summary(design, observations, found),
         )
         flags = FEW_EVENTS * (min(found.events, found.non_events) < FEW)
-        return GlobalModel(training.options, training.encoding, fit, found.estimate, flags)
+        means = ColumnMeans.of(training.encoding, observations)
+        return GlobalModel(training.options, training.encoding, fit, found.estimate, flags, means)
 
     def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         """Without the report, which can cost more than the fit."""
         design, refits_intercept = model.encoding.design, model.fitted.intercept_shift is not None
         found = find_estimate(design, training.observations, model.options.penalty, refits_intercept=refits_intercept)
-        return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0)
+        return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0, means=model.means)

@@ -14,6 +14,8 @@ from locallogit.engine.bands import pointwise_critical_value, simultaneous_criti
 from locallogit.engine.estimates import INSUFFICIENT_DATA, PENALIZED, Estimates
 from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.models.base import Model, ModelState
+from locallogit.models.contributions import Contributions
+from locallogit.models.global_.column_means import ColumnMeans
 from locallogit.models.global_.estimate import Estimate, SeparatedTerms
 from locallogit.schemas.inference import CoefficientTable, TermTests
 from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
@@ -29,9 +31,16 @@ class GlobalModel(Model):
     intervals = ("wald",)
 
     def __init__(
-        self, options: GlobalOptions, encoding: Encoding, fit: GlobalFit, fitted: Estimate, flags: int
+        self,
+        options: GlobalOptions,
+        encoding: Encoding,
+        fit: GlobalFit,
+        fitted: Estimate,
+        flags: int,
+        means: ColumnMeans,
     ) -> None:
         self.options, self.encoding, self.fit, self.fitted = options, encoding, fit, fitted
+        self.means = means
         self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by `inference`
         self.term_tests: TermTests | None = None
         self._flags = flags  # of every prediction
@@ -87,6 +96,17 @@ class GlobalModel(Model):
                 log_odds[~self.fitted.basis.is_estimable(queries.matrix)] = np.nan
         return np.where(np.isfinite(log_odds), log_odds, np.nan)
 
+    def contributions(self, queries: Queries) -> Contributions | None:
+        if (means := self.means.find()) is None:
+            return None
+        terms, slopes, matrix = self.encoding.design.terms, self._readout[0], queries.matrix
+        parts = np.empty((len(terms), len(matrix)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for part, term in zip(parts, terms, strict=True):
+                part[:] = (matrix[:, term.columns] - means[term.columns]) @ slopes[term.columns]
+            baseline = float((means - self.fitted.basis.centre) @ slopes)
+            return Contributions.of(baseline, [term.variables for term in terms], parts, queries.offset)
+
     def likelihood_variances(self, queries: Queries) -> Floats:
         loadings, matrix = self.fitted.basis.transform @ self.fitted.model_root, queries.matrix
         errors = ((matrix[rows] - self.fitted.basis.centre) @ loadings for rows in _chunks(matrix))
@@ -129,6 +149,8 @@ class GlobalModel(Model):
         return fit.summary.df_residual if is_survey else None
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
+        if options.explain and self.means.known is None:
+            return False
         effects = len(self.encoding.explainer.effects) if options.explain else 0
         return len(queries.matrix) * (self._readout.size + 100) * (1 + effects) + 30_000 * effects < 500_000
 
@@ -136,6 +158,8 @@ class GlobalModel(Model):
         fitted = self.fitted
         arrays = asdict(fitted.basis)
         arrays |= {"coefficients": fitted.coefficients, "root": fitted.root, "model_root": fitted.model_root}
+        if (means := self.means.find()) is not None:
+            arrays["column_means"] = means
         if fitted.separated:
             arrays |= {f"separated_{name}": values for name, values in asdict(fitted.separated).items()}
         return ModelState.of(self, {"flags": self._flags, "intercept_shift": fitted.intercept_shift}, arrays)
@@ -147,7 +171,9 @@ class GlobalModel(Model):
         if "separated_columns" in arrays:
             separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
         fitted = Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift, separated)
-        return cls(*state.shared(GlobalOptions, GlobalFit), fitted, state.document["flags"])
+        options, encoding, fit = state.shared(GlobalOptions, GlobalFit)
+        means = ColumnMeans(encoding, arrays.get("column_means"), load_table)
+        return cls(options, encoding, fit, fitted, state.document["flags"], means)
 
     @property
     def nbytes(self) -> int:
