@@ -21,6 +21,9 @@ OPEN = {
 FOR_PREDICT_KEY = {
     "/v1/models/{model_id}/predict",
     "/v1/models/{model_id}/schema",
+    "/v1/models/{model_id}/effects",
+    "/v1/models/{model_id}/contrasts",
+    "/v1/models/{model_id}/plots/{plot}",
     "/v2",
     "/v2/models/{model_id}",
     "/v2/models/{model_id}/ready",

@@ -32,7 +32,7 @@ def test_a_fit_is_stored_listed_and_deleted(client, reference):
 
 
 def test_an_alias_moves_with_a_refit_but_not_to_another_event(client, pima_id):
-    first, second = fit(client, pima_id, "type ~ age"), fit(client, pima_id, "type ~ bmi")
+    first, second = fit(client, pima_id, "type ~ age + bmi"), fit(client, pima_id, "type ~ bmi")
     for model in (first, second):
         answer(client.put("/v1/aliases/moving", json={"model_id": model}))
         assert answer(client.post("/v1/models/moving/predict", json={"rows": []}))["model_id"] == model

@@ -51,7 +51,7 @@ def test_the_example_of_predict_runs_with_every_default_of_the_schema(client):
 
 @pytest.fixture(scope="module")
 def fuzzed():
-    with Server() as server:
+    with Server(api_key="fuzzers-key") as server:
         yield server
 
 
@@ -59,7 +59,8 @@ def fill(client):
     """Fresh things to call, as values for the fields that name them."""
     dataset = upload(client, pima_csv())
     models = [fit(client, dataset, "type ~ age + bmi", **options) for options in ({}, {"kind": "local", "span": 0.7})]
-    answer(client.put("/v1/aliases/fuzzed?force=true", json={"model_id": fit(client, dataset, "type ~ age")}))
+    for _ in range(2):  # so that there is a move to undo
+        answer(client.put("/v1/aliases/fuzzed?force=true", json={"model_id": fit(client, dataset, "type ~ age")}))
     job = client.post(f"/v1/models/{models[0]}/evaluate", json={"in_sample": True}, headers={"Prefer": "respond-async"})
     return {
         "dataset_id": [upload(client, pima_csv()), dataset],  # one that can be deleted, and one in use
@@ -79,7 +80,11 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
     path, method = OPERATIONS[name]
     operation = schemathesis.openapi.from_dict(DOCUMENT)[path][method]
     real = fill(fuzzed.client)
-    statuses = set()
+    if name == "revoke_key":
+        fuzzed.client.post("/v1/keys", json={"name": "fuzzed", "role": "predict"})
+    elif name == "add_key":
+        real |= {"name": [f"fuzzed-{number}" for number in range(9)], "role": ["predict"]}
+    statuses, signed = set(), {"Authorization": fuzzed.client.headers["Authorization"]}
 
     @seed(int(os.environ.get("FUZZ_SEED", 1)))
     @settings(
@@ -101,12 +106,14 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
                 optional = sorted(options.keys() - real.keys() - {"file"})
                 for key in data.draw(st.permutations(optional))[data.draw(st.integers(0, 2)) :]:
                     del options[key]
+            if case.headers and data.draw(st.booleans()):
+                case.headers.pop("If-Match", None)
             if name == "predict" and case.media_type == "application/json":
                 body.setdefault("rows", [])
                 body.pop("dataset_id", None)
             for part in (case.path_parameters, case.query, body):
                 part.update({key: data.draw(st.sampled_from(real[key])) for key in sorted(real.keys() & part.keys())})
-        statuses.add(case.call_and_validate(base_url=fuzzed.url, checks=CHECKS).status_code)
+        statuses.add(case.call_and_validate(base_url=fuzzed.url, headers=signed, checks=CHECKS).status_code)
 
     modes = list(GenerationMode) if operation.body or operation.query else [GenerationMode.POSITIVE]
     call()

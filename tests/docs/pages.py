@@ -24,7 +24,10 @@ BLOCK_SECONDS = 180
 SHELL = r"""
 set -eo pipefail
 shopt -s inherit_errexit
-curl() { command curl --dump-header "$(mktemp "$block.headers.XXXXXX")" "$@"; }
+curl() {
+    command curl --dump-header "$(mktemp "$block.headers.XXXXXX")" \
+        ${LOCALLOGIT_API_KEY:+--oauth2-bearer "$LOCALLOGIT_API_KEY"} "$@"
+}
 while read -r block; do source "$block" >"$block.out" 2>"$block.err" </dev/null; echo done; done
 """
 PYTHON = r"""
@@ -78,6 +81,8 @@ def run_page(page, server, folder):
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
     environment["LOCALLOGIT_URL"] = server.url
     environment["LOCALLOGIT_DATA_DIR"] = str(server.settings["data_dir"])
+    if key := server.settings.get("api_key"):
+        environment["LOCALLOGIT_API_KEY"] = key
     printed, running = [], {}
     with ExitStack() as cleanup:
         for block in blocks_of(page):

@@ -1,69 +1,75 @@
-"""Who may call what. Whatever is not listed here needs the API key, so a new route starts closed."""
+"""Who may call what. Whatever is not listed here needs an analyst's key, so a new route starts closed to the rest."""
 
 import re
 from collections.abc import Mapping
-from enum import IntEnum
-from hashlib import sha256
-from hmac import compare_digest
 
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
-
-
-class Role(IntEnum):
-    ANYONE = 0
-    PREDICTOR = 1
-    OWNER = 2
-
+from locallogit.store.callers import OPERATOR, STRANGER, Caller, Role, beyond_predict_key, digest_of
+from locallogit.store.store import Store
 
 FOR_ANYONE = re.compile(
     r"(GET|HEAD) /(|health|ready|v2/health/(live|ready)|docs|openapi\.json|(static|static-offline-docs)/.+)"
 )
-FOR_PREDICTORS = re.compile(
-    r"POST /(v1/models/[^/]+/predict|v2/models/[^/]+/infer)"
-    r"|(GET|HEAD) /(v1/models/[^/]+/schema|v2|v2/models/[^/]+(/ready)?)"
+FOR_PREDICT_KEYS = re.compile(
+    r"POST /(v1/models/[^/]+/(predict|effects|contrasts)|v2/models/[^/]+/infer)"
+    r"|(GET|HEAD) /(v1/models/[^/]+/(schema|plots/effect\.(svg|png))|v2|v2/models/[^/]+(/ready)?)"
 )
+FOR_ADMINS = re.compile(r"(?!GET |HEAD )\S+ /v1/aliases/.*|\S+ /v1/(keys|audit).*", re.DOTALL)
+MODEL_IN_PATH = re.compile(r"/v[12]/models/([^/]+)")
 LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+# No named key can have such a name.
+API_KEY_HOLDER = Caller("env:API_KEY", Role.ADMIN)
+PREDICT_KEY_HOLDER = Caller("env:PREDICT_KEY", Role.PREDICT)
 
 
 def role_needed(method: str, path: str) -> Role:
     request = f"{method} {path}"
-    if FOR_PREDICTORS.fullmatch(request):
-        return Role.PREDICTOR
-    return Role.ANYONE if FOR_ANYONE.fullmatch(request) else Role.OWNER
-
-
-def beyond_predict_key(what: str) -> Refusal:
-    return Refusal(
-        "forbidden", f"The predict key cannot {what}.", hint="It predicts for rows that it sends. Use the API key."
-    )
+    if FOR_PREDICT_KEYS.fullmatch(request):
+        return Role.PREDICT
+    if FOR_ANYONE.fullmatch(request):
+        return Role.ANYONE
+    return Role.ADMIN if FOR_ADMINS.fullmatch(request) else Role.ANALYST
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
-        keys = {Role.PREDICTOR: settings.predict_key, Role.OWNER: settings.api_key}
-        # Digests have one length, so comparing them does not tell a key's length either.
-        self._digests = {role: sha256(key.get_secret_value().encode()).digest() for role, key in keys.items() if key}
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._store = store
+        holders = {API_KEY_HOLDER: settings.api_key, PREDICT_KEY_HOLDER: settings.predict_key}
+        self._from_settings = {
+            digest_of(key.get_secret_value().encode()): holder for holder, key in holders.items() if key
+        }
 
-    def admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Role:
-        """The caller's role, if it is enough for this request."""
-        if not self._digests:
-            _refuse_other_sites(method, path, headers)
-            return Role.OWNER
-        role = self._role_of(headers.get(b"authorization", b""))
-        if role is Role.OWNER or role >= role_needed(method, path):
-            return role
-        if role is Role.PREDICTOR:
-            raise beyond_predict_key("use this route")
-        raise Refusal("unauthorized", "The key is missing or wrong.", hint="Send `Authorization: Bearer KEY`.")
-
-    def _role_of(self, authorization: bytes) -> Role:
-        scheme, _, key = authorization.partition(b" ")
+    def identify(self, headers: Mapping[bytes, bytes]) -> Caller:
+        if not (self._from_settings or self._store.keys.ever_made):
+            return OPERATOR
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
-            return Role.ANYONE
-        given = sha256(key.strip()).digest()
-        matches = [role for role, digest in self._digests.items() if compare_digest(given, digest)]
-        return max(matches, default=Role.ANYONE)
+            return STRANGER
+        digest = digest_of(key.strip())  # how long a digest takes to look up tells nothing of any key
+        return self._from_settings.get(digest) or self._store.keys.holder(digest)
+
+    def admit(self, caller: Caller, method: str, path: str, headers: Mapping[bytes, bytes]) -> None:
+        if caller is OPERATOR:
+            _refuse_other_sites(method, path, headers)
+        elif caller.role is not Role.ADMIN and caller.role < role_needed(method, path):
+            raise _refusal_of(caller)
+        elif caller.models is not None and (named := MODEL_IN_PATH.match(path)) and named[1] not in caller.models:
+            self._require_behind_alias(named[1], caller.models)
+
+    def _require_behind_alias(self, name: str, allowed: frozenset[str]) -> None:
+        if name not in map(self._store.aliases.targets.get, allowed):
+            raise Refusal("forbidden", f"This key may use only {', '.join(sorted(allowed))}.")
+
+
+def _refusal_of(caller: Caller) -> Refusal:
+    if caller.role is Role.PREDICT:
+        return beyond_predict_key("use this route")
+    if caller.role is Role.ANALYST:
+        detail = "An analyst's key cannot change aliases, manage keys or read the audit trail."
+        return Refusal("forbidden", detail, hint="Use an admin's key.")
+    return Refusal("unauthorized", "The key is missing, wrong or revoked.", hint="Send `Authorization: Bearer KEY`.")
 
 
 def _refuse_other_sites(method: str, path: str, headers: Mapping[bytes, bytes]) -> None:

@@ -27,7 +27,9 @@ from locallogit.api.routes import (
     datasets,
     health,
     jobs,
+    keys,
     models,
+    monitor,
     open_inference,
     page,
     plots,
@@ -38,7 +40,7 @@ from locallogit.errors import Refusal
 from locallogit.settings import Settings
 from locallogit.threads import hold_blas_to_one_thread
 
-RESOURCES = (datasets, models, predictions, analyses, plots, aliases, jobs, open_inference, health, page)
+RESOURCES = (datasets, models, predictions, analyses, plots, monitor, aliases, keys, jobs, open_inference, health, page)
 
 
 def build_api() -> FastAPI:

@@ -6,13 +6,14 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from locallogit.api.access import Role, role_needed
+from locallogit.api.access import role_needed
 from locallogit.api.examples import CURL_EXAMPLES
 from locallogit.api.problems import PROBLEM_TYPE
 from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
 from locallogit.schemas.open_inference import InferenceError, InferenceRequest
 from locallogit.schemas.predictions import PredictRequest
+from locallogit.store.callers import Role
 
 Json = dict[str, Any]
 
@@ -25,10 +26,16 @@ FILE_CONTENT = {
     "application/octet-stream": {"schema": BINARY},
 }
 SECURITY_SCHEMES = {
-    "apiKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_API_KEY, if one is set"},
-    "predictKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_PREDICT_KEY, if one is set"},
+    "apiKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_API_KEY, or an admin's key"},
+    "analystKey": {"type": "http", "scheme": "bearer", "description": "An analyst's key"},
+    "predictKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_PREDICT_KEY, or a predict key"},
 }
-KEYS_OF_ROLE = {Role.ANYONE: [], Role.PREDICTOR: ["apiKey", "predictKey"], Role.OWNER: ["apiKey"]}
+KEYS_OF_ROLE = {
+    Role.ANYONE: [],
+    Role.PREDICT: ["apiKey", "analystKey", "predictKey"],
+    Role.ANALYST: ["apiKey", "analystKey"],
+    Role.ADMIN: ["apiKey"],
+}
 REFUSALS: dict[int | str, Json] = {
     "4XX": {"description": "The request was refused, and nothing was changed"},
     "5XX": {"description": "The database is away (503) or the disk is full (507)"},
@@ -54,6 +61,7 @@ def _header(name: str, description: str) -> Json:
 
 
 IDEMPOTENCY_KEY = _header("Idempotency-Key", "A retry with the same key gets what the first request made")
+IF_MATCH: Json = {"parameters": [_header("If-Match", "Go ahead only if the alias still points at this model id")]}
 AS_JOB: Json = {  # the `openapi_extra` of a route that performs a task
     "parameters": [_header("Prefer", "`respond-async` answers 202 with a job"), IDEMPOTENCY_KEY],
     "responses": {"202": {"description": "Accepted as a job", "content": content(Job)}},

@@ -37,13 +37,27 @@ curl -F file=@pima.csv -H 'Accept: text/csv' -o risks.csv $URL/v1/models/pima-lo
 """,
     **{analysis.operation: analysis.example for analysis in ANALYSES.values()},
     "get_plot": 'curl -o effect.svg "$URL/v1/models/pima-local/plots/effect.svg?vary=age"',
+    "get_monitor": 'curl "$URL/v1/models/pima-global/monitor?days=30"',
     "set_alias": """curl -X PUT -d '{"model_id": "pima-local"}' $URL/v1/aliases/diabetes-risk""",
+    "rollback_alias": """
+curl -X PUT -d '{"model_id": "pima-global"}' $URL/v1/aliases/trial
+curl -X PUT -d '{"model_id": "pima-local"}' $URL/v1/aliases/trial
+curl -X POST $URL/v1/aliases/trial/rollback
+""",
+    "get_alias_history": "curl $URL/v1/aliases/pima-local/history",
     "list_aliases": "curl $URL/v1/aliases",
     "get_alias": "curl $URL/v1/aliases/pima-local",
     "delete_alias": """
 curl -X PUT -d '{"model_id": "pima-local"}' $URL/v1/aliases/spare
 curl -X DELETE $URL/v1/aliases/spare
 """,
+    "add_key": """curl -d '{"name": "ward-app", "role": "predict", "models": ["pima-global"]}' $URL/v1/keys""",
+    "list_keys": "curl $URL/v1/keys",
+    "revoke_key": """
+curl -d '{"name": "spare", "role": "analyst"}' $URL/v1/keys
+curl -X DELETE $URL/v1/keys/spare
+""",
+    "list_audit": 'curl "$URL/v1/audit?action=fit&limit=3"',
     "list_jobs": "curl $URL/v1/jobs",
     "get_job": _START_JOB + "curl $URL/v1/jobs/$JOB",
     "get_job_result": _START_JOB

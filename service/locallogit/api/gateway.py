@@ -17,12 +17,14 @@ from locallogit.api.routes.predictions import predict
 from locallogit.api.service import Service
 from locallogit.errors import Refusal
 from locallogit.progress import Cancelled
+from locallogit.store.callers import current_caller
 
 logger = logging.getLogger(__name__)
 
 CLIENT_LEFT = 499  # nginx's code, for the log only
 REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
+POSSIBLY_STALE = (b"x-possibly-stale", b"true")
 
 # FastAPI's routing and dependencies would cost more than a prediction does, so these routes are called directly.
 DIRECT_ROUTES = (
@@ -35,7 +37,7 @@ class Gateway:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
-        self._access = Access(service.settings)
+        self._access = Access(service.settings, service.store)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,6 +46,8 @@ class Gateway:
         method, path = scope["method"], scope["path"]
         headers = dict(scope["headers"])
         scope["service"], scope["body_bytes"] = self._service, 0
+        scope["caller"] = caller = self._access.identify(headers)
+        current_caller.set(caller)
         request_id = headers.get(b"x-request-id", b"")
         if not REQUEST_ID.fullmatch(request_id):
             request_id = b"%016x" % getrandbits(64)
@@ -53,10 +57,15 @@ class Gateway:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id), *EVERY_ANSWER]
+                if model_id := scope.get("model_id"):
+                    message["headers"].append((b"x-model-id", model_id.encode()))
+                if self._service.store.is_stale:
+                    message["headers"].append(POSSIBLY_STALE)
+                    self._service.metrics.stale_answers.inc()
             await send(message)
 
         try:
-            scope["role"] = self._access.admit(method, path, headers)
+            self._access.admit(caller, method, path, headers)
             await self._route(scope, receive, send_marked)
         except (Exception, asyncio.CancelledError) as error:
             refusal = _as_refusal(error, request_id.decode())
@@ -85,6 +94,8 @@ class Gateway:
             method=scope["method"],
             route=route,
             path=scope["path"] if status < 400 else None,  # a refused path can hold anything
+            key=scope["caller"].key_name,
+            model_id=scope.get("model_id"),
             status=status,
             seconds=round(seconds, 6),
         )

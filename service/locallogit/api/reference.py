@@ -17,7 +17,8 @@ schema at `/openapi.json`, and a page to try it at `/docs`. [docs/api.md](docs/a
 Any route may answer with a [Problem](#problem-object), or under `/v2` an [InferenceError](#inferenceerror-object).
 `{{model_id}}` may be an alias. Where keys are set, add `-H "Authorization: Bearer $KEY"`.
 
-The examples run against `locallogit serve --demo`, after this:
+The examples run against `locallogit serve --demo`, after this. Those that manage keys need the service to
+have `LOCALLOGIT_API_KEY` set.
 
 ```sh{SET_UP}```
 """
@@ -30,7 +31,7 @@ BOUNDS = {
     "maxItems": "at most {} items",
     "maxLength": "at most {} characters",
 }
-KEYS = {0: "none", 1: "API key", 2: "API key or predict key"}
+KEYS = {0: "none", 1: "admin", 2: "admin or analyst", 3: "admin, analyst or predict"}
 
 
 def render(schema: Json) -> str:

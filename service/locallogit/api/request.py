@@ -9,9 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope
 
-from locallogit.api.access import Role, beyond_predict_key
 from locallogit.api.service import Service
 from locallogit.jobs.tasks import Task
+from locallogit.models.disclosure import reason_to_keep_closed
+from locallogit.store.callers import Caller, Role, beyond_predict_key
 from locallogit.store.jobs import Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
@@ -30,7 +31,8 @@ class ServiceRequest(Request):
         self.service: Service = scope["service"]
         self.store: Store = self.service.store
         self.limits = self.service.settings
-        self.is_owner = scope["role"] is Role.OWNER
+        self.caller: Caller = scope["caller"]
+        self.sees_rows = self.caller.role >= Role.ANALYST
 
     async def run_long(self, work: Callable[[], Value]) -> Value:
         return await self.service.long_lane.run(work, self.receive)
@@ -42,8 +44,25 @@ class ServiceRequest(Request):
         return await self.run_in_store(lambda: json_response(read()))
 
     async def model(self, model_id: str) -> StoredModel:
+        """Its id goes in the answer's header and in the log."""
         models = self.store.models
-        return models.peek(model_id) or await self.run_in_store(lambda: models.get(model_id))
+        stored = models.peek(model_id) or await self.run_in_store(lambda: models.get(model_id))
+        self.scope["model_id"] = stored.id
+        return stored
+
+    async def model_to_study(self, model_id: str) -> StoredModel:
+        """For more than predictions, which a predict key may ask only of a model that holds no row's values."""
+        stored = await self.model(model_id)
+        if not self.sees_rows and (reason := reason_to_keep_closed(stored.model)):
+            raise beyond_predict_key(f"do this with a model that {reason}")
+        return stored
+
+    def answer_with(self, result: Result) -> Response:
+        if result.model_id:
+            self.scope["model_id"] = result.model_id
+        if result.location:
+            return Response(result.body, 201, {"Location": result.location}, result.media_type)
+        return Response(result.body, media_type=result.media_type)
 
     @property
     def wants_job(self) -> bool:
@@ -53,8 +72,8 @@ class ServiceRequest(Request):
         """Run the task now, or as a job if the caller prefers."""
         key = self.headers.get("idempotency-key") or None
         if not self.wants_job:
-            return result_response(await self.run_long(lambda: task.run(self.store, key)))
-        if not self.is_owner:
+            return self.answer_with(await self.run_long(lambda: task.run(self.store, key)))
+        if not self.sees_rows:
             raise beyond_predict_key("start a job")
         job = await self.run_in_store(lambda: self.service.runner.submit(task, key))
         return json_response(job, 202, {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"})
@@ -62,9 +81,3 @@ class ServiceRequest(Request):
 
 def json_response(answer: BaseModel, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(answer.model_dump_json(), status, headers, JSON_TYPE)
-
-
-def result_response(result: Result) -> Response:
-    if result.location:
-        return Response(result.body, 201, {"Location": result.location}, result.media_type)
-    return Response(result.body, media_type=result.media_type)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from locallogit import __version__
-from locallogit.cli import analysing, catalogue, fitting, hosting, predicting
+from locallogit.cli import analysing, catalogue, fitting, hosting, operating, predicting
 from locallogit.cli.session import Command
 from locallogit.schemas.analyses import ANALYSES
 
@@ -30,11 +30,16 @@ COMMANDS: list[Command] = [
     catalogue.show,
     catalogue.delete,
     catalogue.alias,
+    operating.history,
+    operating.rollback,
+    operating.monitor,
+    operating.audit,
     hosting.backup,
     hosting.restore,
 ]
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(operating.keys, name="keys")
 
 
 def _print_version(wanted: bool) -> None:

@@ -9,12 +9,14 @@ from locallogit.cli.layout import present
 from locallogit.cli.session import Json, Model, calls_service
 from locallogit.cli.terminal import say, table, write_json
 from locallogit.cli.views import listing, show_inputs
+from locallogit.schemas.aliases import Alias
 from locallogit.schemas.models import FittedModel
 
 if TYPE_CHECKING:
     from locallogit.client import Client
 
 Force = Annotated[bool, Option("--force", help="Go ahead even if callers of an alias would notice.")]
+IfMatch = Annotated[str | None, Option(metavar="ID", help="Go ahead only if the alias still points at this model.")]
 
 
 @calls_service()
@@ -85,10 +87,14 @@ def alias(
     name: Annotated[str, Argument(help="The name to set or move.")],
     model: Model,
     force: Force = False,
+    if_match: IfMatch = None,
     as_json: Json = False,
 ) -> None:
     """Give a model a name that callers can keep across refits."""
-    answer = client.set_alias(name, model, force=force)
+    present_alias(client.set_alias(name, model, force=force, if_match=if_match), as_json)
+
+
+def present_alias(answer: Alias, as_json: bool) -> None:
     if as_json:
         write_json(answer)
     else:

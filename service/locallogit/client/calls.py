@@ -15,14 +15,17 @@ from locallogit.client.errors import InvalidInput, ServiceWarning, foreign_answe
 from locallogit.client.signatures import documented, keywords_of, signature_of
 from locallogit.client.sources import File, Frame, Queries, opened, with_queries
 from locallogit.client.values import to_json
-from locallogit.schemas.aliases import Alias
+from locallogit.schemas.aliases import Alias, AliasMove
 from locallogit.schemas.analyses import ANALYSES, Analysis
+from locallogit.schemas.audit import Action, AuditEntry
 from locallogit.schemas.common import Cell, Health, Item, Notice, Page, RowPaging
 from locallogit.schemas.datasets import Dataset, ReadOptions, UploadOptions
 from locallogit.schemas.evaluation import Comparison, Evaluation
 from locallogit.schemas.inference import CoefficientTable, ResidualRow, TermTests
 from locallogit.schemas.jobs import Job
+from locallogit.schemas.keys import Key, NewKey, RoleName
 from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
+from locallogit.schemas.monitor import DEFAULT_DAYS, Monitoring
 from locallogit.schemas.options import options_of
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
 from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Effects, PredictionList, PredictOptions
@@ -180,12 +183,45 @@ class Client:
         path = f"{_path('models', model)}/plots/{_segment(f'{name}.{format}')}"
         return self._connection.send(Request("GET", path, options)).content
 
+    def monitor(self, model: ModelName, *, days: int = DEFAULT_DAYS) -> Monitoring:
+        """Whether the rows that it has scored still look like its training rows."""
+        return _warn(self._get(Monitoring, f"{_path('models', model)}/monitor", days=days))
+
+    # Keys and the audit trail
+
+    def add_key(self, name: str, role: RoleName, *, models: Iterable[str] | str | None = None) -> NewKey:
+        """The answer's `key` cannot be shown again. `models` are the only aliases that a predict key may use."""
+        body = to_json({"name": name, "role": role, "models": [models] if isinstance(models, str) else models})
+        # A retry could only find the name taken, by a key that nobody has seen.
+        return parse(NewKey, self._connection.send(Request("POST", "/v1/keys", json=body), retries=0))
+
+    def keys(self) -> list[Key]:
+        return list(self._pages(Page[Key], "/v1/keys"))
+
+    def revoke_key(self, name: str) -> None:
+        self._connection.send(Request("DELETE", _path("keys", name)))
+
+    def audit(self, *, action: Action | None = None, subject: str | None = None) -> list[AuditEntry]:
+        """Who changed or exported what, newest first."""
+        return list(self._pages(Page[AuditEntry], "/v1/audit", action=action, subject=subject))
+
     # Aliases and jobs
 
-    def set_alias(self, name: str, model: ModelName, *, force: bool = False) -> Alias:
-        """`force` lets the name move to a model of another outcome or event."""
-        request = Request("PUT", _path("aliases", name), {"force": force}, to_json({"model_id": _id(model)}))
+    def set_alias(self, name: str, model: ModelName, *, force: bool = False, if_match: str | None = None) -> Alias:
+        """`force` allows a move that would break callers. `if_match` is the id that the alias must now point at."""
+        body, headers = to_json({"model_id": _id(model)}), _condition(if_match)
+        request = Request("PUT", _path("aliases", name), {"force": force}, body, headers=headers)
         return parse(Alias, self._connection.send(request))
+
+    def rollback_alias(self, name: str, *, force: bool = False, if_match: str | None = None) -> Alias:
+        """Undo the last move."""
+        headers = _condition(self.alias(name).model_id if if_match is None else if_match)  # or a retry would undo two
+        request = Request("POST", f"{_path('aliases', name)}/rollback", {"force": force}, headers=headers)
+        return parse(Alias, self._connection.send(request))
+
+    def alias_history(self, name: str) -> list[AliasMove]:
+        """Newest first."""
+        return list(self._pages(Page[AliasMove], f"{_path('aliases', name)}/history"))
 
     def alias(self, name: str) -> Alias:
         return self._get(Alias, _path("aliases", name))
@@ -253,6 +289,10 @@ def _id(resource: Dataset | FittedModel | Job | str) -> str:
 
 def _path(collection: str, resource: Dataset | FittedModel | Job | str) -> str:
     return f"/v1/{collection}/{_segment(_id(resource))}"
+
+
+def _condition(model_id: str | None) -> dict[str, str]:
+    return {} if model_id is None else {"If-Match": f'"{quote(model_id, safe="*", errors="replace")}"'}
 
 
 def _segment(name: str) -> str:

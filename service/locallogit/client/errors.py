@@ -40,11 +40,11 @@ class Forbidden(ServiceError):
 
 
 class NotFound(ServiceError):
-    """There is no such dataset, model, alias or job."""
+    """There is no such dataset, model, alias, key or job."""
 
 
 class Conflict(ServiceError):
-    """Something else depends on what was to be changed."""
+    """Something else depends on what was to be changed, or someone changed it first."""
 
 
 class Cancelled(ServiceError):
@@ -68,6 +68,7 @@ ERROR_OF_STATUS: dict[int, type[ServiceError]] = {
     403: Forbidden,
     404: NotFound,
     409: Conflict,
+    412: Conflict,
     413: InvalidInput,
     422: InvalidInput,
     429: Busy,

@@ -121,6 +121,16 @@ class Input:
         return self.type in ("category", "boolean")
 
     @property
+    def is_exact(self) -> bool:
+        """Whether its range and quartiles are training values, as release 0.1.0 stored them."""
+        return bool(self.quartiles) and not self.is_discrete and self.is_widened is None
+
+    @property
+    def as_shown(self) -> Self:
+        """For those who may not see the training rows."""
+        return self.in_round_numbers(np.array(self.quartiles), math.isfinite) if self.is_exact else self
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest value or level code that training saw."""
         if self.min is None or self.max is None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
 from operator import not_
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import orjson
@@ -19,6 +19,7 @@ from locallogit.analyses.subject import NewModel, Subject
 from locallogit.encoding.encoding import Encoding
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
+from locallogit.models.disclosure import withhold_narrow_windows
 from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.models.kinds import fit_model
 from locallogit.models.prediction import Predictions, predict, predict_in_parts
@@ -35,6 +36,9 @@ from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
 from locallogit.tables.table import Table
 from locallogit.tables.writing import write_csv, write_parquet
+
+if TYPE_CHECKING:
+    import pyarrow
 
 JSON_SLICE_ROWS = 10_000
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
@@ -162,7 +166,7 @@ class PredictTask(Task):
     request: PredictRequest
     format: AnswerFormat = "json"
     file: DataFile | None = None
-    counts: bool = True
+    counts: bool = True  # false for a predict key
 
     def work(self, store: Store) -> Result:
         self._require_one_source()
@@ -173,12 +177,18 @@ class PredictTask(Task):
         from_reading = [notice for notice in table.warnings if self.file and notice.code in READING_WARNINGS]
         if self.format == "json":
             predictions = predict(model, model.encoding.queries(table), self.request)
-            return Result(answer_predictions(stored, predictions, self.request, self.counts, from_reading))
+            predictions = released(predictions, stored, store, self.counts)
+            body = answer_predictions(stored, predictions, self.request, self.counts, from_reading)
+            return Result(body, model_id=stored.id)
         warnings = [*from_reading, *range_notices(model.encoding, numbers_of(model.encoding, table))]
-        parts = predict_in_parts(model, table, self.request)
+        parts = (released(part, stored, store, self.counts) for part in predict_in_parts(model, table, self.request))
         tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in parts)
         write = write_csv if self.format == "csv" else write_parquet
-        return Result(write(tables, warnings), MEDIA_TYPES[self.format])
+        return Result(
+            write((with_model_id(table, stored.id) for table in tables), warnings),
+            MEDIA_TYPES[self.format],
+            model_id=stored.id,
+        )
 
     def _table(self, store: Store, encoding: Encoding) -> Table:
         if self.file:
@@ -215,6 +225,22 @@ def unpack_task(kind: str, data: bytes) -> Task:
     if arrays:
         document["file"]["data"] = arrays["file"].tobytes()
     return FitTask(**document) if kind == "fit" else PredictTask(**document)
+
+
+def released(predictions: Predictions, stored: StoredModel, store: Store, sees_rows: bool) -> Predictions:
+    """Every prediction passes through here on its way to a caller."""
+    if not sees_rows:
+        withhold_narrow_windows(predictions)
+    store.monitor.count(stored, predictions)
+    return predictions
+
+
+def with_model_id(answers: "pyarrow.Table", model_id: str) -> "pyarrow.Table":
+    import pyarrow as pa
+
+    return answers.append_column(
+        "model_id", pa.DictionaryArray.from_arrays(np.zeros(len(answers), np.uint8), [model_id])
+    )
 
 
 def prediction_header(stored: StoredModel, options: PredictOptions, interval: Interval) -> dict[str, object]:

@@ -93,7 +93,7 @@ def range_notices(encoding: Encoding, data: Mapping[str, Floats]) -> list[Notice
     counts = {name: np.count_nonzero(rows) for name, rows in outside.items()}
     worst = [
         f"{c.name} in {counts[c.name]:,} (trained on {show(c.cell(c.bounds[0]))} to {show(c.cell(c.bounds[1]))})"
-        for c in sorted(numbers, key=lambda c: -counts[c.name])[:5]
+        for c in (column.as_shown for column in sorted(numbers, key=lambda c: -counts[c.name])[:5])
         if counts[c.name]
     ]
     detail = f"{count:,} of {len(beyond):,} rows lie outside the range of the training data: {', '.join(worst)}."

@@ -9,7 +9,7 @@ from locallogit.models.additive.kind import AdditiveKind
 from locallogit.models.base import Model, ModelState
 from locallogit.models.global_.kind import GlobalKind
 from locallogit.models.local.kind import LocalKind
-from locallogit.models.training import Kind
+from locallogit.models.training import Kind, with_mean_probability
 from locallogit.schemas.kinds.global_ import GlobalOptions
 from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Table
@@ -23,7 +23,8 @@ def kind_of(model: Model) -> Kind[Model, FitOptions]:
 
 def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[options.kind]
-    return kind.train(learn(table, options, limits, kind.model.encoding_class, kind.refuse_design))
+    training = learn(table, options, limits, kind.model.encoding_class, kind.refuse_design)
+    return with_mean_probability(kind.train(training), training.observations)
 
 
 def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:

@@ -115,8 +115,8 @@ class Predictions:
             for name, values in self._window_sizes().items():
                 for record, value in zip(records, _with_nulls(values[rows]), strict=True):
                     record[name] = int(value) if name == "neighbors" and value is not None else value
-            if self.estimates.slopes is not None:
-                self._explain(records, rows)
+        if self.estimates.slopes is not None:
+            self._explain(records, rows)
         return records
 
     def to_arrow(self, *, details: bool = True, backticks: bool = False) -> "pyarrow.Table":
@@ -142,14 +142,14 @@ class Predictions:
         columns["flags"] = pa.array(FLAG_SETS, pa.list_(pa.string())).take(self.flags)
         if details:
             columns |= {name: with_nulls(values) for name, values in self._window_sizes().items()}
-            for term, ratios in self._odds_ratios(slice(None)).items():
-                columns |= {f"{name}[{term}]": with_nulls(ratios[:, i]) for i, name in enumerate(ODDS_RATIOS)}
-            if parts := self.contributions:
-                columns["baseline"] = with_nulls(np.where(self.status == OK, parts.baseline, np.nan))
-                for term, values in zip(parts.terms, parts.log_odds.T, strict=True):
-                    columns[f"contribution[{term}]"] = with_nulls(values)
-            for term, widths in self._half_widths(slice(None)).items():
-                columns[f"half_width[{term}]"] = with_nulls(widths)
+        for term, ratios in self._odds_ratios(slice(None)).items():
+            columns |= {f"{name}[{term}]": with_nulls(ratios[:, i]) for i, name in enumerate(ODDS_RATIOS)}
+        if parts := self.contributions:
+            columns["baseline"] = with_nulls(np.where(self.status == OK, parts.baseline, np.nan))
+            for term, values in zip(parts.terms, parts.log_odds.T, strict=True):
+                columns[f"contribution[{term}]"] = with_nulls(values)
+        for term, widths in self._half_widths(slice(None)).items():
+            columns[f"half_width[{term}]"] = with_nulls(widths)
         names = pa.array([name_node(name).label if backticks else name for name in encoding.inputs], pa.string())
         rows, places = (np.empty(0, int),) * 2 if self.causes is None else self.causes.nonzero()
         starts = np.append(0, np.bincount(rows, minlength=len(self)).cumsum())

@@ -3,7 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
+import numpy as np
+
+from locallogit.encoding.bins import SAMPLE_ROWS
+from locallogit.encoding.encoding import Queries
 from locallogit.encoding.learning import Chosen, TrainingSet
+from locallogit.engine.observations import Observations
+from locallogit.engine.scoring.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
@@ -36,3 +42,15 @@ class Kind(ABC, Generic[Trained, Chosen]):
 
     def term_tests(self, model: Trained, table: Table) -> TermTests:
         raise Refusal("invalid_request", f"This {model.fit.kind} model has no tests of terms.", hint=INSTEAD)
+
+
+def with_mean_probability(model: Trained, rows: Observations) -> Trained:
+    """A local model gets the share of events, which its mean is near: scoring its rows could outlast the fit."""
+    if model.has_windows:
+        mean = rows.mean(rows.outcome)
+    else:
+        if len(rows) > SAMPLE_ROWS:
+            rows = rows.take(np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE_ROWS, replace=False)))
+        mean = rows.mean(expit(model.log_odds(Queries.of(rows))))
+    model.fit = model.fit.model_copy(update={"mean_probability": mean if np.isfinite(mean) else None})
+    return model

@@ -7,6 +7,7 @@ from functools import cache
 from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
 from locallogit.schemas.evaluation import BasisOptions
+from locallogit.schemas.monitor import Monitoring
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
 
 FRAME_OPTIONS = {"width", "height", "dpi", "title"}
@@ -20,10 +21,14 @@ OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
     "residuals": {"type", "vary"},
     "selection": set(),
     "terms": {"term", "conf_level"},
+    "drift": {"days"},
 }
 
 
-def render(name: PlotName, format: PlotFormat, subject: Subject, options: PlotOptions) -> bytes:
+def render(
+    name: PlotName, format: PlotFormat, subject: Subject, options: PlotOptions, monitoring: Monitoring | None = None
+) -> bytes:
+    """`monitoring` is what the drift plot draws."""
     known = OPTIONS_OF_PLOT[name] | FRAME_OPTIONS
     if unused := sorted(options.model_dump(exclude_defaults=True).keys() - known):
         raise Refusal(
@@ -33,8 +38,11 @@ def render(name: PlotName, format: PlotFormat, subject: Subject, options: PlotOp
         )
 
     _keep_matplotlib_off_the_disk()
-    from locallogit.plots import canvas, coefficients, effect, performance, residuals, selection, surface, terms
+    from locallogit.plots import canvas, coefficients, drift, effect, performance, residuals, selection, surface, terms
 
+    if name == "drift":
+        assert monitoring is not None
+        return canvas.paint(drift.plot(monitoring, subject, options), options, format)
     plot = {
         "effect": effect.plot,
         "surface": surface.plot,

@@ -7,9 +7,12 @@ from pydantic import Field
 from locallogit.schemas.common import Threshold
 from locallogit.schemas.evaluation import BasisOptions, BinEdges
 from locallogit.schemas.kinds.local import Span
+from locallogit.schemas.monitor import DEFAULT_DAYS, MOST_DAYS
 from locallogit.schemas.predictions import Interval
 
-PlotName = Literal["effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection", "terms"]
+PlotName = Literal[
+    "effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection", "terms", "drift"
+]
 PlotFormat = Literal["svg", "png"]
 
 MEDIA_TYPES: dict[PlotFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
@@ -40,6 +43,7 @@ class PlotOptions(BasisOptions):
     overlay: bool = Field(default=True, description="Draw the global fit beside a local or an additive one")
 
     term: list[str] = Field(default=[], max_length=MAX_PANELS, description="A panel for each; by default the largest")
+    days: int = Field(default=DEFAULT_DAYS, ge=1, le=MOST_DAYS, description="Of the drift plot, ending today")
     method: Literal["profile", "wald"] | None = Field(default=None, description="Of the odds ratios' intervals")
     type: Literal["deviance", "pearson", "response"] = Field(default="deviance", description="Of the residuals")
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")

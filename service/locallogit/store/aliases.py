@@ -1,6 +1,6 @@
 """Names for models."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
@@ -71,6 +71,24 @@ class Aliases:
     def __init__(self, mirror: Mirror, load: Callable[[str], Model]) -> None:
         self._mirror = mirror
         self._load = load
+        self._loaded: frozenset[str] = frozenset()
+
+    @property
+    def targets(self) -> Mapping[str, str]:
+        """The id behind each name, as this process last heard. Never waits."""
+        return self._mirror.aliases
+
+    def load_new_targets(self) -> None:
+        """So that the first caller need not wait, and an outage finds the model in memory. Each is tried once."""
+        self._loaded = self._loaded.intersection(self.targets.values())
+        for id in frozenset(self.targets.values()) - self._loaded:
+            self._loaded |= {id}
+            try:
+                self._load(id)
+            except Refusal as refusal:
+                if refusal.code == "unavailable":
+                    self._loaded -= {id}
+                raise
 
     def set(self, name: str, model_id: str, *, force: bool = False, if_match: IfMatch = None) -> Alias:
         if not NAME.fullmatch(name) or name.startswith(PREFIXES["models"]):

@@ -26,6 +26,7 @@ class Cache:
         self.capacity = capacity
         self.nbytes = 0
         self.loads = 0
+        self.favoured: frozenset[str] = frozenset()  # the last to go, since they must answer in an outage
         self._entries: OrderedDict[str, tuple[Measured, int]] = OrderedDict()
         self._loading: dict[str, Future[Measured]] = {}
         self._lock = threading.Lock()
@@ -74,8 +75,10 @@ class Cache:
         if size > self.capacity:
             logger.warning("%s needs %d bytes, more than the whole cache, so every use will load it", id, size)
             return
-        while self.nbytes + size > self.capacity:
-            self.nbytes -= self._entries.popitem(last=False)[1][1]
+        for oldest in sorted(self._entries, key=self.favoured.__contains__):
+            if self.nbytes + size <= self.capacity:
+                break
+            self.nbytes -= self._entries.pop(oldest)[1]
         self._entries[id] = value, size
         self.nbytes += size
 

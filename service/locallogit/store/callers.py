@@ -1,8 +1,11 @@
-"""Who is asking. The store reads it to sign its records, so that no call has to pass it on."""
+"""Who is asking. The store reads it to sign its records and to guard its rows, so that no call has to pass it on."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import IntEnum
+from hashlib import sha256
+
+from locallogit.errors import Refusal
 
 
 class Role(IntEnum):
@@ -25,3 +28,12 @@ STRANGER = Caller(None, Role.ANYONE)
 OPERATOR = Caller(None, Role.ADMIN)  # of a service that has no keys, or of the database itself
 
 current_caller: ContextVar[Caller] = ContextVar("current_caller", default=OPERATOR)
+
+
+def digest_of(key: bytes) -> str:
+    return sha256(key).hexdigest()
+
+
+def beyond_predict_key(what: str) -> Refusal:
+    hint = "It predicts for rows that it sends. Use an analyst's or an admin's key."
+    return Refusal("forbidden", f"A predict key cannot {what}.", hint=hint)

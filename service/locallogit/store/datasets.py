@@ -10,6 +10,7 @@ from locallogit.schemas.common import Page
 from locallogit.schemas.datasets import Dataset
 from locallogit.store import audit, blobs
 from locallogit.store.aliases import release_aliases
+from locallogit.store.callers import Role, beyond_predict_key, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
 from locallogit.store.mirror import Mirror
@@ -69,6 +70,8 @@ class Datasets:
                 data = blobs.read(connection, id)
             return from_bytes(data)
 
+        if current_caller.get().role < Role.ANALYST:  # whichever route it came by; a model loads under no key
+            raise beyond_predict_key("use stored rows")
         if not id.startswith(PREFIXES["datasets"]):  # the cache holds models too
             raise not_found("dataset", id)
         return self._mirror.cache.get(id, load)

@@ -34,6 +34,7 @@ class Result:
     body: bytes | memoryview
     media_type: str = "application/json"
     location: str | None = None
+    model_id: str | None = None  # that made the predictions
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +97,7 @@ class Jobs:
             if not job.media_type:
                 hint = f"See its status and result_url at /v1/jobs/{id}."
                 raise Refusal("no_result", f"Job {id} holds no result; its status is {job.status}.", hint=hint)
-            return Result(blobs.read(connection, id), job.media_type)
+            return Result(blobs.read(connection, id), job.media_type, model_id=job.model_id)
 
     def cancel(self, id: str) -> None:
         """Cancel a job or, if it has finished, discard the result that it holds."""
@@ -158,8 +159,9 @@ class Jobs:
 
     def succeed(self, claim: Claim, result: Result) -> None:
         found_at = {"result_url": f"/v1/jobs/{claim.job_id}/result", "media_type": result.media_type}
+        outcome = {"status": "succeeded", "progress": 1, "model_id": result.model_id}
         with self._mirror.writing() as connection:
-            self._end(connection, claim.job_id, claim.holds, status="succeeded", progress=1, **found_at)
+            self._end(connection, claim.job_id, claim.holds, **outcome, **found_at)
             blobs.write(self._mirror.database, connection, claim.job_id, [result.body])
 
     def succeed_with_model(self, claim: Claim, connection: Connection, model_id: str) -> None:

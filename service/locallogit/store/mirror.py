@@ -1,32 +1,39 @@
 """This process's copy of what the hot path needs, and how it is kept true when another process makes a change."""
 
+import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from locallogit.errors import Refusal
 from locallogit.store import blobs, schema
 from locallogit.store.cache import Cache
+from locallogit.store.callers import STRANGER, Caller, Role
 from locallogit.store.database import Database, announce_change, unavailable
 
 logger = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 3  # a database that takes this long over one row counts as away
 GRACE_SECONDS = 0.5
+STALE_SECONDS = 2
 IDS_PER_QUERY = 5000
 
 
 class Mirror:
-    """The database as the repositories use it: with the cache, the aliases, and quick refusals while it is away."""
+    """The database as the repositories use it: with cache, aliases and keys, and quick refusals while it is away."""
 
-    def __init__(self, database: Database, cache: Cache) -> None:
+    def __init__(self, database: Database, cache: Cache, on_change: Callable[[], None]) -> None:
         self.database = database
         self.cache = cache
         self.aliases: dict[str, str] = {}
+        self.callers: dict[str, Caller] = {}  # by the digest of the key
+        self._on_change = on_change
+        self._confirmed_at = time.monotonic()
         self._revision: int | None = None
         self._refreshing = threading.Lock()
         self._outage: Refusal | None = None
@@ -39,6 +46,11 @@ class Mirror:
         if since is not None and time.monotonic() - since > SILENCE_SECONDS:
             return self._outage or unavailable("it is not answering")
         return self._outage
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a delete, a move or a revoked key may have gone unheard for longer than is promised."""
+        return time.monotonic() - self._confirmed_at > STALE_SECONDS
 
     def _require_database(self) -> Database:
         if self.outage and not self._outage:
@@ -88,10 +100,13 @@ class Mirror:
     def refresh(self) -> None:
         with self._refreshing, self.database.reading() as connection:
             revision = connection.scalar(select(schema.state.c.revision))
+            self._confirmed_at = time.monotonic()
             if revision == self._revision:
                 return
             names = select(schema.aliases.c.name, schema.aliases.c.model_id)
             self.aliases = {name: model_id for name, model_id in connection.execute(names)}  # noqa: C416
+            self.callers = {key.digest: _holder_of(key) for key in connection.execute(select(schema.api_keys))}
+            self.cache.favoured = frozenset(self.aliases.values())
             # Whatever starts to load after this line reads this revision or a later one.
             cached = list(self.cache.ids())
             for start in range(0, len(cached), IDS_PER_QUERY):
@@ -100,3 +115,10 @@ class Mirror:
                     gone -= set(connection.scalars(select(table.c.id).where(table.c.id.in_(gone))))
                 self.cache.discard(gone)
             self._revision = revision
+        self._on_change()
+
+
+def _holder_of(key: Row[Any]) -> Caller:
+    if key.revoked_at is not None:
+        return STRANGER
+    return Caller(key.name, Role[key.role.upper()], frozenset(json.loads(key.models)) if key.models else None)

@@ -139,6 +139,7 @@ jobs = Table(
     Column("media_type", Text),
     Column("error", Erasable),
     Column("key_name", Text),  # of whoever submitted it
+    Column("model_id", Text),  # of the model that made its predictions
 )
 
 # The datasets that a job reads, itself or through a model.

@@ -19,6 +19,8 @@ router = strict_router("", "Analyses")
 def add_route(analysis: Analysis) -> None:
     async def analyse(request: ServiceRequest, model_id: str = "", **sent: Options) -> Response:
         (options,) = sent.values()
+        if not request.sees_rows:  # by its id, since an alias may move on to a model that is closed to this key
+            model_id = (await request.model_to_study(model_id)).id
         return await request.perform(AnalysisTask(kind=analysis.name, model_id=model_id, request=options))
 
     types: dict[str, object] = {"request": ServiceRequest}

@@ -9,10 +9,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from locallogit import __version__
 from locallogit.api.description import gives
 from locallogit.api.request import ServiceRequest
+from locallogit.api.routes.monitor import monitoring_by_alias
 from locallogit.api.routing import strict_router
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Health
 from locallogit.schemas.jobs import JobStatus
+from locallogit.schemas.monitor import Monitoring
 
 router = strict_router("", "Operations")
 
@@ -39,9 +41,11 @@ async def metrics(request: ServiceRequest) -> Response:
 
     def render() -> bytes:
         jobs: dict[str, int] = {}
+        monitored: dict[str, Monitoring] = {}
         if service.store.available:
             with suppress(Refusal):  # metrics matter most when the database is away
                 jobs = dict.fromkeys(get_args(JobStatus), 0) | service.store.jobs.counts()
-        return service.metrics.render(jobs)
+                monitored = monitoring_by_alias(service.store)
+        return service.metrics.render(jobs, monitored)
 
     return Response(await request.run_in_store(render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,7 +6,7 @@ from operator import or_
 from fastapi import Response
 
 from locallogit.api.description import gives
-from locallogit.api.request import ServiceRequest, json_response, result_response
+from locallogit.api.request import ServiceRequest, json_response
 from locallogit.api.routes.predictions import CSV_TYPE, PARQUET_TYPE
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.schemas.analyses import ANALYSES
@@ -40,7 +40,7 @@ async def get_job_result(request: ServiceRequest, job_id: str) -> Response:
         job = request.store.jobs.get(job_id)
         if job.result_url and job.result_url.startswith("/v1/models/"):  # a model is stored as any other
             return json_response(request.store.models.describe(job.result_url.rpartition("/")[2]))
-        return result_response(request.store.jobs.result(job_id))
+        return request.answer_with(request.store.jobs.result(job_id))
 
     return await request.run_in_store(read)
 

@@ -40,6 +40,8 @@ async def get_schema(request: ServiceRequest, model_id: str) -> Response:
     """The columns that a query needs, with their types, levels and training ranges."""
     stored = await request.model(model_id)
     fit, columns = stored.description, stored.model.encoding.describe_inputs()
+    if not request.sees_rows:
+        columns = [column.as_shown.describe() for column in stored.model.encoding.inputs.values()]
     return json_response(ModelSchema(model_id=stored.id, outcome=fit.outcome, event=fit.event, columns=columns))
 
 

@@ -4,7 +4,6 @@ import orjson
 from fastapi import Response
 
 from locallogit import __version__
-from locallogit.api.access import beyond_predict_key
 from locallogit.api.bodies import receive_body
 from locallogit.api.description import content, reads
 from locallogit.api.request import ServiceRequest
@@ -30,6 +29,7 @@ from locallogit.schemas.open_inference import (
     TensorMetadata,
 )
 from locallogit.schemas.predictions import PredictOptions
+from locallogit.store.callers import beyond_predict_key
 from locallogit.store.models import StoredModel
 
 router = strict_router("/v2", "Open Inference Protocol")
@@ -104,7 +104,7 @@ async def infer(request: ServiceRequest, model_id: str) -> Response:
     offered = _outputs(request, stored)
     names = [output.name for output in asked.outputs] if asked.outputs else list(offered)
     for name in names:
-        if name in WINDOW_OUTPUTS and not request.is_owner:
+        if name in WINDOW_OUTPUTS and not request.sees_rows:
             raise beyond_predict_key(f"ask for `{name}`")
         if name not in offered:
             raise Refusal("invalid_request", f"There is no output `{name}`.", hint=f"They are {', '.join(offered)}.")
@@ -118,11 +118,11 @@ async def infer(request: ServiceRequest, model_id: str) -> Response:
         echoed = {} if asked.id is None else {"id": asked.id}
         return orjson.dumps({"model_name": model_id, **echoed, "parameters": parameters, "outputs": outputs})
 
-    return await answer_rows(request, body.is_small, stored.model, rows, options, answer)
+    return await answer_rows(request, body.is_small, stored, rows, options, answer)
 
 
 def _outputs(request: ServiceRequest, stored: StoredModel) -> dict[str, Datatype]:
-    return OUTPUTS | WINDOW_OUTPUTS if stored.model.has_windows and request.is_owner else OUTPUTS
+    return OUTPUTS | WINDOW_OUTPUTS if stored.model.has_windows and request.sees_rows else OUTPUTS
 
 
 def _described(tensors: dict[str, Datatype]) -> list[TensorMetadata]:

@@ -8,6 +8,7 @@ from fastapi import Path, Response
 from locallogit.analyses.subject import Subject
 from locallogit.api.description import gives
 from locallogit.api.request import ServiceRequest
+from locallogit.api.routes.monitor import monitoring_of
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.errors import Refusal
 from locallogit.schemas.plots import MEDIA_TYPES, PlotFormat, PlotName, PlotOptions
@@ -28,7 +29,9 @@ async def get_plot(request: ServiceRequest, model_id: str, plot: PlotFile, query
     if plot not in PLOTS:
         raise Refusal("not_found", f"There is no plot `{plot}`.", hint=f"Ask for {', '.join(NAMES)}, as .svg or .png.")
     name, suffix = PLOTS[plot]
-    stored = await request.model(model_id)
+    stored = await request.model_to_study(model_id)
+    if not request.sees_rows:
+        query = query.model_copy(update={"rug": False, "overlay": False})  # both are drawn from the training rows
 
     def draw() -> bytes:
         from locallogit.plots import render
@@ -36,6 +39,8 @@ async def get_plot(request: ServiceRequest, model_id: str, plot: PlotFile, query
         table = request.store.datasets.table
         held_out = None if query.dataset_id is None else table(query.dataset_id)
         training = partial(table, stored.description.dataset_id)
-        return render(name, suffix, Subject(stored.id, stored.model, training, held_out, request.limits), query)
+        subject = Subject(stored.id, stored.model, training, held_out, request.limits)
+        monitoring = monitoring_of(request.store, stored, query.days) if name == "drift" else None
+        return render(name, suffix, subject, query, monitoring)
 
     return Response(await request.run_long(draw), headers=NO_SCRIPTS, media_type=MEDIA_TYPES[suffix])

@@ -6,7 +6,6 @@ from typing import Any
 
 from fastapi import Response
 
-from locallogit.api.access import beyond_predict_key
 from locallogit.api.bodies import receive_body
 from locallogit.api.description import AS_JOB, FILE_CONTENT, Json, content, gives, reads
 from locallogit.api.forms import sent_file
@@ -15,12 +14,13 @@ from locallogit.api.routing import strict_router
 from locallogit.api.strict import from_json, from_text, given_twice, parse_object, too_many_rows
 from locallogit.encoding.encoding import Queries
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions
-from locallogit.models.base import Model
+from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions, released
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, PredictionList, PredictOptions, PredictRequest
+from locallogit.store.callers import beyond_predict_key
+from locallogit.store.models import StoredModel
 
 router = strict_router("/v1/models/{model_id}", "Predictions")
 
@@ -72,34 +72,39 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
         in_query = from_text(FileOptions, request.query_params.multi_items()).model_dump(exclude_unset=True)
     body = await receive_body(request, _holds_json(request, in_query))
     asked, file = await body.parse(request, partial(_read_json if body.is_json else _read_file, request, in_query))
-    is_small, counts = body.is_small, request.is_owner
+    is_small, counts = body.is_small, request.sees_rows
     del body  # a form holds a second copy of the file
-    if not request.is_owner and (asked.explain or asked.dataset_id is not None):
-        raise beyond_predict_key("use `explain`" if asked.explain else "use `dataset_id`")
+    if not request.sees_rows:
+        if asked.dataset_id is not None:
+            raise beyond_predict_key("use `dataset_id`")
+        if asked.explain:  # by its id, since an alias may move on to a model that is closed to this key
+            model_id = (await request.model_to_study(model_id)).id
 
     if asked.rows is None or asked.dataset_id is not None or answer_format != "json" or request.wants_job:
         task = PredictTask(model_id=model_id, request=asked, format=answer_format, file=file, counts=counts)
         return await request.perform(task)
     stored = await request.model(model_id)
     answer = partial(answer_predictions, stored, options=asked, counts=counts)
-    return await answer_rows(request, is_small, stored.model, asked.rows, asked, answer)
+    return await answer_rows(request, is_small, stored, asked.rows, asked, answer)
 
 
 async def answer_rows(
     request: ServiceRequest,
     is_small: bool,
-    model: Model,
+    stored: StoredModel,
     rows: list[dict[str, Any]],
     options: PredictOptions,
     answer: Callable[[Predictions], bytes],
 ) -> Response:
     """Answer at once if that is quicker than handing over to a thread; a few rows never wait behind long work."""
+    model = stored.model
 
     def encode() -> Queries:
         return model.encoding.queries(model.encoding.table_from_rows(rows))
 
     def respond(queries: Queries) -> Response:
-        return Response(answer(predict_queries(model, queries, options)), media_type=JSON_TYPE)
+        predictions = released(predict_queries(model, queries, options), stored, request.store, request.sees_rows)
+        return Response(answer(predictions), media_type=JSON_TYPE)
 
     if len(rows) > FEW_ROWS or not is_small:
         return await request.run_long(lambda: respond(encode()))

@@ -96,6 +96,7 @@ class Fit(Answer):
     labels: Labels | None = None
     rows_used: int
     rows_dropped: int
+    mean_probability: float | None = Field(default=None, description="Over the training rows, for the monitor")
     warnings: list[Notice]
 
     @computed_field  # type: ignore[prop-decorator]

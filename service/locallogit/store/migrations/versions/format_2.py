@@ -10,6 +10,7 @@ down_revision = "1"
 def upgrade() -> None:
     _free_models_from_datasets()
     op.add_column("jobs", Column("key_name", Text))
+    op.add_column("jobs", Column("model_id", Text))
     op.create_table(
         "api_keys",
         Column("digest", Text, primary_key=True),

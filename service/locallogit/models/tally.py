@@ -1,0 +1,91 @@
+"""Predictions reduced to counts, which is all that the monitor keeps of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from locallogit.arrays import Floats, Integers
+from locallogit.encoding.inputs import Input
+from locallogit.engine.estimates import INSUFFICIENT_DATA, OK
+from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE
+from locallogit.models.prediction import FLAGS, STATUSES
+
+PART_ROWS = 2**15  # of one column, which stay in the CPU's cache while each edge is compared
+
+
+@dataclass(frozen=True)
+class Tally:
+    statuses: Integers  # in the order of STATUSES
+    flags: Integers  # in the order of FLAGS
+    probability_sum: float
+    bins: list[Integers]  # for each monitored input: its bins or levels, then gaps, then levels that training never saw
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[Input], inputs: Floats, probability: Floats, status: NDArray[Any], flags: NDArray[Any]
+    ) -> Self:
+        """`inputs` has a row for each prediction, and a column for each of `columns`."""
+        statuses = np.array([np.count_nonzero(status == code) for code in range(len(STATUSES))])
+        # The training shares are of the rows that the model could use, so these must be too.
+        is_all_ok = statuses[OK] == len(status)
+        usable = slice(None) if is_all_ok else (status == OK) | (status == INSUFFICIENT_DATA)
+        return cls(
+            statuses,
+            np.array([np.count_nonzero(flags & (1 << bit)) for bit in range(len(FLAGS))]),
+            float(np.sum(probability, where=True if is_all_ok else status == OK)),
+            [_counts(column, own[usable]) for column, own in zip(columns, inputs.T, strict=True) if column.shares],
+        )
+
+    @classmethod
+    def empty(cls, columns: Sequence[Input]) -> Self:
+        codes = np.empty(0, np.uint8)
+        return cls.of(columns, np.empty((0, len(columns))), np.empty(0), codes, codes)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.statuses + other.statuses,
+            self.flags + other.flags,
+            self.probability_sum + other.probability_sum,
+            [ours + theirs for ours, theirs in zip(self.bins, other.bins, strict=True)],
+        )
+
+    @property
+    def by_status(self) -> dict[str, int]:
+        return dict(zip(STATUSES, self.statuses.tolist(), strict=True))
+
+    @property
+    def by_flag(self) -> dict[str, int]:
+        return dict(zip(FLAGS, self.flags.tolist(), strict=True))
+
+    def to_json(self) -> bytes:
+        """Statuses and flags go by name, so that a later release can add more."""
+        named = {"statuses": self.by_status, "flags": self.by_flag, "probability_sum": self.probability_sum}
+        return orjson.dumps(named | {"bins": [counts.tolist() for counts in self.bins]})
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Self:
+        stored = orjson.loads(text)
+        return cls(
+            np.array([stored["statuses"].get(status, 0) for status in STATUSES]),
+            np.array([stored["flags"].get(flag, 0) for flag in FLAGS]),
+            stored["probability_sum"],
+            [np.array(counts) for counts in stored["bins"]],
+        )
+
+
+def _counts(column: Input, values: Floats) -> Integers:
+    if column.has_levels:
+        # The two codes are negative, and so lead to the end.
+        by_code = np.roll(np.bincount(values.astype(np.intp) + 2, minlength=len(column.levels) + 2), -2)
+        return np.append(by_code[:-2], by_code[[MISSING_CODE, UNKNOWN_CODE]])
+    # Comparing with each of a few edges is several times quicker than searching for each value's bin.
+    edges = [*column.edges, np.inf]
+    at_most = np.zeros(len(edges), np.intp)
+    for start in range(0, len(values), PART_ROWS):
+        part = values[start : start + PART_ROWS]
+        at_most += [np.count_nonzero(part <= edge) for edge in edges]
+    return np.diff([0, *at_most, len(values), len(values)])
