@@ -10,6 +10,7 @@ from locallogit.schemas.analyses import ANALYSES
 from tests.support.server import Server, answer, finished, refusal
 
 AS_JOB = {"Prefer": "respond-async"}
+ANSWERING = {name: analysis for name, analysis in ANALYSES.items() if not analysis.stores_model}
 REQUESTS = {
     "coefficients": {"conf_level": 0.8},
     "residuals": {"type": "pearson", "limit": 3},
@@ -37,7 +38,7 @@ declare("page", Options, str, "GET", lambda subject, _: f"<p>{subject.training.r
 """
 
 
-@pytest.mark.parametrize("analysis", ANALYSES.values(), ids=ANALYSES)
+@pytest.mark.parametrize("analysis", ANSWERING.values(), ids=ANSWERING)
 def test_a_job_gives_what_the_request_gives(client, analysis):
     sent = {"params" if analysis.method == "GET" else "json": REQUESTS.get(analysis.name, {})}
     path = analysis.path.format(model_id="pima-global")

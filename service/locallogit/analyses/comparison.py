@@ -7,6 +7,7 @@ from math import nan
 from locallogit.analyses.evaluation import null_accuracy
 from locallogit.analyses.scoring import same_data, score, tally
 from locallogit.analyses.subject import Subject
+from locallogit.analyses.thresholds import default_thresholds, threshold_table
 from locallogit.arrays import finite
 from locallogit.engine.bands import p_value, pointwise_critical_value
 from locallogit.engine.observations import Observations
@@ -22,11 +23,17 @@ def analyse(subjects: Sequence[Subject], request: ComparisonRequest) -> Comparis
     scoring = score(subjects, request)
     named = [(subject.model_id, forecast) for subject, forecast in zip(subjects, scoring.forecasts, strict=True)]
     sample, level = scoring.null_forecast.sample, request.conf_level
+    thresholds = request.thresholds or default_thresholds([subject.model for subject in subjects], scoring.forecasts)
     return Comparison(
         **dict(scoring.header),
         **dict(tally(sample, scoring.scored_rows[scoring.within])),
         models=[
-            ModelScores(model_id=name, rows_unscored=unscored, **dict(forecast.accuracy(level)))
+            ModelScores(
+                model_id=name,
+                rows_unscored=unscored,
+                **dict(forecast.accuracy(level)),
+                thresholds=threshold_table(forecast, thresholds, level),
+            )
             for (name, forecast), unscored in zip(named, scoring.unscored_by_model, strict=True)
         ],
         null_model=null_accuracy(scoring.null_forecast),

@@ -8,6 +8,7 @@ from locallogit import progress
 from locallogit.analyses.scoring import Forecast, Scoring, as_count, rows_to_score, score, tally
 from locallogit.analyses.subgroups import subgroups
 from locallogit.analyses.subject import Subject
+from locallogit.analyses.thresholds import default_thresholds, threshold_table
 from locallogit.arrays import Booleans, Integers, finite
 from locallogit.engine.scoring.calibration import (
     calibration_bins,
@@ -16,8 +17,10 @@ from locallogit.engine.scoring.calibration import (
     calibration_slope,
 )
 from locallogit.engine.scoring.metrics import expit, roc_curve
+from locallogit.models.base import Model
 from locallogit.schemas.common import Cell
 from locallogit.schemas.evaluation import (
+    BasisOptions,
     Calibration,
     CalibrationBin,
     Confusion,
@@ -33,20 +36,30 @@ from locallogit.schemas.evaluation import (
 
 TENTHS = [tenth / 10 for tenth in range(11)]
 
+Groups = list[tuple[Cell, Booleans]]
+
 
 def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
-    request = request.model_copy(update={"threshold": subject.model.threshold(request.threshold)})
-    table = subject.held_out or subject.training
-    within = rows_to_score([subject], request)
-    groups = None if request.by is None else subgroups(table, request.by, within, subject.limits)
-    scoring = score([subject], request)
-    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows[within], request)
+    return evaluation_of(subject.model, *score_in_groups(subject, request, request.by), request)
+
+
+def score_in_groups(subject: Subject, options: BasisOptions, by: str | None) -> tuple[Scoring, Groups]:
+    """A `by` that will not do is refused before the slow part."""
+    table, within = subject.held_out or subject.training, rows_to_score([subject], options)
+    groups = [] if by is None else list(subgroups(table, by, within, subject.limits))
+    return score([subject], options), groups
+
+
+def evaluation_of(model: Model, scoring: Scoring, groups: Groups, request: EvaluateRequest) -> Evaluation:
+    thresholds = request.thresholds or default_thresholds([model], scoring.forecasts)
+    request = request.model_copy(update={"threshold": model.threshold(request.threshold), "thresholds": thresholds})
+    overall = _scores(scoring.forecasts[0], scoring.null_forecast, scoring.scored_rows[scoring.within], request)
     return Evaluation(
         **dict(scoring.header),
         **dict(overall),
         threshold=request.threshold,
         by=request.by,
-        groups=None if groups is None else [_subgroup(scoring, value, rows, request) for value, rows in groups],
+        groups=None if request.by is None else [_subgroup(scoring, value, rows, request) for value, rows in groups],
     )
 
 
@@ -74,6 +87,7 @@ def _scores(forecast: Forecast, null_forecast: Forecast, scored_rows: Booleans, 
         ),
         calibration=calibration(forecast, request.bins or TENTHS, request.conf_level),
         roc=roc(forecast),
+        thresholds=threshold_table(forecast, request.thresholds, request.conf_level),
     )
 
 

@@ -148,11 +148,13 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
     omissions = [replace(one, rows=one.rows & within) for reading in readings for one in reading.omissions]
     warnings = _unscored_notices(omissions, scored_by_all, within)
     if held_out is not None:
-        warnings += _not_held_out_notices(subjects, held_out, scored_by_all)
+        warnings += not_held_out_notices(subjects, held_out, scored_by_all)
         for encoding in (subject.model.encoding for subject in subjects):
             numbers = {name: values[within] for name, values in numbers_of(encoding, held_out).items()}
             notices = range_notices(encoding, numbers)
             warnings += [notice for notice in notices if notice not in warnings]
+    else:  # a recalibrated model's parent may have seen these rows, and is not refitted
+        warnings += [one for subject in subjects for one in subject.model.fit.warnings if one.code == "not_held_out"]
     header = ScoringHeader(basis=basis, event=first.model.fit.event, conf_level=options.conf_level, warnings=warnings)
     if answers.folds is not None:
         header.folds, header.repeats, header.seed = int(answers.folds.max()) + 1, options.repeats, options.seed
@@ -225,7 +227,7 @@ def _pool(models: list[Model], table: Table, readings: list[Reading]) -> tuple[l
     return list(map(Contender, models, [table] * len(models), observed, places)), sample
 
 
-def _not_held_out_notices(subjects: Sequence[Subject], held_out: Table, scored: Booleans) -> list[Notice]:
+def not_held_out_notices(subjects: Sequence[Subject], held_out: Table, scored: Booleans) -> list[Notice]:
     subsets = [subject.model.encoding.options.subset for subject in subjects if same_data(held_out, subject.training)]
     reused = scored & any_of((rows_within(held_out, subset) for subset in subsets), held_out.rows)
     if not reused.any():

@@ -8,6 +8,8 @@ from locallogit.encoding.observing import observe
 from locallogit.engine.observations import Observations
 from locallogit.limits import Limits
 from locallogit.models.base import Model
+from locallogit.schemas.datasets import Dataset
+from locallogit.schemas.kinds.shared import ModelOrigin
 from locallogit.tables.table import Table
 
 
@@ -18,6 +20,8 @@ class Subject:
     load_training: Callable[[], Table]
     held_out: Table | None  # the request's `dataset_id`
     limits: Limits
+    origin: ModelOrigin | None = None  # of a stored model
+    describe_dataset: Callable[[str], Dataset] | None = None
 
     @cached_property
     def training(self) -> Table:

@@ -7,6 +7,7 @@ from locallogit.cli.terminal import figure, say, table
 from locallogit.schemas.evaluation import Comparison, Evaluation
 
 SCORES = ("log_loss", "brier", "auc")
+AT_THRESHOLDS = ("sensitivity", "specificity", "ppv", "npv", "net_benefit", "net_benefit_all")
 
 
 @show.register
@@ -39,6 +40,11 @@ def show_evaluation(answer: Evaluation) -> None:
     )
     say(f"Bins of the probability, with {level} intervals for the share observed:")
     show_records(calibration.bins)
+    say("", "Of treating the rows above each threshold:")
+    table(
+        ["threshold", *AT_THRESHOLDS],
+        [[figure(getattr(row, name)) for name in ("threshold", *AT_THRESHOLDS)] for row in answer.thresholds],
+    )
     if answer.by and answer.groups:
         say("")
         table(
@@ -69,7 +75,15 @@ def show_comparison(answer: Comparison, names: Sequence[str]) -> None:
                 for score, each in zip(SCORES, (pair.log_loss, pair.brier, pair.auc), strict=True)
             ],
         )
-    say("", "Lower is better for log_loss and brier, and higher for auc.")
+    say("", "Net benefit")
+    table(
+        ["threshold", *names, "treat all"],
+        [
+            [figure(rows[0].threshold), *(figure(row.net_benefit) for row in rows), figure(rows[0].net_benefit_all)]
+            for rows in zip(*(scores.thresholds for scores in answer.models), strict=True)
+        ],
+    )
+    say("", "Lower is better for log_loss and brier, and higher for auc and net benefit.")
 
 
 def _show_basis(answer: Evaluation | Comparison) -> None:

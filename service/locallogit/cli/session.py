@@ -26,6 +26,7 @@ Json = Annotated[bool, Option("--json", help="Print the service's answer as JSON
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only the id.")]
 Model = Annotated[str, Argument(help="A model's id or alias.")]
 HeldOut = Annotated[str | None, Option("--on", help="Use this dataset, or this file, which is not kept.")]
+Source = Annotated[str, Option("--on", help="Use this dataset, or this file, which is kept with the new model.")]
 Given = dict[str, Any]
 Command = Callable[..., None]
 
@@ -39,7 +40,9 @@ def calls_service(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Co
     def decorate(command: Command) -> Command:
         own = {name: each for name, each in signature(command).parameters.items() if name not in ("client", "options")}
         options = {name: each for name, each in options_of(*shapes).items() if name not in {*own, *leave_out}}
-        added = {"held_out": HeldOut} if options.pop("dataset_id", None) else {}
+        dataset = options.pop("dataset_id", None)
+        is_source = dataset is not None and dataset.is_required  # only a request that makes a model insists on one
+        added = {"held_out": Source if is_source else HeldOut} if dataset else {}
         added |= {"url": Url, "api_key": ApiKey}
 
         def run(url: str | None, api_key: str | None, held_out: str | None = None, **given: Any) -> None:
@@ -47,10 +50,15 @@ def calls_service(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Co
             chosen = {name: value_of(options[name], value) for name, value in given.items() if value not in (None, [])}
             with _connected(url, api_key, arguments.get("as_json", False)) as client, ExitStack() as uploads:
                 if held_out is not None:
-                    chosen["dataset_id"] = uploads.enter_context(dataset_for(client, held_out))
+                    chosen["dataset_id"] = uploads.enter_context(dataset_for(client, held_out, keep=is_source))
                 command(client, **arguments, **({"options": chosen} if shapes else {}))
 
-        shared = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=added[name]) for name in added]
+        shared = [
+            Parameter(
+                name, Parameter.KEYWORD_ONLY, default=Parameter.empty if hint is Source else None, annotation=hint
+            )
+            for name, hint in added.items()
+        ]
         vars(run)["__signature__"] = Signature([*own.values(), *map(as_flag, options.values()), *shared])
         run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}
         return run

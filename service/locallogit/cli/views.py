@@ -15,6 +15,7 @@ from locallogit.schemas.datasets import ColumnSummary, Dataset
 from locallogit.schemas.inference import CoefficientTable
 from locallogit.schemas.kinds.global_ import FitSummary
 from locallogit.schemas.kinds.local import Candidate, Selection
+from locallogit.schemas.kinds.recalibrated import FittedLine
 from locallogit.schemas.kinds.shared import Ridge, Weights
 from locallogit.schemas.models import FittedModel, InputColumn, ModelSchema
 from locallogit.schemas.predictions import PredictionList
@@ -24,7 +25,10 @@ Listing = tuple[list[str], list[list[str]]]  # headings and rows
 ROWS_ON_A_TERMINAL = 50
 BYTES_PARSED = 2**21
 LEVELS_SHOWN = 6
-SETTINGS = "trials weights cluster strata subset penalty kernel degree smooth match bandwidth span scale tolerance"
+SETTINGS = (
+    "parent_id threshold trials weights cluster strata subset penalty "
+    "kernel degree smooth match bandwidth span scale tolerance"
+)
 MEANINGS = {
     "missing_input": "a value that the model needs is missing",
     "insufficient_data": "too few training rows are near this one",
@@ -96,7 +100,19 @@ def _show_selection(selection: Selection) -> None:
     table(["window", selection.criterion, ""], rows)
 
 
+def _show_recalibration(line: FittedLine) -> None:
+    say("Log-odds = intercept + slope × the parent's")
+    table(
+        ["", "estimate", "std_error"],
+        [
+            ["intercept", figure(line.intercept), figure(line.intercept_std_error)],
+            ["slope", figure(line.slope), figure(line.slope_std_error)],
+        ],
+    )
+
+
 SECTIONS: dict[str, Callable[[Any], None]] = {
+    "recalibration": _show_recalibration,
     "coefficients": show_records,
     "terms": show_records,
     "summary": _show_summary,

@@ -176,6 +176,7 @@ class Client:
     effects: Callable[..., Effects]
     evaluate: Callable[..., Evaluation]
     compare: Callable[..., Comparison]
+    recalibrate: Callable[..., FittedModel]
 
     @keywords_of(PlotOptions)
     def plot(self, model: ModelName, name: PlotName = "effect", format: PlotFormat = "svg", **options: Any) -> bytes:
@@ -260,6 +261,8 @@ class Client:
         for name, option in options_of(analysis.request).items():
             if option.is_list and isinstance(options.get(name), str):
                 options[name] = [options[name]]
+        if isinstance(options.get("dataset_id"), Dataset):
+            options["dataset_id"] = options["dataset_id"].id
         if not analysis.is_of_one_model:
             options["model_ids"] = map(_id, models)
         path = analysis.collection or f"{_path('models', models)}/{analysis.name}"

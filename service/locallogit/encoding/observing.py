@@ -55,8 +55,8 @@ class Reading:
 
 
 def observe(encoding: Encoding, training: Table) -> Observations:
-    """The rows that the model was fitted to."""
-    return read_rows(encoding, training, rows_within(training, encoding.options.subset)).observations
+    """The rows that the model was fitted to. A recalibration leaves out those that its parent cannot read."""
+    return read_rows(encoding, training, rows_within(training, encoding.options.subset), skip_unknown=True).observations
 
 
 def read_rows(encoding: Encoding, table: Table, within: Booleans, *, skip_unknown: bool = False) -> Reading:

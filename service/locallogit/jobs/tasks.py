@@ -84,7 +84,7 @@ class Task(BaseModel):
     def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
         """The task with ids in place of aliases, which may move while it waits, and the datasets that it reads."""
         models = [store.models.describe(name) for name in self._model_names]
-        datasets = {self._dataset_id, *(model.dataset_id for model in models)}
+        datasets = {self._dataset_id, *(id for model in models for id in (model.dataset_id, model.borrowed_rows))}
         ids = [model.id for model in models]
         if self.model_id:
             return self.model_copy(update={"model_id": ids[0]}), datasets
@@ -135,7 +135,15 @@ class AnalysisTask(Task):
         table = cache(store.datasets.table)  # models of one dataset share one copy, however large
         held_out = None if self._dataset_id is None else table(self._dataset_id)
         subjects = [
-            Subject(stored.id, stored.model, partial(table, stored.description.dataset_id), held_out, store.limits)
+            Subject(
+                stored.id,
+                stored.model,
+                partial(table, stored.description.dataset_id),
+                held_out,
+                store.limits,
+                stored.description,
+                store.datasets.describe,
+            )
             for stored in models
         ]
         analyse = import_module(f"locallogit.analyses.{analysis.module}").analyse

@@ -9,12 +9,20 @@ from locallogit.models.additive.kind import AdditiveKind
 from locallogit.models.base import Model, ModelState
 from locallogit.models.global_.kind import GlobalKind
 from locallogit.models.local.kind import LocalKind
+from locallogit.models.recalibrated.kind import RecalibratedKind, encoding_for, recalibrate
 from locallogit.models.training import Kind, with_mean_probability
 from locallogit.schemas.kinds.global_ import GlobalOptions
 from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.tables.table import Table
 
-KINDS: dict[str, Kind[Any, Any]] = {"global": GlobalKind(), "local": LocalKind(), "additive": AdditiveKind()}
+__all__ = ["encoding_for", "recalibrate"]
+
+KINDS: dict[str, Kind[Any, Any]] = {
+    "global": GlobalKind(),
+    "local": LocalKind(),
+    "additive": AdditiveKind(),
+    "recalibrated": RecalibratedKind(),
+}
 
 
 def kind_of(model: Model) -> Kind[Model, FitOptions]:

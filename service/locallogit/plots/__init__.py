@@ -18,6 +18,7 @@ OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
     "coefficients": {"conf_level", "method"},
     "calibration": {*BasisOptions.model_fields, "by", "bins"},
     "roc": {*BasisOptions.model_fields, "by", "threshold"},
+    "decision": {*BasisOptions.model_fields, "by", "threshold"} - {"conf_level"},
     "residuals": {"type", "vary"},
     "selection": set(),
     "terms": {"term", "conf_level"},
@@ -38,7 +39,18 @@ def render(
         )
 
     _keep_matplotlib_off_the_disk()
-    from locallogit.plots import canvas, coefficients, drift, effect, performance, residuals, selection, surface, terms
+    from locallogit.plots import (
+        canvas,
+        coefficients,
+        decision,
+        drift,
+        effect,
+        performance,
+        residuals,
+        selection,
+        surface,
+        terms,
+    )
 
     if name == "drift":
         assert monitoring is not None
@@ -49,6 +61,7 @@ def render(
         "coefficients": coefficients.plot,
         "calibration": performance.plot_calibration,
         "roc": performance.plot_roc,
+        "decision": decision.plot,
         "residuals": residuals.plot,
         "selection": selection.plot,
         "terms": terms.plot,

@@ -1,25 +1,64 @@
 """The calibration and ROC plots, which draw an evaluation."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from locallogit.analyses.evaluation import calibration, confusion, roc
-from locallogit.analyses.scoring import Forecast, rows_to_score, score
-from locallogit.analyses.subgroups import subgroups
+from locallogit.analyses.evaluation import Groups, calibration, confusion, roc, score_in_groups
+from locallogit.analyses.scoring import Forecast, Scoring
 from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
+from locallogit.models.base import Model
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend, Panels, refuse_if_crowded
-from locallogit.plots.labels import equation, event_label, percent, shorten
+from locallogit.plots.labels import column_label, equation, event_label, percent, shorten
 from locallogit.schemas.evaluation import Accuracy, Calibration
 from locallogit.schemas.plots import PlotOptions
 
 LARGEST_SQUARE = 420
 
 
+@dataclass(frozen=True)
+class Scored:
+    """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
+
+    forecasts: dict[str, Forecast]
+    caption: str
+
+    @classmethod
+    def afresh(cls, subject: Subject, options: PlotOptions) -> "Scored":
+        return cls.of(subject.model, *score_in_groups(subject, options, options.by), options)
+
+    @classmethod
+    def of(cls, model: Model, scoring: Scoring, groups: Groups, options: PlotOptions) -> "Scored":
+        (forecast,), header = scoring.forecasts, scoring.header
+        if not len(scoring.source_rows):
+            raise Refusal("invalid_request", f"There is nothing to plot: {header.warnings[0].detail}")
+        forecasts = {"": forecast}
+        if options.by is not None:
+            by = column_label(model, options.by)
+            cases = {equation(by, value): np.flatnonzero(rows[scoring.source_rows]) for value, rows in groups}
+            forecasts = {label: forecast.take(rows) for label, rows in cases.items() if len(rows)}
+
+        basis = {
+            "cross_validation": f"{header.folds}-fold cross-validation"
+            + f", {header.repeats} times," * ((header.repeats or 1) > 1),
+            "held_out": "Held-out scores",
+            "in_sample": "In-sample scores",
+        }[header.basis]
+        scored, asked = int(scoring.scored_rows.sum()), int(scoring.within.sum())
+        where = f" where {shorten(options.subset, 600)}" if options.subset else ""
+        return cls(forecasts, f"{basis} on {scored:,}" + f" of {asked:,}" * (scored < asked) + f" rows{where}.")
+
+
 def plot_calibration(subject: Subject, options: PlotOptions) -> Drawing:
-    forecasts, caption = _forecasts(subject, options)
+    return draw_calibration(subject.model, Scored.afresh(subject, options), options)
+
+
+def draw_calibration(model: Model, scored: Scored, options: PlotOptions) -> Drawing:
+    forecasts, caption = scored.forecasts, scored.caption
     layout = _squares(list(forecasts), options.width)
     # A rare outcome would put every row in the first tenth, so the ten bins cover only the risks that were given.
     highest = max(float(forecast.probability.max()) for forecast in forecasts.values())
@@ -30,7 +69,7 @@ def plot_calibration(subject: Subject, options: PlotOptions) -> Drawing:
     reach = min(max(top, *(1.1 * bin_.observed for result in results for bin_ in result.bins)), 1)
 
     def draw(figure: Figure) -> Legend:
-        panels = layout.add_to(figure, f"Predicted probability of {event_label(subject.model)}", "Observed share")
+        panels = layout.add_to(figure, f"Predicted probability of {event_label(model)}", "Observed share")
         for axes, result in zip(panels, results, strict=True):
             _square_with_diagonal(axes, reach)
             curve = np.array([(point.predicted, point.observed) for point in result.curve]).reshape(-1, 2)
@@ -52,7 +91,11 @@ def plot_calibration(subject: Subject, options: PlotOptions) -> Drawing:
 
 
 def plot_roc(subject: Subject, options: PlotOptions) -> Drawing:
-    forecasts, caption = _forecasts(subject, options)
+    return draw_roc(subject.model, Scored.afresh(subject, options), options)
+
+
+def draw_roc(model: Model, scored: Scored, options: PlotOptions) -> Drawing:
+    forecasts, caption, marked = scored.forecasts, scored.caption, marked_threshold(model, options)
     refuse_if_crowded(options.by, len(forecasts))
     layout = _squares([""], options.width)
     curves = [np.array([(1 - point.specificity, point.sensitivity) for point in roc(f)]) for f in forecasts.values()]
@@ -60,10 +103,10 @@ def plot_roc(subject: Subject, options: PlotOptions) -> Drawing:
         _auc_label(shorten(name, options.width - 230), forecast.accuracy(options.conf_level))
         for name, forecast in forecasts.items()
     ]
-    caption = f"Event: {event_label(subject.model)}. {caption} In brackets: the {percent(options.conf_level)} interval."
-    tables = [] if options.threshold is None else [confusion(f, options.threshold) for f in forecasts.values()]
+    caption = f"Event: {event_label(model)}. {caption} In brackets: the {percent(options.conf_level)} interval."
+    tables = [] if marked is None else [confusion(f, marked) for f in forecasts.values()]
     if tables:
-        caption += f" A marker shows the threshold {options.threshold:g}."
+        caption += f" A marker shows the threshold {marked:g}."
 
     def draw(figure: Figure) -> Legend:
         (axes,) = layout.add_to(figure, "False positive rate (1 − specificity)", "True positive rate (sensitivity)")
@@ -78,29 +121,8 @@ def plot_roc(subject: Subject, options: PlotOptions) -> Drawing:
     return Drawing(draw, layout.height, caption)
 
 
-def _forecasts(subject: Subject, options: PlotOptions) -> tuple[dict[str, Forecast], str]:
-    """The forecast of each subgroup that has scored rows, by its label, and a sentence on how they were made."""
-    table = subject.held_out or subject.training
-    within = rows_to_score([subject], options)
-    groups = None if options.by is None else subgroups(table, options.by, within, subject.limits)
-    scoring = score([subject], options)
-    (forecast,), header = scoring.forecasts, scoring.header
-    if not len(scoring.source_rows):
-        raise Refusal("invalid_request", f"There is nothing to plot: {header.warnings[0].detail}")
-    forecasts = {"": forecast}
-    if options.by is not None and groups is not None:
-        cases = {equation(options.by, value): np.flatnonzero(rows[scoring.source_rows]) for value, rows in groups}
-        forecasts = {label: forecast.take(rows) for label, rows in cases.items() if len(rows)}
-
-    basis = {
-        "cross_validation": f"{header.folds}-fold cross-validation"
-        + f", {header.repeats} times," * (options.repeats > 1),
-        "held_out": "Held-out scores",
-        "in_sample": "In-sample scores",
-    }[header.basis]
-    scored, asked = int(scoring.scored_rows.sum()), int(within.sum())
-    where = f" where {shorten(options.subset, 600)}" if options.subset else ""
-    return forecasts, f"{basis} on {scored:,}" + f" of {asked:,}" * (scored < asked) + f" rows{where}."
+def marked_threshold(model: Model, options: PlotOptions) -> float | None:
+    return model.fit.threshold if options.threshold is None else options.threshold
 
 
 def _squares(titles: list[str], width: int) -> Panels:

@@ -12,6 +12,7 @@ from locallogit.schemas.inference import (
     ResidualsRequest,
     TermTests,
 )
+from locallogit.schemas.kinds.recalibrated import RecalibrateRequest
 from locallogit.schemas.models import FittedModel
 from locallogit.schemas.options import Option, options_of
 from locallogit.schemas.predictions import Effects, EffectsRequest
@@ -111,6 +112,15 @@ _DECLARED = [
         operation="compare_models",
         example="""curl -d '{"model_ids": ["pima-global", "pima-local"]}' $URL/v1/comparisons""",
         collection="/v1/comparisons",
+    ),
+    Analysis(
+        name="recalibrate",
+        summary="Store a new model for a new population, whose log-odds are a + b × those of this one.",
+        request=RecalibrateRequest,
+        answer=FittedModel,
+        module="recalibration",
+        operation="recalibrate_model",
+        example="""curl -d '{"dataset_id": "'$DATASET'", "method": "slope"}' $URL/v1/models/pima-global/recalibrate""",
     ),
 ]
 ANALYSES = {analysis.name: analysis for analysis in _DECLARED}

@@ -1,6 +1,7 @@
 """Evaluations and comparisons on the wire."""
 
 from itertools import pairwise
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -21,6 +22,11 @@ BinEdges = Annotated[
     list[Annotated[float, Field(ge=0, le=1)]],
     Field(max_length=201),
     AfterValidator(_increasing),
+]
+Thresholds = Annotated[
+    list[Annotated[float, Field(ge=0, lt=1)]],
+    # Out of a dump until it is used, since stored Idempotency-Keys hold a digest of the request.
+    Field(max_length=200, exclude_if=not_, description="Risks at which to act; by default a grid that suits the model"),
 ]
 
 
@@ -48,12 +54,14 @@ class BasisOptions(Options):
 
 class EvaluateRequest(BasisOptions):
     threshold: ThresholdOption = None
+    thresholds: Thresholds = Field(default=[])
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
     by: str | None = Field(default=None, description="Also score each subgroup of this column")
 
 
 class ComparisonRequest(BasisOptions):
     model_ids: list[str] = Field(min_length=2, max_length=10, description="Ids or aliases; put the baseline first")
+    thresholds: Thresholds = Field(default=[])
 
 
 class Confusion(Answer):
@@ -108,6 +116,26 @@ class RocPoint(Answer):
     specificity: float
 
 
+class ThresholdScores(Answer):
+    """Of treating the rows whose probability is above the threshold. The limits are Wilson's."""
+
+    threshold: float
+    sensitivity: float | None = Field(description="Share of the events that are treated")
+    sensitivity_low: float | None
+    sensitivity_high: float | None
+    specificity: float | None = Field(description="Share of the non-events that are not treated")
+    specificity_low: float | None
+    specificity_high: float | None
+    ppv: float | None = Field(description="Share of the treated that are events")
+    ppv_low: float | None
+    ppv_high: float | None
+    npv: float | None = Field(description="Share of the untreated that are non-events")
+    npv_low: float | None
+    npv_high: float | None
+    net_benefit: float | None = Field(description="(TP − FP × t / (1 − t)) / n; treating no one gives 0")
+    net_benefit_all: float | None = Field(description="The same, of treating everyone")
+
+
 class Accuracy(Answer):
     log_loss: float | None
     brier: float | None
@@ -131,6 +159,7 @@ class Scores(Accuracy, Tally):
     null_model: NullScores
     calibration: Calibration
     roc: list[RocPoint] = Field(description="About 200 points at most")
+    thresholds: list[ThresholdScores]
 
 
 class Subgroup(Scores):
@@ -156,6 +185,7 @@ class Evaluation(Scores, ScoringHeader):
 class ModelScores(Accuracy):
     model_id: str
     rows_unscored: int = Field(description="Rows that this model could not score")
+    thresholds: list[ThresholdScores]
 
 
 class Difference(Answer):

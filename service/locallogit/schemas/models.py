@@ -9,10 +9,11 @@ from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.kinds.additive import AdditiveRequest, FittedAdditiveModel
 from locallogit.schemas.kinds.global_ import FittedGlobalModel, GlobalRequest
 from locallogit.schemas.kinds.local import FittedLocalModel, LocalRequest
+from locallogit.schemas.kinds.recalibrated import FittedRecalibratedModel
 from locallogit.schemas.kinds.shared import Fit, ModelOrigin
 
 AnyRequest = GlobalRequest | LocalRequest | AdditiveRequest  # the default kind first
-FittedModel = FittedGlobalModel | FittedLocalModel | FittedAdditiveModel
+FittedModel = FittedGlobalModel | FittedLocalModel | FittedAdditiveModel | FittedRecalibratedModel
 
 REQUESTS = {shape.model_fields["kind"].default: shape for shape in get_args(AnyRequest)}
 DEFAULT_KIND = next(iter(REQUESTS))

@@ -11,7 +11,7 @@ from locallogit.schemas.monitor import DEFAULT_DAYS, MOST_DAYS
 from locallogit.schemas.predictions import Interval
 
 PlotName = Literal[
-    "effect", "surface", "coefficients", "calibration", "roc", "residuals", "selection", "terms", "drift"
+    "effect", "surface", "coefficients", "calibration", "roc", "decision", "residuals", "selection", "terms", "drift"
 ]
 PlotFormat = Literal["svg", "png"]
 
@@ -47,4 +47,4 @@ class PlotOptions(BasisOptions):
     method: Literal["profile", "wald"] | None = Field(default=None, description="Of the odds ratios' intervals")
     type: Literal["deviance", "pearson", "response"] = Field(default="deviance", description="Of the residuals")
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
-    threshold: Threshold | None = Field(default=None, description="Mark this threshold on the ROC curve")
+    threshold: Threshold | None = Field(default=None, description="To mark on a curve; by default the model's")

@@ -84,7 +84,7 @@ class Datasets:
         """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys."""
         with self._mirror.deleting() as connection:
             find(connection, datasets, id, select(datasets.c.id).with_for_update())
-            fitted = models.c.dataset_id == id
+            fitted = (models.c.dataset_id == id) | (models.c.rows_dataset_id == id)
             if not cascade and (count := connection.scalar(select(func.count()).where(fitted))):
                 detail = f"Dataset {id} is used by {count} model{'s' * (count > 1)}."
                 raise Refusal("dataset_in_use", detail, hint="Add ?cascade=true to delete its models too.")

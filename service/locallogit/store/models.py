@@ -58,7 +58,8 @@ class Models:
                 )
                 description = described(model.fit, origin)
                 row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json().encode()}
-                connection.execute(models.insert(), row)
+                borrowed = model.fit.borrowed_rows and hold(connection, model.fit.borrowed_rows).id
+                connection.execute(models.insert(), row | {"rows_dataset_id": borrowed})
                 record(connection, id)
                 if on_stored:
                     on_stored(connection, id)
@@ -87,7 +88,8 @@ class Models:
         with self._mirror.reading() as connection:
             description = describe_model(connection, id)
             data = blobs.read(connection, id)
-        model = restore_model(ModelState(*blobs.unpack(data)), lambda: self._datasets.table(description.dataset_id))
+        rows_id = description.borrowed_rows or description.dataset_id
+        model = restore_model(ModelState(*blobs.unpack(data)), lambda: self._datasets.table(rows_id))
         return StoredModel(id, model, description)
 
     def describe(self, name: str) -> FittedModel:

@@ -41,7 +41,7 @@ def calibration_bins(
         if len(rows):
             part = sample.take(rows)
             observed = min(part.mean(part.outcome), 1.0)
-            limits = wilson_interval(observed, _information_size(part, observed), level)
+            limits = wilson_interval(observed, information_size(part, part.outcome), level)
             bins.append(Bin(low, high, part.size, part.mean(probability[rows]), observed, *limits))
     return bins
 
@@ -52,12 +52,12 @@ def wilson_interval(share: float, size: float, level: float) -> tuple[float, flo
     return min(max((centre - reach) / (1 + pull), 0), share), max(min((centre + reach) / (1 + pull), 1), share)
 
 
-def _information_size(sample: Observations, share: float) -> float:
-    """How many independent, unweighted rows would give the share of events as precisely."""
-    if sample.clusters is not None and sample.has_both_outcomes:
-        error = sample.standard_error(mean_score(sample.outcome * 1.0, sample.weights).influence)
-        if error > 0:
-            return min(share * (1 - share) / error**2, sample.effective_size)
+def information_size(sample: Observations, holds: Booleans) -> float:
+    """How many independent, unweighted rows would give as precisely the share of rows for which something holds."""
+    if sample.clusters is not None and holds.any() and not holds.all():
+        share = mean_score(holds * 1.0, sample.weights)
+        if (error := sample.standard_error(share.influence)) > 0:
+            return min(share.value * (1 - share.value) / error**2, sample.effective_size)
     return sample.effective_size
 
 

@@ -105,6 +105,11 @@ class Fit(Answer):
         """`coefficients`, with tests and leverages; `contrasts`; `curves` learned from the data; `windows` to preview"""
         return self.can
 
+    @property
+    def borrowed_rows(self) -> str | None:
+        """The id of a dataset other than its own that the model predicts from."""
+        return None
+
 
 class ModelOrigin(Answer):
     id: str

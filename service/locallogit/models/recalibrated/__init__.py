@@ -1,0 +1,1 @@
+"""Recalibrated models: another model, with its log-odds moved to suit a new population."""
