@@ -66,7 +66,8 @@ def test_they_add_up_to_the_log_odds(kind, formula):
     np.testing.assert_allclose(parts.baseline + parts.log_odds.sum(axis=1), answers.log_odds, atol=1e-9)
     if "0 +" not in formula:
         centred = [term != "(offset)" for term in parts.terms]
-        np.testing.assert_allclose(parts.log_odds.mean(axis=0)[centred], 0, atol=1e-6)
+        slack = 1e-3 if kind == "additive" else 1e-9  # its knots are rounded after the means are taken
+        np.testing.assert_allclose(parts.log_odds.mean(axis=0)[centred], 0, atol=slack)
 
 
 def test_frequency_weights_centre_as_repeated_rows_do():
@@ -102,5 +103,5 @@ def test_without_its_dataset_it_says_why_it_has_none():
         raise Refusal("not_found", "There is no such dataset.")
 
     answers = explained(restore_model(without_means(fitted("type ~ glu", kind="global")), gone))
-    assert answers.records()[0]["explanation"].keys() == {"terms", "half_widths"}
+    assert answers.records()[0]["explanation"]["contributions"] is None
     assert [notice.code for notice in answers.warnings()] == ["no_contributions"]

@@ -99,7 +99,12 @@ def test_explanation():
     predictions = predictions_at(None, 0, explain=True)
     missing, record = as_sent(predictions.records())
     effect = {"term": "x", "odds_ratio": pytest.approx(math.e), "odds_ratio_low": 0, "odds_ratio_high": None}
-    assert record["explanation"] == {"terms": [effect], "half_widths": {"x": 2}}
+    assert record["explanation"] == {
+        "terms": [effect],
+        "baseline": None,
+        "contributions": None,
+        "half_widths": {"x": 2},
+    }
     assert missing["explanation"] is None
     assert Prediction.model_validate(record).model_dump() == record
     assert predictions.to_arrow()["half_width[x]"].to_pylist() == [None, 2]

@@ -58,4 +58,5 @@ def invalid_options(errors: Sequence[Mapping[str, Any]]) -> Refusal:
 
 
 def _names_a_type(step: str) -> bool:
-    return "[" in step or step.startswith("constrained-") or step in ("bool", "int", "float", "str", "Ridge", *REQUESTS)
+    members = ("bool", "int", "float", "str", "Ridge", "RidgeOption", *REQUESTS)
+    return "[" in step or step.startswith("constrained-") or step in members

@@ -1,5 +1,7 @@
 """`upload` and `fit`."""
 
+import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,7 +42,7 @@ def fit(
     formula: Annotated[str, Argument(help="An R formula, such as 'type ~ age + bmi'.")],
     alias: Annotated[str | None, Option(help="Set or move this alias to the new model.")] = None,
     weights: Annotated[str | None, Option(help="COLUMN:frequency or COLUMN:sampling.")] = None,
-    penalty: Annotated[str | None, Option(help="auto, none, firth, or ridge:LAMBDA.")] = None,
+    penalty: Annotated[str | None, Option(help="auto, none, firth, ridge:auto, or ridge:LAMBDA.")] = None,
     bandwidth: Annotated[list[str] | None, Option(help="Local: 200, or age:10,bmi:5. Repeatable.")] = None,
     span: Annotated[list[float] | None, Option(help="Local: the share of rows in a window. Repeatable.")] = None,
     quiet: Quiet = False,
@@ -52,7 +54,7 @@ def fit(
     """
     options |= _window(options, [numbers(text, "--bandwidth") for text in bandwidth or ()], span or [])
     options["weights"] = weights and _weights(weights)
-    options["penalty"] = numbers(penalty, "--penalty") if penalty and ":" in penalty else penalty
+    options["penalty"] = penalty and _penalty(penalty)
     if implied := {kind_taking(name) for name in options if options[name] is not None} - {DEFAULT_KIND, None}:
         options.setdefault("kind", min(implied, key=str))
     with dataset_for(client, data, keep=True) as dataset_id, progress_bar("Fitting") as progress:
@@ -74,8 +76,21 @@ def _window(options: Given, bandwidths: list[object], spans: list[float]) -> Giv
     return {"bandwidth": bandwidths[0] if bandwidths else None, "span": spans[0] if spans else None}
 
 
+def _penalty(text: str) -> object:
+    if text in ("auto", "none", "firth"):
+        return text
+    name, _, value = text.partition(":")
+    with suppress(ValueError):
+        if name == "ridge" and (value == "auto" or 0 < float(value) < math.inf):
+            return {name: value if value == "auto" else float(value)}
+    forms = "--penalty auto, none or firth, --penalty ridge:auto, or --penalty ridge:LAMBDA with LAMBDA above 0"
+    raise typer.BadParameter(f"write {forms}.", param_hint="--penalty")
+
+
 def _weights(text: str) -> dict[str, str]:
     column, colon, kind = text.rpartition(":")
-    if not colon:
-        raise typer.BadParameter("write COLUMN:frequency for counts, or COLUMN:sampling.", param_hint="--weights")
+    if not colon or kind not in ("frequency", "sampling"):
+        raise typer.BadParameter(
+            "write --weights COLUMN:frequency for counts, or COLUMN:sampling.", param_hint="--weights"
+        )
     return {"column": column, "type": kind}

@@ -155,7 +155,8 @@ class Design:
         column = node.value if is_plain else None
         if not variable.levels:
             width = variable.width or 1
-            return _Coded(variable, [str(i + 1) for i in range(width)] if width > 1 else [""], column=column)
+            numbered = [str(i + 1) for i in range(width)] if width > 1 else [""]
+            return _Coded(variable, variable.suffixes or numbered, column=column)
         first = int(contrasts and len(variable.levels) > 1)  # a lone level keeps its column, and shows up as aliased
         codes = np.arange(first, len(variable.levels), dtype=np.int32)[:, None]
         return _Coded(variable, variable.levels[first:], codes, column)

@@ -14,11 +14,13 @@ from locallogit.arrays import Floats
 from locallogit.formula import bases, expressions
 from locallogit.formula.cells import listing
 from locallogit.formula.expressions import Data, Expression, Scope, derive, invalid, numeric, value_of, with_levels
+from locallogit.formula.restricted_spline import default_knots, restricted_spline
 from locallogit.formula.syntax import Node, format_number
 from locallogit.formula.terms import refuse_if_wide
 from locallogit.tables.summary import iso_date
 
 MAX_DEGREE = 25  # past this a polynomial basis is mostly rounding error
+MAX_KNOTS = 25  # and so are truncated cubes
 
 AS_CATEGORY = ("factor", "as.factor", "relevel")
 
@@ -140,13 +142,38 @@ def _elementwise(function: Callable[..., Any], call: _Call) -> Expression:
     operands = [call.number(name) for name in sorted(call.arguments, key=lambda name: name != "x")]
     computes = [operand.compute for operand in operands]
     result = derive(call.label, "number", lambda data: function(*[compute(data) for compute in computes]), *operands)
-    if function in (np.floor, np.ceil, np.rint, np.trunc):
+    if function in (np.floor, np.ceil, np.trunc):
         return expressions.stepped(result)
     return expressions.cornered(result) if function in (np.abs, np.minimum, np.maximum) else result
 
 
 def _log(values: Floats, base: Floats | None = None) -> Any:
     return np.log(values) if base is None else np.log(values) / np.log(base)
+
+
+def _round(call: _Call) -> Expression:
+    """As R 4: the nearer of the two decimals, measured in floats, and in a tie the even one."""
+    x, digits = call.number(), call.whole("digits", 0, -15, 15)
+    scale = 10.0**digits
+
+    def compute(data: Data) -> Any:
+        values = x.compute(data)
+        below, above = np.floor(np.abs(values) * scale), np.ceil(np.abs(values) * scale)
+        down, up = np.abs(values) - below / scale, above / scale - np.abs(values)
+        nearer = np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above)
+        return np.copysign(nearer / scale if digits >= 0 else nearer * 10.0**-digits, values)
+
+    return expressions.stepped(derive(call.label, "number", compute, x))
+
+
+def _as_number(function: Callable[..., Any], call: _Call) -> Expression:
+    """A factor gives the positions of its levels, from 1. They are learned, as a stored model may know fewer levels."""
+    node = call.arguments["x"]
+    if node.kind != "call" or node.value not in (*AS_CATEGORY, "cut"):
+        return _elementwise(function, call)
+    x = call.operand()
+    codes = with_levels(x, tuple(call.scope.remember(f"levels of {call.label}", lambda _: list(x.levels))))
+    return derive(call.label, "number", lambda data: codes.compute(data) + 1, x)
 
 
 def _is_missing(call: _Call) -> Expression:
@@ -346,6 +373,25 @@ def _spline(natural: bool, call: _Call) -> Expression:
     return call.basis(expressions.cornered(x) if degree == 1 else x, width, curves)
 
 
+def _rcs(call: _Call) -> Expression:
+    """`parms` is the number of knots, or lists them."""
+    x = call.number()
+
+    def learn(values: Floats, counts: Floats | None) -> dict[str, list[float]]:
+        if "parms" in call.arguments and len(given := call.constants("parms")) > 1:
+            knots = sorted(set(given))
+        else:
+            knots = default_knots(values, counts, call.whole("parms", 5, 3, MAX_KNOTS))
+        if not 3 <= len(knots) <= MAX_KNOTS or not knots[-1] - knots[0] < math.inf:
+            hint = f"List them, as in rcs(age, c(30, 50, 70)). For a column of few values, write factor({x.label})."
+            raise invalid(f"{call.label} needs 3 to {MAX_KNOTS} different knots, and has {listing(knots)}.", hint)
+        return {"knots": knots}
+
+    knots = call.learn(x, learn)["knots"]
+    suffixes = tuple(x.label + "'" * primes for primes in range(len(knots) - 1))
+    return replace(call.basis(x, len(suffixes), restricted_spline(knots)), suffixes=suffixes)
+
+
 def _as_date(call: _Call) -> Expression:
     x = call.operand()
     if x.type != "date" and (x.columns or x.type != "category"):
@@ -355,8 +401,7 @@ def _as_date(call: _Call) -> Expression:
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "sqrt": np.sqrt, "exp": np.exp, "abs": np.abs,
-    "sin": np.sin, "cos": np.cos, "floor": np.floor, "ceiling": np.ceil, "round": np.rint,
-    "as.numeric": np.positive, "as.integer": np.trunc, "offset": np.positive,
+    "sin": np.sin, "cos": np.cos, "floor": np.floor, "ceiling": np.ceil, "offset": np.positive,
 }  # fmt: skip
 STATISTICS: dict[str, Callable[[Floats, Floats | None], Any]] = {
     "mean": lambda values, counts: np.average(values, weights=counts),
@@ -367,6 +412,9 @@ FUNCTIONS: dict[str, tuple[str, Callable[[_Call], Expression]]] = {
     "I": ("x", _Call.operand),
     "log": ("x base?", partial(_elementwise, _log)),
     **{name: ("x", partial(_elementwise, function)) for name, function in ELEMENTWISE.items()},
+    "round": ("x digits?", _round),
+    "as.numeric": ("x", partial(_as_number, np.positive)),
+    "as.integer": ("x", partial(_as_number, np.trunc)),
     "pmin": ("x y", partial(_elementwise, np.minimum)),
     "pmax": ("x y", partial(_elementwise, np.maximum)),
     **{name: ("x na.rm?", partial(_statistic, measure)) for name, measure in STATISTICS.items()},
@@ -381,6 +429,7 @@ FUNCTIONS: dict[str, tuple[str, Callable[[_Call], Expression]]] = {
     "scale": ("x center? scale?", _scale),
     "poly": ("x degree? raw?", _poly),
     "ns": ("x df? knots? intercept? Boundary.knots?", partial(_spline, True)),
+    "rcs": ("x parms?", _rcs),
     "bs": ("x df? knots? degree? intercept? Boundary.knots?", partial(_spline, False)),
 }
 HINTS = {

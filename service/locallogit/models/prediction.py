@@ -177,7 +177,7 @@ class Predictions:
         for index, record in enumerate(records):
             terms = [{"term": term, **dict(zip(ODDS_RATIOS, ratios[term][index], strict=True))} for term in ratios]
             finite = {term: values[index] for term, values in widths.items() if values[index] is not None}
-            explanation = {"terms": terms, "half_widths": finite or None}
+            explanation = {"terms": terms, "baseline": None, "contributions": None, "half_widths": finite or None}
             record["explanation"] = explanation if record["status"] == "ok" else None
         if parts := self.contributions:
             for record, values in zip(records, parts.log_odds[rows].tolist(), strict=True):

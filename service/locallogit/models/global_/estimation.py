@@ -15,6 +15,7 @@ from locallogit.engine.global_fit.fit import (
 )
 from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.global_fit.profile import Profile
+from locallogit.engine.global_fit.ridge import choose_ridge
 from locallogit.engine.global_fit.separation import Separation
 from locallogit.engine.observations import Observations
 from locallogit.engine.solver.likelihood import signs
@@ -22,7 +23,7 @@ from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.separation import describe_separation, find_separated_terms
-from locallogit.schemas.kinds.shared import Penalty, Ridge
+from locallogit.schemas.kinds.shared import GlobalPenalty, Penalty, Ridge, RidgeOption
 
 MAX_REACH = 1e140  # squares of anything further from its column's bulk overflow
 
@@ -38,18 +39,22 @@ class Estimation:
     separation: str | None  # in words
     design_df: int | None
     least_design_effect: float
+    penalty: Penalty  # as it was applied
 
 
 def find_estimate(
-    design: Design, observations: Observations, penalty: Penalty, *, refits_intercept: bool = True
+    design: Design, observations: Observations, penalty: GlobalPenalty, *, refits_intercept: bool = True
 ) -> Estimation:
     outcome, weights = observations.outcome, observations.weights
     events, non_events = (float(weights.sum(where=side)) for side in (outcome, ~outcome))
+    ridge = None
+    if isinstance(penalty, RidgeOption):
+        ridge = Ridge(ridge=1 if penalty.ridge == "auto" else penalty.ridge)
     with np.errstate(over="ignore", invalid="ignore"):
-        basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=isinstance(penalty, Ridge))
+        basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=ridge is not None)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
-        objective = _objective(basis, observations, penalty if isinstance(penalty, Ridge) else "none")
+        objective = _objective(basis, observations, ridge or "none")
     if not objective.likelihoods.reach.max() < MAX_REACH:
         raise _not_converged(design, basis, objective)
 
@@ -57,6 +62,9 @@ def find_estimate(
     if design.has_intercept and not basis.is_orthogonalised:
         start[0] = np.log((events + 0.5) / (non_events + 0.5))
         start[0] -= 0 if observations.offset is None else np.median(observations.offset)
+    if isinstance(penalty, RidgeOption) and penalty.ridge == "auto":
+        ridge = Ridge(ridge=choose_ridge(objective, start, observations.survey))
+        objective = _objective(basis, observations, ridge)
     peak = maximise_or_separate(objective, start, outcome)
     separation = separated = None
     if isinstance(peak, Separation):
@@ -87,7 +95,8 @@ def find_estimate(
         root, least_effect = axes * np.sqrt(effects), float(effects.min())
         design_df = survey.degrees_of_freedom() + 1 - objective.size
     estimate = Estimate(basis, peak.coefficients, root, model_root, intercept_shift, separated)
-    return Estimation(estimate, objective, events, non_events, separation, design_df, least_effect)
+    applied: Penalty = ridge or ("firth" if objective.firth else "none")
+    return Estimation(estimate, objective, events, non_events, separation, design_df, least_effect, applied)
 
 
 def profile_of(estimate: Estimate, observations: Observations, penalty: Penalty) -> Profile:

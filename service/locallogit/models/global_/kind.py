@@ -8,7 +8,6 @@ from locallogit.models.global_.estimation import find_estimate
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.training import Kind
 from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
-from locallogit.schemas.kinds.shared import Ridge
 from locallogit.threads import hold_blas_to_one_thread
 
 FEW = 5  # events, or non-events
@@ -25,7 +24,7 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
         found = find_estimate(design, observations, penalty)
         fit = GlobalFit(
             **training.fit_fields(*report.warnings(training, found)),
-            penalty=penalty if isinstance(penalty, Ridge) else "firth" if found.objective.firth else "none",
+            penalty=found.penalty,
             coefficients=report.coefficients(design, observations, found),
             summary=report.summary(design, observations, found),
         )

@@ -125,7 +125,8 @@ def warnings(training: TrainingSet[GlobalOptions], found: Estimation) -> Iterato
         yield Notice(
             code="few_events",
             detail=f"The rarer outcome occurs {rarer:,.0f} times, for {objective.size} coefficients, so the model may "
-            f"fit noise. Aim for at least {EVENTS_PER_COEFFICIENT} to a predictor's coefficient, or give a ridge.",
+            f"fit noise. Aim for at least {EVENTS_PER_COEFFICIENT} to a predictor's coefficient, "
+            'or give "penalty": {"ridge": "auto"}.',
         )
     if found.design_df is not None and (found.design_df < 1 or found.least_design_effect < 1e-8):
         yield Notice(

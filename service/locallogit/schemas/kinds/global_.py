@@ -1,14 +1,22 @@
 """Global models on the wire."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from locallogit.schemas.common import Answer
-from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource, ModelOrigin, Penalty, PenaltyOption
+from locallogit.schemas.kinds.shared import (
+    ABOUT_PENALTY,
+    Fit,
+    FitOptions,
+    FitSource,
+    GlobalPenalty,
+    ModelOrigin,
+    Penalty,
+)
 
 
 class GlobalOptions(FitOptions):
     kind: Literal["global"] = "global"
-    penalty: PenaltyOption = "auto"
+    penalty: Annotated[GlobalPenalty, ABOUT_PENALTY] = "auto"
 
 
 class Coefficient(Answer):

@@ -16,14 +16,18 @@ class Weights(Options):
     type: Literal["frequency", "sampling"] = Field(description="Counts of repeated rows, or survey weights")
 
 
-class Ridge(Options):
+class RidgeOption(Options):
+    ridge: Positive | Literal["auto"] = Field(description="λ in λ/2·Σβ², over standardised columns; `auto` chooses it")
+
+
+class Ridge(RidgeOption):
     ridge: Positive = Field(description="λ in λ/2·Σβ², over standardised columns")
 
 
 Penalty = Literal["auto", "none", "firth"] | Ridge
-PenaltyOption = Annotated[
-    Penalty, Field(description="`auto` gives Firth's estimate on separated data, and no penalty otherwise")
-]
+GlobalPenalty = Literal["auto", "none", "firth"] | RidgeOption
+ABOUT_PENALTY = Field(description="`auto` gives Firth's estimate on separated data, and no penalty otherwise")
+PenaltyOption = Annotated[Penalty, ABOUT_PENALTY]
 
 
 Words = Annotated[str, Field(min_length=1, max_length=200)]
