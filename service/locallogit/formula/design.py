@@ -114,6 +114,8 @@ def missing_rows(variables: Sequence[Expression], data: Data, count: int) -> Boo
 
 
 class Design:
+    reads_columns = True  # the data given to `build` are the dataset's columns
+
     def __init__(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
         self.has_intercept = terms.has_intercept
         self._read_variables(terms, scope, levels)
@@ -151,7 +153,7 @@ class Design:
 
     def _code(self, node: Node, contrasts: bool, scope: Scope) -> _Coded:
         variable = self.variables[node.label]
-        is_plain = node.kind == "name" and scope.columns[node.value].levels == variable.levels
+        is_plain = self.reads_columns and node.kind == "name" and scope.columns[node.value].levels == variable.levels
         column = node.value if is_plain else None
         if not variable.levels:
             width = variable.width or 1

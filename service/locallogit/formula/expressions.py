@@ -43,6 +43,7 @@ class Expression:
     fills_gaps: bool = False  # whether it may have a value where one of its columns has none
     width: int | None = None  # of a basis, which gives one row of values for each of its columns
     argument: Callable[[Data], Any] | None = None  # the number that a basis is a function of
+    basis: Callable[[Floats], Floats] | None = None  # and that function
     suffixes: tuple[str, ...] = ()  # for the names of a basis's columns, if they are not numbered
     jumps: frozenset[str] = frozenset()  # the columns in which it moves by steps, and so has no useful slope
     corners: frozenset[str] = frozenset()  # those in which its slope may change all at once

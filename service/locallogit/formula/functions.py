@@ -134,7 +134,7 @@ class _Call:
     def basis(self, x: Expression, width: int, basis: bases.Basis) -> Expression:
         if not x.columns:
             raise invalid(f"{self.label} uses no column.")
-        number = replace(x, type="number", levels=(), width=width, argument=x.compute)
+        number = replace(x, type="number", levels=(), width=width, argument=x.compute, basis=basis)
         return replace(number, compute=lambda data: basis(x.compute(data)))
 
 

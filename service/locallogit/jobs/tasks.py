@@ -119,7 +119,10 @@ class FitTask(Task):
 
     def work(self, store: Store) -> NewModel:
         request = self.request
-        model = fit_model(store.datasets.table(request.dataset_id), request, store.limits)
+        with progress.between(0, 0.02):
+            table = store.datasets.table(request.dataset_id)
+        with progress.between(0.02, 0.98):
+            model = fit_model(table, request, store.limits)
         return NewModel(model, request.dataset_id, request.name)
 
     def fingerprint(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from locallogit import progress
 from locallogit.encoding.learning import learn
 from locallogit.limits import Limits
 from locallogit.models.additive.kind import AdditiveKind
@@ -31,8 +32,12 @@ def kind_of(model: Model) -> Kind[Model, FitOptions]:
 
 def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[options.kind]
-    training = learn(table, options, limits, kind.model.encoding_class, kind.refuse_design)
-    return with_mean_probability(kind.train(training), training.observations)
+    with progress.between(0, 0.05):
+        training = learn(table, options, limits, kind.encoding_class(options), kind.refuse_design)
+    with progress.between(0.05, 0.95):
+        model = kind.train(training)
+    with progress.between(0.95, 1):
+        return with_mean_probability(model, training.observations)
 
 
 def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
@@ -45,4 +50,4 @@ def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[state.document["kind"]]
-    return kind.model.restore(state, load_table)
+    return kind.restore(state, load_table)

@@ -1,19 +1,20 @@
 """What a kind of model does with training rows. What it then predicts with is its `Model`, which knows none of this."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from locallogit.encoding.bins import SAMPLE_ROWS
-from locallogit.encoding.encoding import Queries
+from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.learning import Chosen, TrainingSet
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.models.base import Model
+from locallogit.models.base import Model, ModelState
 from locallogit.schemas.inference import CoefficientTable, IntervalMethod, TermTests
 from locallogit.tables.table import Table
 
@@ -24,6 +25,12 @@ INSTEAD = 'Predict with "explain": true for the odds ratios at a row, or fit a g
 
 class Kind(ABC, Generic[Trained, Chosen]):
     model: type[Trained]
+
+    def encoding_class(self, options: Chosen) -> type[Encoding]:
+        return self.model.encoding_class
+
+    def restore(self, state: ModelState, load_table: Callable[[], Table]) -> Model:
+        return self.model.restore(state, load_table)
 
     @abstractmethod
     def train(self, training: TrainingSet[Chosen]) -> Trained: ...

@@ -34,7 +34,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     bandwidth = candidates[0].bandwidth if candidates and not candidates[0].span else None
     x_label = f"Bandwidth of {next(iter(bandwidth))}" if bandwidth else "Span (share of the rows in each window)"
     method = "Leave-one-out" if selection.method == "leave_one_out" else "Cross-validated"
-    global_won = not any(candidate.chosen for candidate in candidates)
+    global_won = selection.winner != "additive" and not any(candidate.chosen for candidate in candidates)
 
     def draw(figure: Figure) -> Legend:
         axes = figure.add_subplot()
@@ -52,6 +52,9 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         if selection.global_score is not None:
             line = axes.axhline(selection.global_score, color=GREY, linewidth=1.1, linestyle="--")
             legend.append((line, "Global fit" + ", chosen" * global_won))
+        if selection.additive_score is not None:
+            line = axes.axhline(selection.additive_score, color=INK, linewidth=1.1, linestyle=":")
+            legend.append((line, "Additive fit" + ", chosen" * (selection.winner == "additive")))
         for x, y in ((_size(c), c.score) for c in candidates if c.chosen and c.score is not None):
             ring = Line2D([x], [y], marker="o", markersize=11, mfc="none", color=INK, ls="")
             legend.append((axes.add_line(ring), "Chosen"))
@@ -67,6 +70,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     has_errors = any(candidate.std_error for candidate in candidates)
     caption = "Bars are one standard error of the difference from the best score." * has_errors
     caption += " Each curve smooths the terms named, and × stretches the window along one." * (len(series) > 1)
+    caption += f" {selection.not_searched}" if selection.not_searched else ""
     return Drawing(draw, max(0.55 * width, 240), caption)
 
 

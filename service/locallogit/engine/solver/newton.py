@@ -1,13 +1,26 @@
 """Newton's method (IRLS) with step control, for a batch of logistic fits at once."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.engine.solver.likelihood import Likelihoods
 
 MAX_VARIANCE_INFLATION = 1e12  # past this, rounding hides the score in some direction
+
+
+class LikelihoodBatch(Protocol):
+    """What the solver needs of some likelihoods; see `Likelihoods`."""
+
+    @property
+    def reach(self) -> Floats: ...
+
+    def derivatives(self, coefficients: Floats, fits: Integers | slice, /) -> tuple[Floats, Floats]: ...
+
+    def jeffreys_derivatives(
+        self, coefficients: Floats, covariance: Floats, fits: Integers | slice, /
+    ) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +55,7 @@ def invert(information: Floats, free: Booleans | None = None, subspace: Floats |
 
 
 def maximise(
-    likelihoods: Likelihoods,
+    likelihoods: LikelihoodBatch,
     start: Floats,
     *,
     free: Booleans | None = None,

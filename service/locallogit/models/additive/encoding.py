@@ -13,7 +13,7 @@ from locallogit.encoding.inputs import Input
 from locallogit.engine.additive.predictor import FEW_LEVELS
 from locallogit.formula.cells import MISSING_CODE
 from locallogit.formula.design import Design, Term, missing_rows
-from locallogit.formula.expressions import Data, Expression, Scope, invalid
+from locallogit.formula.expressions import Data, Expression, Scope
 from locallogit.formula.functions import AS_CATEGORY
 from locallogit.formula.syntax import Node
 from locallogit.formula.terms import Terms, refuse_if_wide
@@ -23,10 +23,7 @@ class VariableDesign(Design):
     """A column holds numbers, or the codes of levels. A gap is NaN, and a level never seen has the next free code."""
 
     def __init__(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
-        if not terms.has_intercept:
-            raise invalid(
-                "An additive model has a baseline, so it cannot go without an intercept.", "Remove `0 +` or `- 1`."
-            )
+        self.formula = terms
         self._read_variables(terms, scope, levels)
         self.has_intercept = False  # among the columns
         nodes = [node for node in terms.used if node not in terms.offsets]
@@ -46,6 +43,7 @@ class VariableDesign(Design):
             tuple(nodes.index(terms.variables[position]) for position in term) for term in terms.terms if len(term) > 1
         ]
         self.levels = [len(predictor.levels) for predictor in self.predictors]
+        self.unseen_codes = np.array([count or np.nan for count in self.levels])
         refuse_if_wide(sum(count or 1 for count in self.levels), scope.max_columns)
         self.takes_new_levels = [
             count > FEW_LEVELS and _is_a_label(node) for node, count in zip(nodes, self.levels, strict=True)

@@ -9,6 +9,9 @@ from locallogit.engine.additive.fit import Plan, fit_additive
 from locallogit.engine.additive.summary import AdditiveEstimate
 from locallogit.engine.estimates import FEW_EVENTS
 from locallogit.engine.observations import Observations
+from locallogit.errors import Refusal
+from locallogit.formula.design import Design
+from locallogit.limits import Limits
 from locallogit.models.additive.encoding import AdditiveEncoding, VariableDesign
 from locallogit.models.additive.model import AdditiveModel
 from locallogit.models.training import Kind
@@ -22,6 +25,12 @@ FEW_CLUSTERS = 10  # degrees of freedom
 
 class AdditiveKind(Kind[AdditiveModel, AdditiveOptions]):
     model = AdditiveModel
+
+    def refuse_design(self, design: Design, limits: Limits) -> None:
+        assert isinstance(design, VariableDesign)
+        if not design.formula.has_intercept:
+            detail = "An additive model has a baseline, so it cannot go without an intercept."
+            raise Refusal("invalid_formula", detail, hint="Remove `0 +` or `- 1`.")
 
     def train(self, training: TrainingSet[AdditiveOptions]) -> AdditiveModel:
         encoding, rows, options = training.encoding, training.observations, training.options

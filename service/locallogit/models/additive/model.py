@@ -41,7 +41,7 @@ class AdditiveModel(Model):
 
     def __post_init__(self) -> None:
         self._needs_value = ~np.array(self.knows_gaps, dtype=bool)[:, None]
-        self._unseen_codes = np.array([count or np.nan for count in self.encoding.design.levels])[:, None]
+        self._unseen_codes = self.encoding.design.unseen_codes[:, None]
 
     def log_odds(self, queries: Queries) -> Floats:
         predictor, values = self.predictor, queries.matrix.T
@@ -51,9 +51,7 @@ class AdditiveModel(Model):
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         predictor, values = self.predictor, queries.matrix.T
-        log_odds, std_error = _in_chunks(self._read, values)
-        if queries.offset is not None:
-            log_odds += queries.offset
+        log_odds, std_error = self.readings(queries.matrix, queries.offset)
         status, flags = np.zeros(len(log_odds), np.uint8), np.full(len(log_odds), self.flags, np.uint8)
         gaps, unseen, causes = np.isnan(values), values == self._unseen_codes, None
         if np.count_nonzero(doubtful := gaps | unseen):
@@ -86,8 +84,12 @@ class AdditiveModel(Model):
         readout = predictor.root if onto is None else predictor.root @ onto
         return _in_chunks(lambda part: predictor.combine(predictor.design(part), readout).T, queries.matrix.T).T
 
+    def readings(self, matrix: Floats, offset: Floats | None) -> tuple[Floats, Floats]:
+        """The log-odds and their standard errors, even for a gap of which little was learned."""
+        log_odds, std_error = _in_chunks(self._read, matrix.T)
+        return log_odds if offset is None else log_odds + offset, std_error
+
     def _read(self, values: Floats) -> Floats:
-        """The log-odds and their standard errors."""
         design = self.predictor.design(values)
         with np.errstate(over="ignore"):
             errors = np.sqrt(self.predictor.variance(values, design))

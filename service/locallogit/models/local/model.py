@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from locallogit.engine.local.points import Points
 from locallogit.engine.local.predictor import Predictor
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface.patches import Surface
+from locallogit.engine.observations import Observations
+from locallogit.formula.design import Design
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
 from locallogit.models.local.window import Axes, template_of, within_limits
@@ -80,7 +83,7 @@ class LocalModel(Model):
             estimates = self.predictor.estimate(points, interval, level, effects=effects, simultaneous=simultaneous)
         if estimates.half_widths is not None:
             estimates.half_widths *= self.axes.spread[list(self.predictor.smoother.terms)]
-        if estimates.causes is not None and self.encoding.design.has_intercept:
+        if estimates.causes is not None and self.axes.design.has_intercept:
             estimates.causes = np.hstack([np.zeros((len(points), 1), dtype=bool), estimates.causes])
         return estimates
 
@@ -105,28 +108,49 @@ class LocalModel(Model):
             for effect, divisor in enumerate(contrasts.divisor.T)
         ]
 
+    @cached_property
+    def rival(self) -> Self | None:
+        """The rival as a model by itself. Where the additive model has won, any surface is the rival's."""
+        rows, rival = self.predictor.rows, self.predictor.rival
+        return None if rival is None else replace(self, predictor=Predictor(rows, rival))
+
     def state(self) -> ModelState:
+        return ModelState.of(self, *self.window_state())
+
+    def window_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         document = {"smoothers": [asdict(smoother) for smoother in self.predictor.smoothers]}
         arrays = {
             "centre": self.axes.centre,
             "spread": self.axes.spread,
             **(self.surface.arrays() if self.surface else {}),
         }
-        return ModelState.of(self, document, arrays)
+        return document, arrays
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
-        document, arrays = state.document, state.arrays
         options, encoding, fit = state.shared(LocalOptions, LocalFit)
-        axes = Axes(encoding.design, arrays["centre"], arrays["spread"])
+        return cls.on_rows(state, options, encoding, fit, encoding.design, observe(encoding, load_table()))
+
+    @classmethod
+    def on_rows(
+        cls,
+        state: ModelState,
+        options: LocalOptions,
+        encoding: Encoding,
+        fit: LocalFit,
+        design: Design,
+        rows: Observations,
+    ) -> Self:
+        document, arrays = state.document, state.arrays
+        axes = Axes(design, arrays["centre"], arrays["spread"])
         smoother, *rivals = (
             Smoother(**{**fields, "terms": tuple(fields["terms"]), "scale": tuple(fields["scale"])})
             for fields in document["smoothers"]
         )
-        predictor = Predictor(axes.standardised(observe(encoding, load_table())), smoother, *rivals)
+        predictor = Predictor(axes.standardised(rows), smoother, *rivals)
         return cls(options, encoding, fit, axes, predictor, Surface.from_arrays(arrays))
 
     @property
     def nbytes(self) -> int:
-        stored = sum(array.nbytes for array in self.state().arrays.values())
+        stored = sum(array.nbytes for array in self.window_state()[1].values())
         return 50_000 + stored + 8 * len(self.predictor.rows) * (len(self.axes.centre) + 3)

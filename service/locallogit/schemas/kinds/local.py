@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from locallogit.schemas.common import Answer, Options
+from locallogit.schemas.kinds.additive import AdditiveTerm
 from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource, ModelOrigin, Penalty, PenaltyOption, Positive
 
 Kernel = Literal["epanechnikov", "tricube", "biweight", "triangular", "uniform", "gaussian"]
 Criterion = Literal["log_loss", "brier", "auc"]
+Winner = Literal["window", "global", "additive"]
 Bandwidth = Positive | dict[str, Positive]
 Span = Annotated[float, Field(gt=0, le=1e6)]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="Seed of the random folds")]
@@ -68,13 +70,17 @@ class Candidate(Answer):
     std_error: float | None = Field(default=None, description="Of the paired difference from the best score")
     effective_df: float | None = None
     chosen: bool = False
+    barred: str | None = Field(default=None, description="Why it could not win, whatever its score")
 
 
 class Selection(Answer):
     criterion: Criterion
     method: Literal["leave_one_out", "k_fold"]
-    candidates: list[Candidate]
+    winner: Winner | None = None
+    candidates: list[Candidate] = Field(description="The windows that were scored")
     global_score: float | None
+    additive_score: float | None = None
+    not_searched: str | None = Field(default=None, description="Why the search for a window was cut short")
 
 
 class SurfaceSummary(Answer):
@@ -104,6 +110,7 @@ class LocalFit(Fit):
     selection: Selection | None = None
     tolerance: float | None = None
     surface: SurfaceSummary | None = None
+    terms: list[AdditiveTerm] | None = Field(default=None, description="Of the additive model, if it won")
 
     @model_validator(mode="before")
     @classmethod

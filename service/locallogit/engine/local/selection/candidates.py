@@ -1,5 +1,6 @@
 """Candidate windows, each with its leave-one-out loss on every row, and the rules that pick among them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from locallogit.engine.scoring.folds import assign_folds
 from locallogit.engine.scoring.metrics import log_losses
 
 CLUSTER_FOLDS = 5
-EXPECTED_CANDIDATES = 30  # only for the progress bar
+EXPECTED_CANDIDATES = 15  # only for the progress bar
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Candidate:
     score: float  # the mean loss
     effective_df: float
     is_inside_ties: bool  # most of its windows are, so the rows cannot tell how it does between their values
+
+
+@dataclass(frozen=True)
+class Outsider:
+    """A model that is no window, and competes with them."""
+
+    left_out: Callable[[Observations], Floats]  # the log-odds of each row, had it been left out
+    effective_df: float
 
 
 class Candidates:
@@ -53,16 +62,25 @@ class Candidates:
         if smoother in self._scored:
             return self._scored[smoother]
         rows, cells = self.rows, self._shared_windows.of(smoother)
-        with progress.part(min(len(self._scored), EXPECTED_CANDIDATES - 1), EXPECTED_CANDIDATES):
-            log_odds, effective_df, reduced_share = leave_one_out(rows, smoother, cells)
-            for training, test in self._folds:
-                log_odds[test] = held_out(training, smoother, rows.take(test), cells[test])
-        # One outlier's loss can be anything, and must not decide for all the other rows.
-        losses = np.minimum(log_losses(rows.outcome, log_odds), np.log(rows.size) + 4)
-        losses = np.where(np.isnan(log_odds), self._unscored_loss, losses)
-        score = float(self._shares @ losses)
-        self._scored[smoother] = Candidate(smoother, log_odds, losses, score, effective_df, reduced_share > 0.5)
+        with progress.another_step(EXPECTED_CANDIDATES):
+            with progress.part(0, len(self._folds) + 1):
+                log_odds, effective_df, reduced_share = leave_one_out(rows, smoother, cells)
+            for number, (training, test) in enumerate(self._folds, 1):
+                with progress.part(number, len(self._folds) + 1):
+                    log_odds[test] = held_out(training, smoother, rows.take(test), cells[test])
+        self._scored[smoother] = self._candidate(smoother, log_odds, effective_df, reduced_share > 0.5)
         return self._scored[smoother]
+
+    def score_outsider(self, outsider: Outsider) -> Candidate:
+        with progress.another_step(EXPECTED_CANDIDATES):
+            log_odds = outsider.left_out(self.rows)
+        return self._candidate(self.global_model.smoother, log_odds, outsider.effective_df, is_inside_ties=False)
+
+    def _candidate(self, smoother: Smoother, log_odds: Floats, effective_df: float, is_inside_ties: bool) -> Candidate:
+        # One outlier's loss can be anything, and must not decide for all the other rows.
+        losses = np.minimum(log_losses(self.rows.outcome, log_odds), np.log(self.rows.size) + 4)
+        losses = np.where(np.isnan(log_odds), self._unscored_loss, losses)
+        return Candidate(smoother, log_odds, losses, float(self._shares @ losses), effective_df, is_inside_ties)
 
     def std_error(self, first: Candidate, second: Candidate) -> float:
         """Of the difference between two scores."""
@@ -75,14 +93,14 @@ class Candidates:
         """The least loss alone chases noise. So the global model stands unless it loses by over a standard error,
         and otherwise the simplest window within half a standard error of the best wins."""
         best = min([self.global_model, *windows], key=lambda one: self._charged(one, charge))
-
-        def is_near(candidate: Candidate, errors: float) -> bool:
-            shortfall = self._charged(candidate, charge) - self._charged(best, charge)
-            return shortfall <= errors * self.std_error(candidate, best)
-
-        if is_near(self.global_model, 1):
+        if not self.beats(best, self.global_model, charge, 1):
             return self.global_model
-        return min((one for one in windows if is_near(one, 0.5)), key=lambda one: one.effective_df)
+        return min((one for one in windows if not self.beats(best, one, charge, 0.5)), key=lambda one: one.effective_df)
+
+    def beats(self, candidate: Candidate, other: Candidate, charge: float, errors: float) -> bool:
+        """By more than so many standard errors."""
+        lead = self._charged(other, charge) - self._charged(candidate, charge)
+        return lead > errors * self.std_error(other, candidate)
 
     def roughest(self, windows: list[Candidate], within: float) -> Candidate:
         """The most flexible one `within` so many units of log-likelihood of the best; more terms get a head start."""

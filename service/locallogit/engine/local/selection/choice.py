@@ -1,6 +1,7 @@
 """What a choice of window found."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from locallogit.engine.local.smoother import Smoother
 
@@ -11,12 +12,15 @@ class Scored:
     score: float
     std_error: float | None = None  # of the paired difference from the best
     effective_df: float | None = None
+    barred: str | None = None  # why
 
 
 @dataclass(frozen=True)
 class Choice:
     candidates: list[Scored]
-    global_score: float
+    global_score: float | None
     best_local: Smoother
-    global_wins: bool
+    winner: Literal["window", "global", "additive"]
     rival: Smoother | None  # see Predictor
+    additive_score: float | None = None
+    not_searched: str | None = None  # why

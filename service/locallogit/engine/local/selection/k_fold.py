@@ -69,7 +69,7 @@ def cross_validate_windows(
     scored = [Scored(*entry) for entry in zip(smoothers, means.tolist(), errors.tolist(), strict=True)]
     global_wins = may_be_global and bool(losses[0] <= losses[best])
     rival = smoothers[best].as_rival() if global_wins else None
-    return Choice(scored[1:], scored[0].score, smoothers[best], global_wins, rival)
+    return Choice(scored[1:], scored[0].score, smoothers[best], "global" if global_wins else "window", rival)
 
 
 def _fill_unscored(log_odds: Floats, outcome: Booleans) -> Floats:

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.estimates import REDUCED
 from locallogit.engine.local.basis import basis_for
 from locallogit.engine.local.points import Points, centroids, ranks
@@ -32,15 +32,20 @@ def leave_one_out(rows: Observations, smoother: Smoother, cells: Integers) -> tu
         pull = KERNELS[smoother.kernel](np.maximum(1 - r2, 0)) * error**2  # of the row's residual, on its own log-odds
         if rows.sampling is not None:
             pull *= rows.sampling[places]
-        probability = expit(with_row)
-        leverage[places] = np.minimum(pull * probability * (1 - probability), MAX_LEVERAGE)
-        residual = rows.outcome[places] - probability
-        step = pull * residual / (1 - leverage[places])
-        # The next term of the series matters for one of a window's few events: without it, the risk collapses.
-        bend = np.minimum(np.abs(step) * (2 * np.abs(residual) - 1), MAX_LEVERAGE) + 1e-100
-        without_row = with_row - step * -np.log1p(-bend) / bend
+        without_row, leverage[places] = without_own_outcome(with_row, pull, rows.outcome[places])
         log_odds[places] = np.where(fitted.answerable(fitted.design), without_row, np.nan)
     return log_odds, float(leverage @ rows.repeats), float(reduced.mean())
+
+
+def without_own_outcome(log_odds: Floats, pull: Floats, outcome: Booleans) -> tuple[Floats, Floats]:
+    """Each row's log-odds after a Newton step that leaves it out, and its leverage. `pull` is its residual's."""
+    probability = expit(log_odds)
+    leverage = np.minimum(pull * probability * (1 - probability), MAX_LEVERAGE)
+    residual = outcome - probability
+    step = pull * residual / (1 - leverage)
+    # The next term of the series matters for one of a window's few events: without it, the risk collapses.
+    bend = np.minimum(np.abs(step) * (2 * np.abs(residual) - 1), MAX_LEVERAGE) + 1e-100
+    return log_odds - step * -np.log1p(-bend) / bend, leverage
 
 
 def held_out(training: Observations, smoother: Smoother, test: Observations, cells: Integers) -> Floats:
