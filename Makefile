@@ -22,10 +22,14 @@ acceptance: $(VENV)/.test  ## Black-box cases with answers from R; needs ../shar
 	$(BIN)/python -m tests.acceptance
 
 # Both sides run on the BLAS kernels that suit the processor.
-bench: $(VENV)/.test $(VENV)/.bench  ## Timings beside the peers; needs R and wrk. ONLY=name picks some
+bench: $(VENV)/.test $(VENV)/.bench  ## Timings beside the peers; needs R and wrk. ONLY=name picks some, and ONLY=ebm the slowest
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m tests.benchmarks.speed $(ONLY)
 
-coverage accuracy tolerance soak: $(VENV)/.test  ## Coverage and log loss beside mgcv; surfaces' errors; memory under load
+# R's answers are kept in build/peer-cache, or in the folder that PEER_CACHE names.
+coverage accuracy: $(VENV)/.test  ## Coverage and log loss beside the peers; needs R. ONLY="wide additive" and RUNS=10 do less
+	$(BIN)/python -m tests.benchmarks.$@ $(ONLY) $(if $(RUNS),--runs $(RUNS))
+
+tolerance soak: $(VENV)/.test  ## Surfaces' errors; memory under load
 	$(BIN)/python -m tests.benchmarks.$@
 
 openapi: $(VENV)/.service

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 
-from tests.benchmarks.speed import files, global_models, interfaces, local_models, scale, serving
+from tests.benchmarks.speed import additive_models, files, global_models, interfaces, local_models, scale, serving
 from tests.support.server import Server
 
 PARTS = {
@@ -17,8 +17,14 @@ PARTS = {
     "start": serving.start_times,
     "interfaces": interfaces.every_feature,
     "scale": scale.large_data,
+    "additive": additive_models.fits_beside_bam,
+    "additive-single": additive_models.single_predictions,
+    "additive-file": additive_models.file_predictions,
+    "additive-scale": additive_models.large_fit,
 }
+ON_REQUEST = {"ebm": additive_models.fits_beside_ebm}  # takes minutes
 
 for name in sys.argv[1:] or PARTS:
+    part = (PARTS | ON_REQUEST)[name]
     with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
-        print(f"\n{PARTS[name].__doc__}\n\n{PARTS[name](server)}", flush=True)
+        print(f"\n{part.__doc__}\n\n{part(server)}", flush=True)

@@ -56,6 +56,12 @@ def cross_validation(frame):
     return [lambda model=model: cross_val_predict(model, x, y, cv=10, method="predict_proba") for model in models]
 
 
+def ebm(frame):
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return [lambda: ExplainableBoostingClassifier(outer_bags=4, n_jobs=-1).fit(frame.drop(columns="y"), frame.y)]
+
+
 def read_csv(frame):
     frame.to_csv(path := Path(sys.argv[2]).with_suffix(".csv"), index=False)
     return [lambda: pd.read_csv(path)]
@@ -63,4 +69,4 @@ def read_csv(frame):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print(min(seconds(work, 3) for work in globals()[sys.argv[1]](pd.read_parquet(sys.argv[2]))))
+    print(min(seconds(work, int(sys.argv[3])) for work in globals()[sys.argv[1]](pd.read_parquet(sys.argv[2]))))

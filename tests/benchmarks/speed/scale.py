@@ -15,6 +15,12 @@ def resident_bytes(server, field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
 
 
+def time_and_memory(server, step, idle, frame):
+    Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets the peak
+    duration = seconds(step, 1)
+    return f"{shown(duration)}, {(resident_bytes(server, 'VmHWM') - idle) / (8 * frame.size):.1f}×"
+
+
 def large_data(_):
     """Each step's time, and the service's peak memory in it beyond idle, as a multiple of the numeric data."""
 
@@ -29,9 +35,7 @@ def large_data(_):
             lambda: fit(client, ids[0], "y ~ .", kind="local"),
             lambda: answer(client.post(f"/v1/models/{ids[2]}/predict", json=queries)),
         ):
-            Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets the peak
-            duration = seconds(lambda step=step: ids.append(step()), 1)
-            cells.append(f"{shown(duration)}, {(resident_bytes(server, 'VmHWM') - idle) / (8 * frame.size):.1f}×")
+            cells.append(time_and_memory(server, lambda step=step: ids.append(step()), idle, frame))
         return [size_of(frame), *cells]
 
     rows = []

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import httpx
 
-from tests.benchmarks.peers import HERE, markdown_table
+from tests.benchmarks.peers import markdown_table
 from tests.benchmarks.speed.timing import nhanes, seconds, shown, store
 from tests.support.server import Server, answer, fit, free_port, wait_for
 
-MLSERVER = HERE.parents[1] / ".venv-mlserver"  # its pins clash with ours
+MLSERVER = Path(sys.prefix).with_name(".venv-mlserver")  # beside our own environment, since its pins clash with ours
 REQUEST = """
 wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
@@ -25,7 +25,7 @@ end
 TRAIN = """
 import joblib, numpy, sklearn.linear_model
 data = numpy.loadtxt("data.csv", delimiter=",")
-joblib.dump(sklearn.linear_model.LogisticRegression().fit(data[:, :3], data[:, 3]), "model.joblib")
+joblib.dump(sklearn.linear_model.LogisticRegression().fit(data[:, :-1], data[:, -1]), "model.joblib")
 """
 
 
@@ -41,13 +41,14 @@ def requests_a_second(url, body):
 
 @contextmanager
 def mlserver(frame):
+    """The address of a logistic regression of the last column on the others, which are all numbers."""
     if not (MLSERVER / "bin/mlserver").exists():
         subprocess.run([sys.executable, "-m", "venv", MLSERVER], check=True)
         subprocess.run([MLSERVER / "bin/pip", "install", "--quiet", "mlserver", "mlserver-sklearn"], check=True)
     ports = {name: free_port() for name in ("http_port", "grpc_port", "metrics_port")}
     model = {"name": "risk", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
     with tempfile.TemporaryDirectory() as folder:
-        frame.assign(Gender=(frame.Gender == "male") * 1).to_csv(Path(folder, "data.csv"), index=False, header=False)
+        frame.to_csv(Path(folder, "data.csv"), index=False, header=False)
         subprocess.run([MLSERVER / "bin/python", "-c", TRAIN], cwd=folder, check=True)
         settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, **ports}
         Path(folder, "settings.json").write_text(json.dumps(settings))
@@ -71,7 +72,7 @@ def single_predictions(server):
     """Single predictions on NHANES (age, BMI, sex): one worker, 16 connections, every request different."""
     frame = nhanes("Gender")
     tensor = '{"name":"x","shape":[1,3],"datatype":"FP64","data":[%f,%f,1]}'
-    with mlserver(frame) as url:
+    with mlserver(frame.assign(Gender=(frame.Gender == "male") * 1)) as url:
         theirs = requests_a_second(url, f'{{"inputs":[{tensor}],"outputs":[{{"name":"predict_proba"}}]}}')
     dataset, rows = store(server.client, frame), [["MLServer, scikit-learn", f"{theirs:,.0f}", ""]]
     kinds = {

@@ -76,9 +76,9 @@ def post(client, path, body, **headers):
     return response
 
 
-def python_peer(name, frame):
+def python_peer(name, frame, runs=3):
     """The seconds that a function of python_peers.py takes, in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_parquet(path := Path(folder, "data.parquet"))
-        command = [sys.executable, "-m", "tests.benchmarks.speed.python_peers", name, path]
+        command = [sys.executable, "-m", "tests.benchmarks.speed.python_peers", name, path, str(runs)]
         return json.loads(subprocess.run(command, cwd=HERE.parents[1], stdout=subprocess.PIPE, check=True).stdout)
