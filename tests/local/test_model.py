@@ -53,7 +53,7 @@ def test_a_preview_is_the_model_with_that_window(stored, window):
 
 
 def test_a_preview_of_the_chosen_span_keeps_the_rival():
-    model = local(DATA, "y ~ x + s")
+    model = local(DATA, "y ~ x + s", smooth=["x"])
     preview = model.with_window(None, model.fit.span, Limits())
     assert_same(ask(preview, QUERIES), ask(model, QUERIES), within=1e-12)
 
@@ -128,7 +128,7 @@ MANY = {f"v{index}": values for index, values in enumerate(np.random.default_rng
         ("y ~ x + z", {"span": 0.5, "smooth": ["x"], "scale": {"z": 2}}, "invalid_request", "only smoothed terms"),
         ("y ~ x", {"degree": 2, "penalty": {"ridge": 1}}, "invalid_request", "ridge"),
         ("y ~ " + " + ".join(MANY), {"span": 0.5}, "limit_exceeded", "11 terms"),
-        ("y ~ x + factor(unit) * g * factor(k)", {}, "limit_exceeded", "columns"),
+        ("y ~ x + factor(unit) * g * factor(k)", {"span": 0.5}, "limit_exceeded", "columns"),
     ],
 )
 def test_a_window_that_cannot_be_had_is_refused_with_the_cause(formula, options, code, words):

@@ -65,7 +65,7 @@ def test_one_outlier_does_not_hide_a_hump(far, outcome):
 
 def test_only_the_curved_term_of_many_is_smoothed():
     noise = {f"v{index}": values for index, values in enumerate(np.random.default_rng(1).random((11, 1_500)))}
-    model = local(draw(1_500, **noise), "y ~ s + x + " + " + ".join(noise))
+    model = local(draw(1_500, **noise), "y ~ s + x + " + " + ".join(noise), penalty="none")  # bars the additive
     assert "x" in model.fit.smooth
     assert "s" not in model.fit.smooth
     assert len(model.fit.smooth) <= 2
@@ -73,7 +73,7 @@ def test_only_the_curved_term_of_many_is_smoothed():
 
 def test_the_reported_window_gives_the_same_estimates_when_asked_for():
     data = draw(2_000, lambda data: hump(data["x"]) + hump(data["z"]))
-    chosen = local(data, "y ~ x + z")
+    chosen = local(data, "y ~ x + z", penalty="none")
     assert sorted(chosen.fit.smooth) == ["x", "z"]
     asked = local(data, "y ~ x + z", span=chosen.fit.span, scale=chosen.fit.scale, smooth=chosen.fit.smooth)
     assert_same(ask(asked, AT, interval="sandwich"), ask(chosen, AT, interval="sandwich"))

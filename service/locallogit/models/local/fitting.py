@@ -22,7 +22,7 @@ from locallogit.schemas.kinds.local import Bandwidth, Candidate, LocalFit, Local
 
 Chooser = Callable[[Axes, Observations, Smoother], Smoother | Choice]
 
-WINNERS = {
+WHY_IT_WON = {
     "global": "Nothing beat the global model by more than chance, among the candidates that `selection` does not bar.",
     "additive": "No window that `selection` does not bar predicted clearly better.",
 }
@@ -54,13 +54,14 @@ def fit_windows(
         match=options.match,
         selection=_describe_choice(window, axes, options) if isinstance(window, Choice) else None,
     )
-    if isinstance(window, Choice) and window.winner != "window":
-        smoother = smoother.as_global()
-        detail = f"The estimates are the {window.winner} model's. {window.not_searched or WINNERS[window.winner]}"
-        fit.warnings.append(Notice(code=f"{window.winner}_model_chosen", detail=detail))
-    elif not smoother.terms:
+    winner = window.winner if isinstance(window, Choice) else "window"
+    if not smoother.terms and winner != "additive":
         detail = "There is no numeric term to smooth, so the estimates are the global model's."
         fit.warnings.append(Notice(code="nothing_to_smooth", detail=detail))
+    elif isinstance(window, Choice) and winner != "window":
+        smoother = smoother.as_global()
+        detail = f"The estimates are the {winner} model's. {window.not_searched or WHY_IT_WON[winner]}"
+        fit.warnings.append(Notice(code=f"{winner}_model_chosen", detail=detail))
     return LocalModel(options, training.encoding, fit, axes, Predictor(rows, smoother, rival)).with_window_described()
 
 

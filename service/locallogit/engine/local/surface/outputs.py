@@ -10,7 +10,6 @@ from locallogit.engine.local.neighbours import distance_to_nth_value
 from locallogit.engine.local.points import Points
 from locallogit.engine.local.predictor import Predictor
 from locallogit.engine.local.queries import FittedQueries, fit_queries
-from locallogit.engine.local.smoother import Smoother
 
 SAFE_EVENTS = 12  # effective; well clear of the 5 at which a flag is raised
 SAFE_ERROR = 1.0  # a log-odds less certain than this rests on so few events that a nearby window may be separated
@@ -35,10 +34,11 @@ def exact_vertices(exact: Predictor, terms: list[int], box: Floats, places: Floa
 
     outputs, half_widths, is_safe = [], np.full((count, len(low)), np.inf), np.ones(count, dtype=bool)
     for smoother in exact.smoothers:
-        basis = basis_for(rows, smoother, check=not smoother.is_rival)
+        only_widens = smoother is exact.rival
+        basis = basis_for(rows, smoother, check=not only_widens)
         parts, radii, places_found = [], np.empty(count), []
         for fitted in fit_queries(rows, smoother, basis, points, "sandwich"):
-            found, is_safe_here = _outputs(fitted, smoother, steps)
+            found, is_safe_here = _outputs(fitted, steps, only_widens)
             is_safe[fitted.places] &= is_safe_here
             radii[fitted.places] = fitted.fits.radius[fitted.windows]
             parts.append(found)
@@ -53,7 +53,7 @@ def exact_vertices(exact: Predictor, terms: list[int], box: Floats, places: Floa
     return Vertices(np.hstack(outputs), half_widths[:, terms], is_safe)
 
 
-def _outputs(fitted: FittedQueries, smoother: Smoother, steps: Floats) -> tuple[Floats, Booleans]:
+def _outputs(fitted: FittedQueries, steps: Floats, only_widens: bool) -> tuple[Floats, Booleans]:
     fits, windows, basis = fitted.fits, fitted.windows, fitted.basis
     # These rows read off the log-odds at the covariates' lowest values, and its change along each of `steps`.
     readers = np.zeros((len(windows), 1 + len(steps), basis.size))
@@ -63,8 +63,8 @@ def _outputs(fitted: FittedQueries, smoother: Smoother, steps: Floats) -> tuple[
     is_safe = (fits.flags[windows] == 0) & (fits.events[windows] >= SAFE_EVENTS)
     is_safe &= np.all([fitted.answerable(reader.T) for reader in readers.swapaxes(0, 1)], axis=0)
 
-    outputs = [] if smoother.is_rival else [fits.neighbors[windows, None], fits.effective_n[windows, None]]
-    for check in (False,) if smoother.is_rival else (False, True):
+    outputs = [] if only_widens else [fits.neighbors[windows, None], fits.effective_n[windows, None]]
+    for check in (False,) if only_widens else (False, True):
         coefficients, bread, meat = fitted.factors(check=check)
         assert meat is not None
         own = readers[:, :, : coefficients.shape[1]]
