@@ -29,7 +29,7 @@ def curves(rows):
 
 def twist(rows):
     """No sum of curves and pairs comes near this."""
-    return 0.9 * rows.a * rows.b * rows.c
+    return 0.9 * rows.a * rows.b * rows.c + 0.5 * (rows.a + rows.b + rows.c)
 
 
 WIDE = draw(curves, 2000, columns="abcdefgh")
@@ -51,7 +51,7 @@ def test_the_additive_score_is_near_that_of_real_refits():
 
 
 def test_a_window_wins_on_a_wide_table_where_three_numbers_act_together():
-    frame = draw(lambda rows: twist(rows) + 0.5 * (rows.a + rows.b + rows.c), 5000, columns="abcde")
+    frame = draw(twist, 5000, columns="abcde")
     model = local(frame)
     assert model.fit.selection.winner == "window" and {"a", "b", "c"} <= set(model.fit.smooth) and not codes(model)
 
@@ -89,7 +89,9 @@ def test_where_a_window_wins_it_answers_complete_rows_and_the_additive_model_the
     assert answers(model, [{"a": 0, "b": None, "c": 0, "ward": "north"}]).records()[0]["status"] == "missing_input"
 
 
-@pytest.mark.parametrize("formula", ["y ~ a + poly(b, 2) + ward * c + offset(c)", "y ~ 0 + ward + a + cut(b, 3)"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ a + poly(b, 2) + ward * c + offset(c)", "y ~ 0 + ward + a + cut(b, c(-3, 0, 3))"]
+)
 def test_a_preview_is_the_window_of_the_complete_rows(gappy, formula):
     frame, rows = gappy[300:1300], gappy[400:420].assign(b=0.1)
     preview = local(frame, formula).with_window({"a": 1.5}, None, Limits())

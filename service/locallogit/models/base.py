@@ -94,6 +94,11 @@ class Model(ABC):
     def state(self) -> ModelState: ...
 
     @classmethod
+    def class_for(cls, document: dict[str, Any]) -> type["Model"]:
+        """The class that restores this state's document, for a kind that has several."""
+        return cls
+
+    @classmethod
     @abstractmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         """`load_table` gives the training data, for a kind that predicts from them."""

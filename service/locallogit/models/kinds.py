@@ -50,4 +50,4 @@ def fit_baseline(model: Model, table: Table, limits: Limits) -> Model:
 
 def restore_model(state: ModelState, load_table: Callable[[], Table]) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[state.document["kind"]]
-    return kind.restore(state, load_table)
+    return kind.model.class_for(state.document).restore(state, load_table)

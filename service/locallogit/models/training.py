@@ -1,7 +1,6 @@
 """What a kind of model does with training rows. What it then predicts with is its `Model`, which knows none of this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from locallogit.engine.scoring.metrics import expit
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.models.base import Model, ModelState
+from locallogit.models.base import Model
 from locallogit.schemas.inference import CoefficientTable, IntervalMethod, TermTests
 from locallogit.tables.table import Table
 
@@ -28,9 +27,6 @@ class Kind(ABC, Generic[Trained, Chosen]):
 
     def encoding_class(self, options: Chosen) -> type[Encoding]:
         return self.model.encoding_class
-
-    def restore(self, state: ModelState, load_table: Callable[[], Table]) -> Model:
-        return self.model.restore(state, load_table)
 
     @abstractmethod
     def train(self, training: TrainingSet[Chosen]) -> Trained: ...
@@ -58,6 +54,8 @@ def with_mean_probability(model: Trained, rows: Observations) -> Trained:
     else:
         if len(rows) > SAMPLE_ROWS:
             rows = rows.take(np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE_ROWS, replace=False)))
-        mean = rows.mean(expit(model.log_odds(Queries.of(rows))))
+        risks = expit(model.log_odds(Queries.of(rows)))
+        answered = np.flatnonzero(~np.isnan(risks))
+        mean = rows.take(answered).mean(risks[answered])
     model.fit = model.fit.model_copy(update={"mean_probability": mean if np.isfinite(mean) else None})
     return model

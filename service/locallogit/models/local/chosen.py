@@ -5,7 +5,7 @@ The additive model answers every row with a gap or a new level, and all others t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class ChosenModel(Model):
     additive_wins: bool
     size: tuple[float, float]  # `neighbors` and `effective_n` of an additive answer, which rests on all rows
 
+    encoding_class = AdditiveEncoding
     intervals = LocalModel.intervals
 
     @property
@@ -120,6 +121,10 @@ class ChosenModel(Model):
             "size": self.size,
         }
         return ModelState.of(self, own, arrays | {f"{ADDITIVE}_{name}": part for name, part in additive.arrays.items()})
+
+    @classmethod
+    def class_for(cls, document: dict[str, Any]) -> type[Model]:
+        return cls if ADDITIVE in document else LocalModel
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:

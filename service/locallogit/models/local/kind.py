@@ -1,6 +1,5 @@
 """How a local model is trained: with the window that was asked for, or by the default choice."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,22 +9,20 @@ from locallogit.encoding.learning import TrainingSet
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
 from locallogit.models.additive.encoding import AdditiveEncoding
-from locallogit.models.base import Model, ModelState
+from locallogit.models.base import Model
 from locallogit.models.local.choosing import train_with_additive
-from locallogit.models.local.chosen import ADDITIVE, ChosenModel
+from locallogit.models.local.chosen import ChosenModel
 from locallogit.models.local.fitting import fit_windows, refuse_if_unfit, resolve_window, with_surface
-from locallogit.models.local.model import LocalModel
 from locallogit.models.local.window import refuse_wide_local_design
 from locallogit.models.training import Kind
 from locallogit.schemas.kinds.local import LocalOptions
-from locallogit.tables.table import Table
 
 ROWS_WORTH_A_SURFACE = 100_000
 WINDOW_OPTIONS = ("bandwidth", "span", "selection", "smooth", "match")  # an additive model could not honour these
 
 
 class LocalKind(Kind[Model, LocalOptions]):
-    model = LocalModel
+    model = ChosenModel
 
     def encoding_class(self, options: LocalOptions) -> type[Encoding]:
         is_default = options.penalty == "auto" and all(getattr(options, name) is None for name in WINDOW_OPTIONS)
@@ -34,9 +31,6 @@ class LocalKind(Kind[Model, LocalOptions]):
     def refuse_design(self, design: Design, limits: Limits) -> None:
         if type(design) is Design:
             refuse_wide_local_design(len(design.column_names), limits)
-
-    def restore(self, state: ModelState, load_table: Callable[[], Table]) -> Model:
-        return (ChosenModel if ADDITIVE in state.document else LocalModel).restore(state, load_table)
 
     def refit(self, model: Model, training: TrainingSet[LocalOptions]) -> Model:
         if len(training.observations) < ROWS_WORTH_A_SURFACE:  # it would cost more than the exact answers

@@ -16,12 +16,12 @@ from locallogit.models.additive.model import AdditiveModel
 from locallogit.models.base import Model, ModelState, TermShape
 from locallogit.models.contributions import Contributions
 from locallogit.models.global_.model import GlobalModel
-from locallogit.models.local.model import LocalModel
+from locallogit.models.local.chosen import ChosenModel
 from locallogit.schemas.kinds.recalibrated import RecalibratedFit, RecalibratedOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
-BASES: dict[str, type[Model]] = {"global": GlobalModel, "local": LocalModel, "additive": AdditiveModel}
+BASES: dict[str, type[Model]] = {"global": GlobalModel, "local": ChosenModel, "additive": AdditiveModel}
 BASE_PREFIX = "base."
 
 
@@ -150,7 +150,7 @@ class RecalibratedModel(Model):
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         """`load_table` gives the rows of a local base. Any other base is whole without them."""
         document, arrays = state.document, state.arrays
-        base_class = BASES[document["base"]["kind"]]
+        base_class = BASES[document["base"]["kind"]].class_for(document["base"])
         options, encoding, fit = state.shared(RecalibratedOptions, RecalibratedFit, base_class.encoding_class)
         base_document = document["base"] | {"encoding": of_subset(encoding, document["base"]["options"].get("subset"))}
         base_arrays = {name.removeprefix(BASE_PREFIX): arrays[name] for name in arrays if name.startswith(BASE_PREFIX)}
