@@ -20,7 +20,7 @@ from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.additive.model import AdditiveModel
 from locallogit.models.base import Model, ModelState, TermShape
 from locallogit.models.contributions import Contributions
-from locallogit.models.local.expansion import Expansion
+from locallogit.models.local.expansion import ChosenEncoding, Expansion
 from locallogit.models.local.model import LocalModel
 from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
 from locallogit.schemas.predictions import PredictOptions
@@ -39,7 +39,7 @@ class ChosenModel(Model):
     additive_wins: bool
     size: tuple[float, float]  # `neighbors` and `effective_n` of an additive answer, which rests on all rows
 
-    encoding_class = AdditiveEncoding
+    encoding_class = ChosenEncoding
     intervals = LocalModel.intervals
 
     @property
@@ -129,7 +129,7 @@ class ChosenModel(Model):
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         document, prefix = state.document, f"{ADDITIVE}_"
-        options, encoding, fit = state.shared(LocalOptions, LocalFit, AdditiveEncoding)
+        options, encoding, fit = state.shared(LocalOptions, LocalFit, ChosenEncoding)
         assert isinstance(encoding, AdditiveEncoding)
         arrays = {name.removeprefix(prefix): part for name, part in state.arrays.items() if name.startswith(prefix)}
         its_state = ModelState(document[ADDITIVE] | {"encoding": document["encoding"]}, arrays)

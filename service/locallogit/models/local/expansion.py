@@ -7,13 +7,17 @@ from operator import itemgetter
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.encoding.contrasts import Contrasts
+from locallogit.encoding.contrasts import Contrasts, Explainer
 from locallogit.encoding.encoding import Queries
 from locallogit.engine.observations import Observations
 from locallogit.formula.design import Design
 from locallogit.formula.expressions import Expression, Scope
 from locallogit.formula.terms import Terms
 from locallogit.models.additive.encoding import AdditiveEncoding
+
+
+class ChosenEncoding(AdditiveEncoding):
+    explainer_class = Explainer  # a level's odds ratio is against the first, whichever model wins
 
 
 class Expansion(Design):

@@ -8,10 +8,10 @@ from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.learning import TrainingSet
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
-from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.base import Model
 from locallogit.models.local.choosing import train_with_additive
 from locallogit.models.local.chosen import ChosenModel
+from locallogit.models.local.expansion import ChosenEncoding
 from locallogit.models.local.fitting import fit_windows, refuse_if_unfit, resolve_window, with_surface
 from locallogit.models.local.window import refuse_wide_local_design
 from locallogit.models.training import Kind
@@ -26,7 +26,7 @@ class LocalKind(Kind[Model, LocalOptions]):
 
     def encoding_class(self, options: LocalOptions) -> type[Encoding]:
         is_default = options.penalty == "auto" and all(getattr(options, name) is None for name in WINDOW_OPTIONS)
-        return AdditiveEncoding if is_default else Encoding
+        return ChosenEncoding if is_default else Encoding
 
     def refuse_design(self, design: Design, limits: Limits) -> None:
         if type(design) is Design:
@@ -38,7 +38,7 @@ class LocalKind(Kind[Model, LocalOptions]):
         return self.train(training)
 
     def train(self, training: TrainingSet[LocalOptions]) -> Model:
-        if isinstance(training.encoding, AdditiveEncoding):
+        if isinstance(training.encoding, ChosenEncoding):
             return train_with_additive(training)
         design, options = training.encoding.design, training.options
         refuse_if_unfit(
