@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: run test lint acceptance bench coverage accuracy tolerance soak openapi constraints
+.PHONY: run test lint acceptance bench coverage contrasts accuracy tolerance soak openapi constraints
 
 run: $(VENV)/.service  ## Serve on 127.0.0.1:8000, with the example loaded
 	$(BIN)/locallogit serve --demo
@@ -31,6 +31,9 @@ coverage accuracy: $(VENV)/.test  ## Coverage and log loss beside the peers; nee
 
 tolerance soak: $(VENV)/.test  ## Surfaces' errors; memory under load
 	$(BIN)/python -m tests.benchmarks.$@
+
+contrasts: $(VENV)/.test  ## Coverage of the intervals of contrasts
+	$(BIN)/python -m tests.benchmarks.contrasts
 
 openapi: $(VENV)/.service
 	$(BIN)/python -m locallogit.api.reference > openapi.md

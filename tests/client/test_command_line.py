@@ -289,3 +289,14 @@ def test_a_command_imports_only_what_it_needs(server, words, unwanted):
 )
 def test_figures(value, written):
     assert figure(value) == written
+
+
+def test_contrasts_take_lists_of_values_and_rows(run, service):
+    row = {"age": 50, "bmi": 30}
+    expected = service.contrasts("pima-global", {"bmi": [25, 35]}, rows=row)
+    assert service.contrasts("pima-global", {"bmi": [25, 35]}, rows=pd.DataFrame([row])) == expected
+    shown = run("contrasts", "pima-global", "--set", "bmi:25,35", "--rows", json.dumps([row]), "--json").stdout
+    assert json.loads(shown) == expected.model_dump(mode="json")
+    shown = run("contrasts", "pima-global", "--set", "bmi:25,35", "--by", "type", "--subset", "age > 30").stdout
+    answer = service.contrasts("pima-global", {"bmi": [25, 35]}, by="type", subset="age > 30")
+    assert "type = Yes" in shown and f"{answer.groups[1].differences[0].difference:.4f}" in shown

@@ -1,9 +1,13 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from locallogit.analyses import effects
 from locallogit.errors import Refusal
+from locallogit.models.kinds import restore_model
 from locallogit.models.prediction import predict
 from locallogit.schemas.predictions import EffectsRequest, PredictOptions
 from tests.support.scoring import assert_holds, read, simulated, subject_of, trained
@@ -33,10 +37,10 @@ def test_each_point_is_the_prediction_for_its_inputs(model, vary):
     assert_holds(points, predict(model, model.encoding.queries(rows), PredictOptions(conf_level=0.8)).records(), 1e-5)
 
 
-def test_the_first_column_runs_fastest_over_its_training_range():
+def test_the_first_column_runs_fastest_over_the_bulk_of_its_values():
     points = grid(GLOBAL, vary=["x", "z"], by="g", points=3)
-    x_range, z_range = (GLOBAL.encoding.inputs[name].bounds for name in "xz")
-    assert x_range == (-3.2, 3.2) and x_range[0] < FRAME.x.min() < -3.1
+    x_range, z_range = (GLOBAL.encoding.inputs[name].bulk for name in "xz")
+    assert x_range == pytest.approx(FRAME.x.quantile([0.005, 0.995]), abs=0.05)
     assert values(points, "x") == pytest.approx(np.tile(np.linspace(*x_range, 3), 9))
     assert values(points, "z") == pytest.approx(np.tile(np.linspace(*z_range, 3).repeat(3), 3))
     assert values(points, "g") == list(np.repeat(["a", "b", "c"], 9))
@@ -53,7 +57,7 @@ def test_other_columns_are_typical_unless_given():
 
 
 def test_dates_levels_and_numeric_groups():
-    assert values(grid(GLOBAL, vary=["day"], points=3), "day") == ["2020-12-24", "2021-05-28", "2021-10-30"]
+    assert values(grid(GLOBAL, vary=["day"], points=3), "day") == ["2021-01-02", "2021-05-31", "2021-10-26"]
     assert values(grid(GLOBAL, vary=["stage"]), "stage") == [0, 5, 10]
     by_quartile = grid(GLOBAL, vary=["smoker"], by="z")
     assert values(by_quartile, "smoker") == [False, True] * 3
@@ -95,3 +99,40 @@ def test_refusals(options, code, named):
     with pytest.raises(Refusal, match=named) as caught:
         grid(GLOBAL, **options)
     assert caught.value.code == code
+
+
+def test_a_wild_value_does_not_stretch_the_grid():
+    model, _ = trained(read(simulated(1000).assign(z=[*np.linspace(0, 10, 999), 1e3])), "y ~ z")
+    assert values(grid(model, vary=["z"], points=2), "z") == pytest.approx([0.05, 9.96], abs=0.06)
+
+
+def test_a_model_stored_without_its_bulk_keeps_its_whole_range():
+    state = GLOBAL.state()
+    state = replace(state, document=json.loads(json.dumps(state.document)))
+    for column in state.document["encoding"]["columns"]:
+        del column["bulk"]
+    assert values(grid(restore_model(state, None), vary=["x"], points=2), "x") == [-3.2, 3.2]
+
+
+def test_a_range_sets_the_ends():
+    assert values(grid(GLOBAL, vary=["x"], range=[0, 1], points=3), "x") == [0, 0.5, 1]
+    points = grid(GLOBAL, vary=["x", "day"], range={"day": ["2021-02-01", "2030-02-01"]}, points=2)
+    assert values(points, "day")[1:3] == ["2021-02-01", "2030-02-01"]
+    assert "extrapolated" in points[-1].flags
+
+
+@pytest.mark.parametrize(
+    ("vary", "ends", "words"),
+    [
+        (["x"], [1, 0], "a lower value and then"),
+        (["x"], [0, None], "a lower value and then"),
+        (["x"], [0, 1, 2], "a lower value and then"),
+        (["x"], [0, "high"], "in `range`"),
+        (["x"], {"z": [0, 1]}, "not in `vary`"),
+        (["x", "z"], [0, 1], "must name its column"),
+        (["g"], ["a", "b"], "separate values"),
+    ],
+)
+def test_a_bad_range_is_refused(vary, ends, words):
+    with pytest.raises(Refusal, match=words):
+        grid(GLOBAL, vary=vary, range=ends)

@@ -12,9 +12,10 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from locallogit.analyses import effects
+from locallogit.analyses import contrasts, effects
 from locallogit.errors import Refusal
 from locallogit.plots import OPTIONS_OF_PLOT, canvas, render
+from locallogit.schemas.contrasts import ContrastsRequest
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from tests.support.frames import table_of
@@ -52,7 +53,12 @@ def drawn(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "pair"),
-    [*((name, pair) for name in BOTH for pair in (GLOBAL, LOCAL)), ("coefficients", GLOBAL), ("selection", LOCAL)],
+    [
+        *((name, pair) for name in BOTH for pair in (GLOBAL, LOCAL)),
+        ("contrast", GLOBAL),
+        ("coefficients", GLOBAL),
+        ("selection", LOCAL),
+    ],
 )
 def test_every_plot_fits_a_phone_with_nothing_cut_off(name, pair):
     image = imread(io.BytesIO(plot(name, pair, "png", width=320, dpi=96)))
@@ -194,3 +200,17 @@ def test_every_option_belongs_to_a_plot():
 def test_refusals(name, pair, options, named):
     with pytest.raises(Refusal, match=named):
         plot(name, pair, **options)
+
+
+@pytest.mark.parametrize("measure", ["difference", "ratio"])
+def test_the_contrast_plot_draws_each_subgroup_against_the_reference(drawn, measure):
+    (axes,) = drawn("contrast", GLOBAL, vary=["x"], range=["x:-1,1"], points=3, reference="1", by="g", measure=measure)
+    answer = contrasts.analyse(subject_of(*GLOBAL), ContrastsRequest(set={"x": [1, -1, 0, 1]}, by="g"))
+    for line, group in zip(axes.lines[1:], answer.groups, strict=True):
+        assert list(line.get_xdata()) == [-1, 0, 1]
+        assert line.get_ydata() == pytest.approx([getattr(one, measure) for one in group.differences])
+
+
+@pytest.mark.parametrize(("name", "reference"), [("g", "g = a"), ("day", "day = 2021-")])
+def test_the_contrast_plot_names_its_reference(name, reference):
+    assert f"Against {reference}" in text_of(plot("contrast", GLOBAL, vary=[name]))

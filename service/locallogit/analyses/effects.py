@@ -34,6 +34,10 @@ class Axis:
     def cells(self) -> list[Cell]:
         return [self.column.cell(value) for value in self.values.tolist()]
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        return float(self.values[0]), float(self.values[-1])
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -51,10 +55,10 @@ class Grid:
             if named.count(name) > 1:
                 detail = f"{name!r} is named twice among `vary`, `by` and `at`, and can play only one part."
                 raise Refusal("invalid_request", detail, column=name)
-        inputs = encoding.inputs
+        inputs, ranges = encoding.inputs, _ranges(request)
         still = {name: column.typical for name, column in inputs.items() if name not in named} | request.at
         grid = cls(
-            [_along(inputs[name], request.points) for name in request.vary],
+            [along(inputs[name], request.points, ranges.get(name)) for name in request.vary],
             None if request.by is None else _groups(inputs[request.by]),
             [_held_at(inputs[name], still[name]) for name in inputs if name in still],
         )
@@ -162,10 +166,36 @@ def _is_share(held: Axis) -> bool:
     return len(column.values) == 2 and not column.is_discrete and bool(held.values[0] == column.typical)
 
 
-def _along(column: Input, points: int) -> Axis:
-    if not is_continuous(column):
+def _ranges(request: EffectsRequest) -> dict[str, list[Cell]]:
+    if isinstance(request.range, list):
+        if len(request.vary) > 1:
+            detail = "With two columns in `vary`, a `range` must name its column."
+            raise Refusal("invalid_request", detail, hint='For example: "range": {"age": [20, 80]}')
+        return {request.vary[0]: request.range}
+    for name in request.range or {}:
+        if name not in request.vary:
+            raise Refusal("invalid_request", f"{name[:200]!r} has a `range`, but is not in `vary`.", column=name)
+    return request.range or {}
+
+
+def _read_range(column: Input, ends: list[Cell]) -> tuple[float, float]:
+    if column.has_levels or column.is_discrete:
+        detail = f"{column.name!r} takes only separate values, so it has no `range`."
+        raise Refusal("invalid_request", detail, column=column.name)
+    values = [read_cell(column, cell, "range") for cell in ends]
+    if len(values) != 2 or not -LARGEST <= values[0] < values[1] <= LARGEST:
+        detail = f"The `range` of {column.name} is {listing(ends)}, but must be a lower value and then a higher one."
+        raise Refusal("invalid_request", detail, column=column.name)
+    return values[0], values[1]
+
+
+def along(column: Input, points: int, ends: list[Cell] | None = None) -> Axis:
+    """By default without the extremes, where a few rows would take up most of a curve."""
+    if ends is None and not is_continuous(column):
         return _groups(column)
-    low, high = column.bounds
+    low, high = (column.bulk or column.bounds) if ends is None else _read_range(column, ends)
+    if ends is None and column.type == "date" and high - low >= points and column.bounds[0] % 1 == 0:
+        low, high = round(low), round(high)
     values = np.linspace(low, high, points)
     if column.type == "date" and high - low >= points and low % 1 == high % 1 == 0:
         values = values.round()  # whole days, as in the data
@@ -181,7 +211,11 @@ def _groups(column: Input) -> Axis:
 
 
 def _held_at(column: Input, cell: Cell) -> Axis:
+    return Axis(column, np.array([read_cell(column, cell, "at")]))
+
+
+def read_cell(column: Input, cell: Cell, option: str) -> float:
     try:
-        return Axis(column, np.array([column.reader.read(cell)], dtype=float))
+        return float(column.reader.read(cell))
     except Unreadable as error:
-        raise Refusal(error.code, error.describe("in `at`"), column=column.name) from None
+        raise Refusal(error.code, error.describe(f"in `{option}`"), column=column.name) from None

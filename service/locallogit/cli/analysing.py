@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from locallogit.cli import contrast_views  # noqa: F401 (it registers its view)
 from locallogit.cli.layout import present
 from locallogit.cli.score_views import show_comparison
 from locallogit.cli.session import Given, Json, Model, calls_service, suffix_of

@@ -1,5 +1,6 @@
 """A flag for each option of the service, and how its text becomes the option's value."""
 
+import csv
 import json
 import re
 from inspect import Parameter
@@ -28,7 +29,11 @@ def as_flag(option: Option) -> Parameter:
     info = typer.Option(
         flag,
         help=" ".join(f"{remark}." for remark in remarks if remark),
-        metavar="NAME:VALUE" if _holds_cells(option) else choices or None,
+        metavar="NAME:VALUE"
+        if _holds_cells(option)
+        else "NAME:VALUE,VALUE"
+        if _holds_lists(option)
+        else choices or None,
     )
     default = Parameter.empty if option.is_required else None
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind | None, info])
@@ -42,6 +47,8 @@ def value_of(option: Option, given: Any) -> object:
         if min(map(len, pairs)) < 2 or len(dict(pairs)) < len(pairs):
             raise typer.BadParameter("give each name once, as NAME:VALUE.", param_hint=flag)
         return dict(pairs)
+    if _holds_lists(option):
+        return _lists_by_name(given, flag)
     if not isinstance(given, str) or all(form in PLAIN_TYPES or get_origin(form) is Literal for form in option.forms):
         return given
     if given.startswith(("{", "[")):
@@ -50,6 +57,17 @@ def value_of(option: Option, given: Any) -> object:
         except ValueError as error:
             raise typer.BadParameter(f"it is not valid JSON: {error}.", param_hint=flag) from None
     return numbers(given, flag) if ":" in given or float in option.forms else given
+
+
+def _lists_by_name(texts: list[str], flag: str) -> dict[str, list[str]]:
+    """A value that holds a comma goes in double quotes, as in a CSV file."""
+    lists: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, values = text.partition(":")
+        if not values or len(values.splitlines()) > 1:
+            raise typer.BadParameter("write NAME:VALUE,VALUE.", param_hint=flag)
+        lists.setdefault(name, []).extend(next(csv.reader([values], skipinitialspace=True)))
+    return lists
 
 
 def numbers(text: str, flag: str) -> float | dict[str, float]:
@@ -77,9 +95,13 @@ def _holds_cells(option: Option) -> bool:
     return dict[str, Cell] in option.forms
 
 
+def _holds_lists(option: Option) -> bool:
+    return dict[str, list[Cell]] in option.forms
+
+
 def _type(option: Option) -> Any:
     """What typer should read: the option's type if it has just one, and otherwise text for `value_of`."""
-    if _holds_cells(option):
+    if _holds_cells(option) or _holds_lists(option):
         return list[str]
     form, *others = option.forms
     if get_origin(form) is Literal:

@@ -13,12 +13,13 @@ from locallogit.client.batch_warnings import warnings_in
 from locallogit.client.connection import Connection, Progress, Request, Shape, parse
 from locallogit.client.errors import InvalidInput, ServiceWarning, foreign_answer
 from locallogit.client.signatures import documented, keywords_of, signature_of
-from locallogit.client.sources import File, Frame, Queries, opened, with_queries
+from locallogit.client.sources import File, Frame, Queries, opened, rows_of, with_queries
 from locallogit.client.values import to_json
 from locallogit.schemas.aliases import Alias, AliasMove
 from locallogit.schemas.analyses import ANALYSES, Analysis
 from locallogit.schemas.audit import Action, AuditEntry
 from locallogit.schemas.common import Cell, Health, Item, Notice, Page, RowPaging
+from locallogit.schemas.contrasts import Contrasts
 from locallogit.schemas.datasets import Dataset, ReadOptions, UploadOptions
 from locallogit.schemas.evaluation import Comparison, Evaluation
 from locallogit.schemas.inference import CoefficientTable, ResidualRow, TermTests
@@ -174,6 +175,7 @@ class Client:
     tests: Callable[..., TermTests]
     residuals: Callable[..., list[ResidualRow]]
     effects: Callable[..., Effects]
+    contrasts: Callable[..., Contrasts]
     evaluate: Callable[..., Evaluation]
     compare: Callable[..., Comparison]
     recalibrate: Callable[..., FittedModel]
@@ -263,6 +265,7 @@ class Client:
                 options[name] = [options[name]]
         if isinstance(options.get("dataset_id"), Dataset):
             options["dataset_id"] = options["dataset_id"].id
+        rows = None if (given := options.pop("rows", None)) is None else rows_of(given)
         if not analysis.is_of_one_model:
             options["model_ids"] = map(_id, models)
         path = analysis.collection or f"{_path('models', models)}/{analysis.name}"
@@ -271,7 +274,7 @@ class Client:
         if analysis.method == "GET":
             request = Request("GET", path, options)
         else:
-            request = Request("POST", path, json=to_json(options), creates=analysis.stores_model)
+            request = Request("POST", path, json=to_json(options, rows), creates=analysis.stores_model)
         response = self._connection.perform(request, progress)
         return response.text if analysis.is_page else parse(analysis.answer, response)
 

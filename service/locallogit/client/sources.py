@@ -13,6 +13,7 @@ from locallogit.client.values import to_json
 from locallogit.schemas.datasets import DATASET_ID, Dataset
 
 MOST_JSON_ROWS = 2_000
+BY_NAME = 'Each row must give its values by name, as {"age": 45, "bmi": 27} does.'
 
 
 @runtime_checkable
@@ -60,13 +61,25 @@ def with_queries(
         yield replace(request, file=("data.parquet", packed), query=options)
 
 
+def rows_of(data: Any) -> list[Row]:
+    """A row, rows or a frame, to send as JSON."""
+    if isinstance(data, Frame) and getattr(data, "ndim", 2) == 2:
+        from locallogit.client import frames
+
+        return list(frames.frame_to_arrow(data).to_pylist())
+    rows = [data] if hasattr(data, "keys") else list(data)
+    if not all(hasattr(row, "keys") for row in rows):
+        raise TypeError(BY_NAME)
+    return rows
+
+
 def _packed(data: Any, needed: Callable[[], list[str]]) -> list[Row] | IO[bytes]:
     """Rows to send as JSON, or a Parquet file."""
     if hasattr(data, "keys") and getattr(data, "ndim", 1) == 1:  # a mapping, or a pandas Series
         return [data]
     rows = None if isinstance(data, Frame) else list(data)
     if rows is not None and not all(hasattr(row, "keys") for row in rows):
-        raise TypeError('Each row must give its values by name, as {"age": 45, "bmi": 27} does.')
+        raise TypeError(BY_NAME)
     if rows is not None and len(rows) <= MOST_JSON_ROWS:
         return rows
 

@@ -21,8 +21,9 @@ from locallogit.tables.notation import Notation, Percent
 from locallogit.tables.spellings import MISSING, level_key
 from locallogit.tables.table import Column, Table
 
-SEQUENCES = ("levels", "values", "quartiles", "edges", "shares")
+SEQUENCES = ("levels", "values", "quartiles", "bulk", "edges", "shares")
 FEW_VALUES = 10
+TAIL_SHARE = 0.005
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 QUARTILE_ROWS = 5_000  # quartiles only label effect curves, so in a large table a sample will do
 
@@ -43,6 +44,7 @@ class Input:
     notation: Notation = field(default_factory=Notation)
     edges: tuple[float, ...] = ()  # a number's deciles; each is the greatest value of its bin
     shares: tuple[float, ...] = ()  # of the rows in each bin or level, and last of those with a gap
+    bulk: tuple[float, ...] = ()  # the range without the extreme 0.5% at each end; none for a number of few values
     is_widened: bool | None = None  # training had 0.2 as the float32 0.200000003. None if the numbers are not rounded
 
     @classmethod
@@ -99,7 +101,11 @@ class Input:
         typical = stand_in(CellReader(self.name, self.type, ()).read(self.typical), spread / 100)
         values = tuple(stand_ins(np.array(self.values), sample, ends).tolist()) if self.values else ()
         quartiles = tuple(sorted(stand_in(quartile, spread / 25) for quartile in self.quartiles))
-        return replace(exact, min=ends[0], max=ends[1], typical=self.cell(typical), values=values, quartiles=quartiles)
+        tails = np.quantile(sample / 2, [TAIL_SHARE, 1 - TAIL_SHARE]) * 2  # halved, so that no difference overflows
+        low, high = (stand_in(float(tail), min(spread, abs(tail) or spread) / 25) for tail in tails)
+        bulk = (low, high) if low < high and not values else ()
+        ranged = replace(exact, min=ends[0], max=ends[1], bulk=bulk)
+        return replace(ranged, typical=self.cell(typical), values=values, quartiles=quartiles)
 
     @classmethod
     def of_outcome(cls, column: Column) -> Self:

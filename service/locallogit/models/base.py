@@ -1,7 +1,7 @@
 """What a fitted model of any kind can do, so that no caller asks which kind it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -149,6 +149,10 @@ class Model(ABC):
         Those of `row_loadings` come first, and then any for what the coefficients leave out.
         """
         return weights @ self.row_loadings(queries)
+
+    def unshrunk_in(self, columns: Collection[str]) -> "Model":
+        """The model that a contrast of these columns takes its intervals from, if this one shrinks their effects."""
+        return self
 
     def degrees_of_freedom(self) -> float | None:
         """Of the t distribution for a contrast, if there is a survey design."""

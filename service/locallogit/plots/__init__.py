@@ -11,9 +11,10 @@ from locallogit.schemas.monitor import Monitoring
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
 
 FRAME_OPTIONS = {"width", "height", "dpi", "title"}
-GRID_OPTIONS = {"vary", "by", "at", "points", "bandwidth", "span", "rug"}
+GRID_OPTIONS = {"vary", "by", "at", "range", "points", "bandwidth", "span", "rug"}
 OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
     "effect": GRID_OPTIONS | {"conf_level", "interval", "simultaneous", "overlay"},
+    "contrast": {"vary", "by", "range", "points", "reference", "measure", "dataset_id", "subset", "conf_level"},
     "surface": GRID_OPTIONS,
     "coefficients": {"conf_level", "method"},
     "calibration": {*BasisOptions.model_fields, "by", "bins"},
@@ -42,6 +43,7 @@ def render(
     from locallogit.plots import (
         canvas,
         coefficients,
+        contrast,
         decision,
         drift,
         effect,
@@ -57,6 +59,7 @@ def render(
         return canvas.paint(drift.plot(monitoring, subject, options), options, format)
     plot = {
         "effect": effect.plot,
+        "contrast": contrast.plot,
         "surface": surface.plot,
         "coefficients": coefficients.plot,
         "calibration": performance.plot_calibration,

@@ -58,7 +58,10 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     def draw(figure: Figure) -> Legend:
         panels = layout.add_to(figure, axis.column.name, f"Probability of {event_label(model)}")
         for axes, panel in zip(panels, curves, strict=True):
-            handles = [_draw_curve(axes, axis, curve, index, grid.curves) for index, curve in enumerate(panel)]
+            handles = [
+                draw_curve(axes, axis, curve.probability, curve.conf_low, curve.conf_high, index, grid.curves)
+                for index, curve in enumerate(panel)
+            ]
             for index, probability in enumerate(overlay):
                 x, colour = _places(axis, index, grid.curves), GREY if grid.by is None else COLOURS[index]
                 axes.plot(x, probability, dashes, color=colour, linewidth=1.1)
@@ -66,7 +69,9 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
                 x = positions(axis.column, values)
                 axes.vlines(x, start, end, color=GREY, linewidth=0.7, transform=axes.get_xaxis_transform())
             mark_axis(axes.xaxis, axis, layout.panel_width)
-            axes.set_xlim(*(padded_range(axis.column) if axis.is_continuous else (-0.5, len(axis.values) - 0.5)))
+            axes.set_xlim(
+                *(padded_range(axis.column, axis.ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5))
+            )
         gap = top * (0.02 + 1.2 * RUG_HEIGHT * has_rug)
         ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
         panels[0].set_yticks(ticks[ticks <= top])
@@ -105,15 +110,15 @@ def _places(axis: Axis, curve: int, curves: int) -> Floats:
     return np.arange(len(axis.values)) + (curve - (curves - 1) / 2) * min(0.16, 0.7 / curves)
 
 
-def _draw_curve(axes: Axes, axis: Axis, curve: Predictions, index: int, curves: int) -> Artist:
+def draw_curve(axes: Axes, axis: Axis, value: Floats, low: Floats, high: Floats, index: int, curves: int) -> Artist:
     x, colour, marker = _places(axis, index, curves), COLOURS[index], MARKERS[index]
     if not axis.is_continuous:
-        axes.vlines(x, curve.conf_low, curve.conf_high, color=colour)
-        return axes.plot(x, curve.probability, marker, color=colour, markersize=5)[0]
-    axes.fill_between(x, curve.conf_low, curve.conf_high, color=colour, alpha=0.22 / curves**0.4, linewidth=0)
+        axes.vlines(x, low, high, color=colour)
+        return axes.plot(x, value, marker, color=colour, markersize=5)[0]
+    axes.fill_between(x, low, high, color=colour, alpha=0.22 / curves**0.4, linewidth=0)
     every = max(len(x) // 5, 1)  # a few markers tell the groups apart in grey print
     marker, marked = marker if curves > 1 else "", (every * (index + 1) // (curves + 1), every)
-    return axes.plot(x, curve.probability, color=colour, marker=marker, markevery=marked, markersize=4, zorder=3)[0]
+    return axes.plot(x, value, color=colour, marker=marker, markevery=marked, markersize=4, zorder=3)[0]
 
 
 def _rug(subject: Subject, axis: Axis) -> list[tuple[Floats, float, Floats]]:
@@ -122,8 +127,8 @@ def _rug(subject: Subject, axis: Axis) -> list[tuple[Floats, float, Floats]]:
     counts, outcome = subject.observations.repeats, subject.observations.outcome
     marks: list[tuple[Floats, float, Floats]] = []
     for rows, edge, direction in ((~outcome, 0, 1), (outcome, 1, -1)):
-        rows = rows & ~np.isnan(values)
-        low, high = axis.column.bounds
+        low, high = axis.ends
+        rows = rows & (values >= low) & (values <= high)
         cell = ((values[rows] - low) / (high - low) * RUG_MARKS).astype(np.intp)
         totals, moments = totals_by(cell, counts[rows]), totals_by(cell, counts[rows] * values[rows])
         moments, totals = moments[totals > 0], totals[totals > 0]

@@ -18,6 +18,7 @@ from locallogit.encoding.inputs import FIRST_DAY, LAST_DAY, Input
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
+from locallogit.schemas.common import Cell
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
 from locallogit.tables.summary import MILLISECONDS_A_DAY
@@ -32,8 +33,13 @@ class Window:
 def windows(subject: Subject, options: PlotOptions, dimensions: int, points: int) -> list[Window]:
     """A request for each window to preview, or just one for the model as it stands."""
     shared = options.model_dump(include={"by", "conf_level", "interval", "simultaneous"})
-    vary, at = _vary(subject, options, dimensions), _at(subject.model, options.at)
-    shared |= {"vary": vary, "at": at, "points": options.points or points}
+    vary, at = varied(subject, options, dimensions), _at(subject.model, options.at)
+    shared |= {
+        "vary": vary,
+        "at": at,
+        "range": ranges(subject.model, options.range, vary),
+        "points": options.points or points,
+    }
     asked = [_of_bandwidth(text, shared) for text in options.bandwidth]
     asked += [Window(f"Span {span:g}", EffectsRequest(**shared, span=span)) for span in options.span]
     return asked or [Window("", EffectsRequest(**shared))]
@@ -65,9 +71,9 @@ def positions(column: Input, values: Floats) -> NDArray[Any]:
     return (values * MILLISECONDS_A_DAY).astype("datetime64[ms]") if column.type == "date" else values
 
 
-def padded_range(column: Input) -> NDArray[Any]:
-    """A little more than the training range, but no date that matplotlib lacks: 9999-12-31 often stands for never."""
-    low, high = column.bounds
+def padded_range(column: Input, bounds: tuple[float, float] | None = None) -> NDArray[Any]:
+    """A little more than the range, but no date that matplotlib lacks: 9999-12-31 often stands for never."""
+    low, high = bounds or column.bounds
     ends = np.array([low, high]) + 0.02 * ((high - low) or abs(low) or 1) * np.array([-1, 1])
     return positions(column, ends.clip(FIRST_DAY, LAST_DAY) if column.type == "date" else ends)
 
@@ -97,7 +103,7 @@ def needs_slant(axis: Axis, pixels: float) -> bool:
     return (longest + 1) * PIXELS_A_LETTER > pixels / len(axis.values) and longest > 2
 
 
-def _vary(subject: Subject, options: PlotOptions, dimensions: int) -> list[str]:
+def varied(subject: Subject, options: PlotOptions, dimensions: int) -> list[str]:
     """The columns asked for, completed from the model's own: smoothed ones first, then other numbers."""
     smoothed = smoothed_columns(subject.model)
     taken = {*options.vary, options.by, *_at(subject.model, options.at)}
@@ -115,11 +121,26 @@ def _at(model: Model, texts: list[str]) -> dict[str, str]:
     for text in texts:
         if ":" not in text:
             raise Refusal("invalid_request", f"`at` is {shorten(text, 400)!r}.", hint="Write it as `name:value`.")
-        # A name may hold a colon, and so may a value.
-        known = [name for name in model.encoding.inputs if text.startswith(f"{name}:")]
-        name = max(known, key=len, default=text.partition(":")[0])
-        held[name] = text[len(name) + 1 :]
+        name, value = _name_and_value(model, text)
+        held[name] = value
     return held
+
+
+def ranges(model: Model, texts: list[str], vary: list[str]) -> dict[str, list[Cell]]:
+    """From `name:low,high`, or a text for each end. Without a name, they are those of the first axis."""
+    ends: dict[str, list[Cell]] = {}
+    for text in texts:
+        is_named = ":" in text and not re.match(r"\d{4}-\d\d-\d\d", text)  # a time holds colons too
+        name, values = _name_and_value(model, text) if is_named else (vary[0], text)
+        ends.setdefault(name, []).extend(values.split(","))
+    return ends
+
+
+def _name_and_value(model: Model, text: str) -> tuple[str, str]:
+    """A name may hold a colon, and so may a value."""
+    known = [name for name in model.encoding.inputs if text.startswith(f"{name}:")]
+    name = max(known, key=len, default=text.partition(":")[0])
+    return name, text[len(name) + 1 :]
 
 
 def _of_bandwidth(text: str, shared: dict[str, Any]) -> Window:

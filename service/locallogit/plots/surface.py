@@ -40,7 +40,8 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     layout = Panels(titles, options.width - COLOUR_BAR_WIDTH, aspect=0.8 if len(titles) == 1 else 1)
 
     rows = np.array([training_values(subject, axis.column) for axis in grid.axes])
-    members = [mask & ~np.isnan(rows).any(axis=0) for mask in _members(subject, grid)]
+    least, most = np.array([axis.ends for axis in grid.axes]).T[:, :, None]
+    members = [mask & ((rows >= least) & (rows <= most)).all(axis=0) for mask in _members(subject, grid)]
     counts = subject.observations.repeats
     nearby = [_rows_nearby(grid, rows[:, mask], counts[mask]) for mask in members]
     dots = [_thinned(grid, rows[:, mask], MOST_DOTS // len(titles)) for mask in members]
@@ -85,7 +86,7 @@ def _members(subject: Subject, grid: Grid) -> list[Booleans]:
 
 
 def _cells(grid: Grid, rows: Floats) -> Integers:
-    low, high = np.array([axis.column.bounds for axis in grid.axes]).T[:, :, None]
+    low, high = np.array([axis.ends for axis in grid.axes]).T[:, :, None]
     cells: Integers = ((rows - low) / (high - low) * (MASK_CELLS - 1)).round().astype(np.intp)
     return cells
 
@@ -119,7 +120,7 @@ def _draw_surface(axes: Axes, grid: Grid, surface: Floats, levels: Floats, nearb
     x, y = (positions(axis.column, axis.values) for axis in grid.axes)
     filled = axes.contourf(x, y, surface, levels, cmap="viridis")
     axes.contour(x, y, surface, levels, colors="white", linewidths=0.4, alpha=0.6, zorder=1.1)
-    fine = (positions(axis.column, np.linspace(*axis.column.bounds, MASK_CELLS)) for axis in grid.axes)
+    fine = (positions(axis.column, np.linspace(*axis.ends, MASK_CELLS)) for axis in grid.axes)
     axes.contourf(*fine, nearby, [-1, LEAST_SUPPORT], colors="white", zorder=1.2)
     axes.grid(False)
     return filled

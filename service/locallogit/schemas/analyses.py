@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from locallogit.schemas.common import Options
+from locallogit.schemas.contrasts import Contrasts, ContrastsRequest
 from locallogit.schemas.evaluation import Comparison, ComparisonRequest, EvaluateRequest, Evaluation
 from locallogit.schemas.inference import (
     CoefficientsRequest,
@@ -93,6 +94,15 @@ _DECLARED = [
         module="effects",
         operation="get_effects",
         example="""curl -d '{"vary": ["age"], "at": {"bmi": 27}, "points": 5}' $URL/v1/models/pima-local/effects""",
+    ),
+    Analysis(
+        name="contrasts",
+        summary="The mean risk with a column set to each of some values, with the differences and ratios of the risks.",
+        request=ContrastsRequest,
+        answer=Contrasts,
+        module="contrasts",
+        operation="get_contrasts",
+        example="""curl -d '{"set": {"bmi": [25, 35]}}' $URL/v1/models/pima-global/contrasts""",
     ),
     Analysis(
         name="evaluate",

@@ -11,7 +11,17 @@ from locallogit.schemas.monitor import DEFAULT_DAYS, MOST_DAYS
 from locallogit.schemas.predictions import Interval
 
 PlotName = Literal[
-    "effect", "surface", "coefficients", "calibration", "roc", "decision", "residuals", "selection", "terms", "drift"
+    "effect",
+    "contrast",
+    "surface",
+    "coefficients",
+    "calibration",
+    "roc",
+    "decision",
+    "residuals",
+    "selection",
+    "terms",
+    "drift",
 ]
 PlotFormat = Literal["svg", "png"]
 
@@ -32,6 +42,7 @@ class PlotOptions(BasisOptions):
     )
     by: str | None = Field(default=None, description="A curve or a panel for each level of this column")
     at: list[str] = Field(default=[], description="Values to hold, each as `name:value`")
+    range: list[str] = Field(default=[], max_length=4, description="The ends of an axis, as `name:low,high`")
     points: int | None = Field(default=None, ge=2, le=1000, description="Along each numeric axis")
     interval: Interval | None = None
     simultaneous: bool = Field(default=False, description="A band that holds each whole curve")
@@ -41,6 +52,9 @@ class PlotOptions(BasisOptions):
     span: list[Span] = Field(default=[], max_length=MAX_PANELS, description="A panel for each span")
     rug: bool = Field(default=True, description="Mark where the training rows lie")
     overlay: bool = Field(default=True, description="Draw the global fit beside a local or an additive one")
+
+    reference: str | None = Field(default=None, description="Of a contrast; by default the median or the first level")
+    measure: Literal["difference", "ratio"] = Field(default="difference", description="Of a contrast")
 
     term: list[str] = Field(default=[], max_length=MAX_PANELS, description="A panel for each; by default the largest")
     days: int = Field(default=DEFAULT_DAYS, ge=1, le=MOST_DAYS, description="Of the drift plot, ending today")

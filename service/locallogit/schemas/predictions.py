@@ -77,6 +77,11 @@ class EffectsRequest(Options):
     vary: list[str] = Field(min_length=1, max_length=2, description="The columns along the grid")
     by: str | None = Field(default=None, description="A grid for each level of this column")
     at: dict[str, Cell] = Field(default={}, description="Values to hold; by default the mean or most frequent level")
+    range: dict[str, list[Cell]] | list[Cell] | None = Field(
+        default=None,
+        description="The two ends of a varied column; by default all but the extreme 0.5% of training rows at each",
+        exclude_if=lambda ends: ends is None,
+    )
     points: int = Field(default=100, ge=2, le=1000, description="Along each numeric column")
     conf_level: ConfidenceLevel = 0.95
     interval: Interval | None = None

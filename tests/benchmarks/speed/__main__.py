@@ -12,6 +12,7 @@ PARTS = {
     "surface": local_models.surface_predictions,
     "global": global_models.fits,
     "inference": global_models.profiles_and_folds,
+    "contrasts": global_models.contrasts,
     "single": serving.single_predictions,
     "files": files.uploads_and_bulk_predictions,
     "start": serving.start_times,

@@ -39,3 +39,17 @@ def profiles_and_folds(server):
 
     rows = map(measure, [pima(), nhanes(), generated(100_000, 10, curved=False)])
     return markdown_table(["Rows × terms", "Profile", "confint", "Speed", "Evaluation", "scikit-learn", "Speed"], rows)
+
+
+def contrasts(server):
+    """A risk difference with its interval, beside the average marginal effect of statsmodels' `get_margeff`."""
+    client = server.client
+
+    def measure(frame):
+        frame = frame.assign(x1=1 * (frame.x1 > 0))
+        path = f"/v1/models/{fit(client, store(client, frame), 'y ~ .')}/contrasts"
+        ours = seconds(lambda: answer(client.post(path, json={"set": {"x1": [0, 1]}})))
+        return [size_of(frame), *compared(ours, python_peer("statsmodels_margins", frame))]
+
+    frames = [generated(1_000_000, terms, curved=False) for terms in (3, 10)]
+    return markdown_table(["Rows × terms", "locallogit", "statsmodels", "Speed"], map(measure, frames))

@@ -47,6 +47,14 @@ def statsmodels_predictions(frame):
     return [lambda: model.get_prediction(x).summary_frame()]
 
 
+def statsmodels_margins(frame):
+    import statsmodels.api as sm
+
+    x, y = arrays(frame)
+    fitted = sm.Logit(y, sm.add_constant(x)).fit(disp=0)
+    return [lambda: fitted.get_margeff(dummy=True).conf_int()]
+
+
 def cross_validation(frame):
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict

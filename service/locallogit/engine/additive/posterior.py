@@ -8,6 +8,7 @@ import numpy as np
 from locallogit.arrays import Floats
 from locallogit.engine.additive.clusters import score_variance
 from locallogit.engine.additive.likelihood import AdditiveLikelihood, Parabola
+from locallogit.engine.additive.relaxation import root_of
 from locallogit.engine.additive.shrinkage import Evidence, Layout
 from locallogit.engine.solver.newton import invert, maximise
 
@@ -28,7 +29,9 @@ class Posterior:
     coefficients: Floats
     ridge: Floats  # the inverse of each prior variance
     covariance: Floats  # if the ridge were known, and rows independent
-    middle: Floats  # the whole covariance is covariance @ middle @ covariance
+    information: Floats
+    meat: Floats  # the variance of the score
+    prior_meat: Floats  # what shrinkage adds to its diagonal
     states: Floats  # of each block
     design_effect: float
 
@@ -38,8 +41,7 @@ class Posterior:
         return np.asarray(np.maximum(1 - self.ridge * self.covariance.diagonal(), 0))
 
     def root(self) -> Floats:
-        jitter = 1e-10 * np.diag(self.middle.diagonal())
-        return np.asarray(self.covariance @ np.linalg.cholesky(self.middle + jitter))
+        return root_of(self.covariance, self.meat, self.prior_meat)
 
 
 def climb(likelihood: AdditiveLikelihood, start: Floats, ridge: Floats, step: float, near: float = NEAR) -> Parabola:
@@ -104,8 +106,10 @@ def _shrink(
             break
 
     # As in any posterior, shrinkage counts as uncertainty. So does the doubt about it, scaled to be a score's variance.
-    middle = meat + np.diag(ridge * effects + DOUBT_FACTOR * doubt / covariance.diagonal() ** 2)
-    return Posterior(likelihood, coefficients, ridge, covariance, middle, states, float(np.median(effects)))
+    prior_meat = ridge * effects + DOUBT_FACTOR * doubt / covariance.diagonal() ** 2
+    return Posterior(
+        likelihood, coefficients, ridge, covariance, information, meat, prior_meat, states, float(np.median(effects))
+    )
 
 
 def _design_effects(layout: Layout, loadings: Floats, information: Floats, meat: Floats) -> Floats:

@@ -7,12 +7,16 @@ import numpy as np
 
 from locallogit.arrays import Floats, Integers
 from locallogit.engine.additive.axes import BULK, Axis
-from locallogit.engine.additive.bases import Side
+from locallogit.engine.additive.bases import Side, Sort
 from locallogit.engine.additive.likelihood import sum_over_rows
 from locallogit.engine.additive.posterior import Posterior
 from locallogit.engine.additive.predictor import AdditivePredictor, by_term
+from locallogit.engine.additive.relaxation import Relaxation
+from locallogit.engine.additive.shrinkage import Layout
 from locallogit.engine.scoring.metrics import totals_by
 
+PLAIN_SORTS = (Sort.TREND, Sort.GAP, Sort.LEVELS)
+WIDE_DEVIATION = 2.0  # in log-odds, of a relaxed coefficient of roughness 1. It falls as for a cubic spline.
 LEAST_DRIFT = 0.25  # log-odds for each standard deviation beyond the data, even where the curve is flat
 
 
@@ -60,6 +64,22 @@ def summarise(posterior: Posterior, searched: Mapping[int, Side], left_out: Floa
     )
     freedom = totals_by(owners, np.delete(posterior.freedom, likelihood.baseline), len(terms))
     return AdditiveEstimate(predictor, terms, freedom, importance, posterior)
+
+
+def relaxation_of(posterior: Posterior) -> Relaxation:
+    blocks, baseline = posterior.likelihood.blocks, posterior.likelihood.baseline
+    layout = Layout.of(blocks)
+    weak_ridge = (layout.roughness**2 / WIDE_DEVIATION) ** 2
+    weak_ridge[layout.sorts.repeat(layout.widths) == Sort.FOUND_PAIR] = np.inf  # chosen for their size, so shrunk still
+    is_plain = np.array([block.sort in PLAIN_SORTS and bool(block.tables) for block in blocks], dtype=bool)
+    return Relaxation(
+        information=posterior.information,
+        meat=posterior.meat,
+        ridge=posterior.ridge,
+        prior_meat=posterior.prior_meat,
+        weak_ridge=np.minimum(np.insert(weak_ridge, baseline, np.inf), posterior.ridge),
+        is_plain=np.insert(is_plain.repeat(layout.widths), baseline, False),
+    )
 
 
 def _moments(posterior: Posterior, coefficient_terms: Integers, count: int) -> tuple[Floats, Floats]:

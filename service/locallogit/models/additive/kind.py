@@ -6,7 +6,7 @@ import numpy as np
 
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.additive.fit import Plan, fit_additive
-from locallogit.engine.additive.summary import AdditiveEstimate
+from locallogit.engine.additive.summary import AdditiveEstimate, relaxation_of
 from locallogit.engine.estimates import FEW_EVENTS
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
@@ -48,6 +48,7 @@ class AdditiveKind(Kind[AdditiveModel, AdditiveOptions]):
             encoding,
             fit,
             estimate.predictor,
+            relaxation_of(estimate.posterior),
             terms=[list(variables) for variables in estimate.terms],
             knows_gaps=[bool(rows.repeats[np.isnan(values)].sum() >= LEAST_GAPS) for values in rows.matrix.T],
             design_df=None if rows.degrees_of_freedom is None else max(rows.degrees_of_freedom, 1),

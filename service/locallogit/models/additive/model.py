@@ -1,7 +1,7 @@
 """Predictions from an additive model's curves."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from locallogit.arrays import Floats
 from locallogit.encoding.contrasts import Contrasts
 from locallogit.encoding.encoding import Queries
 from locallogit.engine.additive.predictor import AdditivePredictor
+from locallogit.engine.additive.relaxation import Relaxation
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import MISSING_INPUT, MISSING_VALUE, UNSEEN_LEVEL, Estimates
 from locallogit.models.additive.encoding import AdditiveEncoding
@@ -31,6 +32,7 @@ class AdditiveModel(Model):
     encoding: AdditiveEncoding
     fit: AdditiveFit
     predictor: AdditivePredictor
+    relaxation: Relaxation
     terms: list[list[int]]  # the variables of each of the predictor's terms
     knows_gaps: list[bool]  # for each variable, whether training had enough of them to learn from
     design_df: int | None
@@ -75,6 +77,15 @@ class AdditiveModel(Model):
             return self.predictor.summed_loadings(part[:-1], part[-1])[:, None]
 
         return np.asarray(_in_chunks(of_chunk, np.vstack([queries.matrix.T, weights])).sum(axis=1))
+
+    def unshrunk_in(self, columns: Collection[str]) -> Self:
+        predictor, readers = self.predictor, self.encoding.design.predictors
+        variables = {place for place, reader in enumerate(readers) if not set(columns).isdisjoint(reader.columns)}
+        terms = [place for place, term in enumerate(self.terms) if variables.intersection(term)]
+        coefficients, root = self.relaxation.relaxed(
+            predictor.coefficients, np.isin(predictor.coefficient_terms, terms)
+        )
+        return replace(self, predictor=replace(predictor, coefficients=coefficients, root=root))
 
     def degrees_of_freedom(self) -> float | None:
         return self.design_df
@@ -142,19 +153,22 @@ class AdditiveModel(Model):
 
     def state(self) -> ModelState:
         own = {name: getattr(self, name) for name in ("terms", "knows_gaps", "design_df", "flags")}
-        return ModelState.of(self, own, {one.name: getattr(self.predictor, one.name) for one in fields(self.predictor)})
+        parts = (self.predictor, self.relaxation)
+        return ModelState.of(self, own, {one.name: getattr(part, one.name) for part in parts for one in fields(part)})
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         options, encoding, fit = state.shared(AdditiveOptions, AdditiveFit, AdditiveEncoding)
         assert isinstance(encoding, AdditiveEncoding)
         own = (state.document[name] for name in ("terms", "knows_gaps", "design_df", "flags"))
-        return cls(options, encoding, fit, AdditivePredictor(**state.arrays), *own)
+        predictor = AdditivePredictor(*(state.arrays[one.name] for one in fields(AdditivePredictor)))
+        relaxation = Relaxation(*(state.arrays[one.name] for one in fields(Relaxation)))
+        return cls(options, encoding, fit, predictor, relaxation, *own)
 
     @property
     def nbytes(self) -> int:
         predictor = self.predictor
-        return 50_000 + predictor.root.nbytes + 2 * predictor.factors.nbytes + 8_000 * len(predictor.knot_counts)
+        return 50_000 + 3 * predictor.root.nbytes + 2 * predictor.factors.nbytes + 8_000 * len(predictor.knot_counts)
 
 
 def _in_chunks(work: Callable[[Floats], Floats], values: Floats) -> Floats:

@@ -113,7 +113,7 @@ class GlobalModel(Model):
         return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
 
     def summed_loadings(self, queries: Queries, weights: Floats) -> Floats:
-        return self._readout[1:] @ (weights @ queries.matrix - weights.sum() * self.fitted.basis.centre)
+        return np.asarray(self._readout[1:] @ (weights @ queries.matrix - weights.sum() * self.fitted.basis.centre))
 
     def degrees_of_freedom(self) -> float | None:
         return self.design_df

@@ -1,6 +1,6 @@
 """Predictions whose log-odds are a + b × those of a base model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,6 +59,10 @@ class RecalibratedModel(Model):
         inherited = self.slope * self.base.summed_loadings(queries, weights)
         count = self.shared.shape[1]
         return np.concatenate([inherited[:count] + line @ self.shared, line @ self.own, inherited[count:]])
+
+    def unshrunk_in(self, columns: Collection[str]) -> Self:
+        base = self.base.unshrunk_in(columns)
+        return self if base is self.base else replace(self, base=base)
 
     def degrees_of_freedom(self) -> float | None:
         return min(filter(None, (self.design_df, self.base.degrees_of_freedom())), default=None)

@@ -106,7 +106,7 @@ class Fit(Answer):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def capabilities(self) -> tuple[Capability, ...]:
-        """`coefficients`, with tests and leverages; `contrasts`; `curves` learned from the data; `windows` to preview"""
+        """`coefficients`, with tests and leverages; `contrasts`; `curves` learned from the data; `windows`"""
         return self.can
 
     @property
