@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from locallogit.analyses.contrasts import analyse, refuse_without_contrasts
 from locallogit.analyses.effects import Axis, along, input_named
@@ -48,7 +48,8 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         if is_ratio:
             axes.set_yscale("log")
             low, high = axes.get_ylim()
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+            decades = LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,))
+            axes.yaxis.set_major_locator(decades if high > 5 * low else MaxNLocator(6, steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axes.yaxis.set_minor_formatter(NullFormatter())
         return list(zip(handles, tables, strict=True)) if answer.groups else []
