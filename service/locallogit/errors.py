@@ -26,6 +26,7 @@ STATUS_OF_CODE = {
     "suspect_code": 422,
     "separation": 422,
     "not_converged": 422,
+    "no_training_rows": 422,
     "missing_column": 422,
     "unknown_level": 422,
     "invalid_value": 422,
@@ -51,3 +52,7 @@ class Refusal(Exception):
         self.hint = hint
         self.column = column
         self.row = row
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that a worker of Dask or Spark can send it back."""
+        return type(self), (self.code, self.detail), vars(self)

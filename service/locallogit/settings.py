@@ -45,6 +45,7 @@ class Settings(BaseSettings, Limits):
     data_dir: Path = Field(default=Path("locallogit-data"), description="Folder of the SQLite database")
     database_url: SecretStr | None = Field(default=None, description="A postgresql:// URL, in place of SQLite")
     in_memory: bool = Field(default=False, description="Write nothing to disk")
+    models: Path | None = Field(default=None, description="Folder of model files to serve, read-only, with no database")
     max_storage_bytes: PositiveInt | None = Field(default=None, description="Size of the SQLite or in-memory database")
     cache_bytes: NonNegativeInt = Field(default=2 * 2**30, description="Memory for cached datasets and models")
 
@@ -98,7 +99,11 @@ class Settings(BaseSettings, Limits):
             raise ValueError(f"--in-memory stores nothing, so it cannot be used with {PREFIX}DATABASE_URL")
         if self.database_url and self.max_storage_bytes:
             raise ValueError(f"{PREFIX}MAX_STORAGE_BYTES does not apply to PostgreSQL")
-        if self.in_memory and self.workers > 1:
+        if self.models and (self.database_url or self.demo):
+            raise ValueError(
+                f"--models serves only its folder, so it cannot be used with --demo or {PREFIX}DATABASE_URL"
+            )
+        if self.in_memory and self.workers > 1 and not self.models:
             raise ValueError("workers share data through the database, so --in-memory allows only one")
         return self
 

@@ -136,8 +136,7 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
     if basis == "cross_validation":
         answers = cross_validate(contenders, cases, options, first.limits)
     else:
-        learned_from = contenders[0].observations if held_out is None else first.observations
-        answers = _as_they_stand(contenders, cases, learned_from)
+        answers = _as_they_stand(contenders, cases, _null_log_odds(first, contenders[0].observations))
     source_rows = answers.sample.source_rows
 
     every_row = np.arange(table.rows)
@@ -176,13 +175,21 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
     return Scoring(header, source_rows[kept], forecasts, null_forecast, within, scored_by_all, unscored)
 
 
-def _as_they_stand(contenders: list[Contender], cases: Observations, training: Observations) -> Answers:
+def _null_log_odds(subject: Subject, scored: Observations) -> float:
+    """Of the training rows' event rate. A model of 0.1.0 that has left its rows can only go by those being scored."""
+    if subject.held_out is not None and (rate := subject.model.fit.event_rate) is not None and 0 < rate < 1:
+        return float(np.log(rate / (1 - rate)))
+    rows = subject.observations if subject.held_out is not None and subject.has_rows else scored
+    with np.errstate(divide="ignore"):
+        return float(np.log(np.divide(rows.mean(rows.outcome), rows.mean(~rows.outcome))))
+
+
+def _as_they_stand(contenders: list[Contender], cases: Observations, null_log_odds: float) -> Answers:
     size = len(cases.outcome)
     log_odds = np.full((len(contenders), 1, size), np.nan)
     for index, contender in enumerate(contenders):
         with progress.part(index, len(contenders)):
             log_odds[index, 0, contender.cases] = contender.model.log_odds(Queries.of(contender.observations))
-    null_log_odds = np.log(training.mean(training.outcome) / training.mean(~training.outcome))
     return Answers(cases, None, log_odds, np.full((1, size), null_log_odds))
 
 
@@ -228,7 +235,7 @@ def _pool(models: list[Model], table: Table, readings: list[Reading]) -> tuple[l
 
 
 def not_held_out_notices(subjects: Sequence[Subject], held_out: Table, scored: Booleans) -> list[Notice]:
-    subsets = [subject.model.encoding.options.subset for subject in subjects if same_data(held_out, subject.training)]
+    subsets = [subject.model.encoding.options.subset for subject in subjects if _was_fitted_to(subject, held_out)]
     reused = scored & any_of((rows_within(held_out, subset) for subset in subsets), held_out.rows)
     if not reused.any():
         return []
@@ -238,6 +245,10 @@ def not_held_out_notices(subjects: Sequence[Subject], held_out: Table, scored: B
         detail = f"{reused.sum():,} of the {scored.sum():,} rows scored are training rows, so the scores are too good."
         detail += " Leave them out with `subset`."
     return [Notice(code="not_held_out", detail=detail)]
+
+
+def _was_fitted_to(subject: Subject, held_out: Table) -> bool:
+    return same_data(held_out, subject.training) if subject.has_rows else subject.held_out_is_its_file
 
 
 def _unscored_notices(omissions: list[Omission], scored: Booleans, within: Booleans) -> list[Notice]:

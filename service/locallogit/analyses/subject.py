@@ -6,6 +6,7 @@ from functools import cached_property
 
 from locallogit.encoding.observing import observe
 from locallogit.engine.observations import Observations
+from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.schemas.datasets import Dataset
@@ -22,10 +23,21 @@ class Subject:
     limits: Limits
     origin: ModelOrigin | None = None  # of a stored model
     describe_dataset: Callable[[str], Dataset] | None = None
+    held_out_is_its_file: bool = False  # by its SHA-256, which is all that a model without its rows can go by
 
     @cached_property
     def training(self) -> Table:
         return self.load_training()
+
+    @cached_property
+    def has_rows(self) -> bool:
+        """False for a model that was imported, or that outlived its dataset."""
+        try:
+            return self.training.rows > 0
+        except Refusal as refusal:
+            if refusal.code != "no_training_rows":
+                raise
+            return False
 
     @cached_property
     def observations(self) -> Observations:

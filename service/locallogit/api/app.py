@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 from locallogit import __version__
 from locallogit.api.demo import load_demo
 from locallogit.api.description import REFUSALS, complete_schema
+from locallogit.api.folder import read_only
 from locallogit.api.gateway import Gateway
 from locallogit.api.problems import invalid_options, problem_response
 from locallogit.api.routes import (
@@ -79,7 +80,7 @@ def create_app(settings: Settings) -> ASGIApp:
         load_demo(service.store)
     api = build_api()
     api.router.lifespan_context = partial(_lifespan, service)
-    return Gateway(api, service)
+    return Gateway(read_only(api) if settings.models else api, service)
 
 
 @asynccontextmanager

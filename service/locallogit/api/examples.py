@@ -27,6 +27,11 @@ curl -d '{"dataset_id": "'$DATASET'", "kind": "local", "formula": "type ~ glu + 
     "list_models": 'curl "$URL/v1/models?dataset_id=$DATASET"',
     "get_model": "curl $URL/v1/models/pima-local",
     "get_schema": "curl $URL/v1/models/pima-local/schema",
+    "export_model": "curl -o risk.json $URL/v1/models/pima-global/export",
+    "import_model": """
+curl -s -o risk.json $URL/v1/models/pima-global/export
+curl -F file=@risk.json $URL/v1/models/import
+""",
     "delete_model": """
 SPARE=$(curl -s -d '{"dataset_id": "'$DATASET'", "formula": "type ~ bp"}' $URL/v1/models | jq -r .id)
 curl -X DELETE $URL/v1/models/$SPARE

@@ -5,26 +5,23 @@ Starlette's forms would spool it to disk, decode a part with no file name as tex
 
 import io
 from math import inf
-from typing import TypeVar
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from locallogit.api.request import ServiceRequest
-from locallogit.api.strict import from_text
+from locallogit.api.strict import Shape, from_text
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import DataFile
 from locallogit.schemas.datasets import ReadOptions
-
-Reading = TypeVar("Reading", bound=ReadOptions)
 
 FORM_TYPE = "multipart/form-data"
 MAX_PARTS = 10_000  # `types` may be given for each column
 FORM_HINT = "Send it as curl -F file=@NAME does, or as the whole body."
 
 
-def sent_file(request: ServiceRequest, body: bytes, shape: type[Reading]) -> tuple[DataFile, Reading]:
-    """The file, and the options from the query and the rest of the form."""
+def sent_file(request: ServiceRequest, body: bytes, shape: type[Shape]) -> tuple[DataFile, Shape]:
+    """The file, and the options from the query and the rest of the form, some of which may say how to read it."""
     fields, filename = request.query_params.multi_items(), None
     content_type = request.headers.get("content-type") or None
     media_type, parameters = parse_options_header(content_type)

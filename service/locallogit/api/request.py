@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope
 
+from locallogit.api.folder import refusal_to
 from locallogit.api.service import Service
 from locallogit.jobs.tasks import Task
 from locallogit.models.disclosure import reason_to_keep_closed
@@ -75,6 +76,8 @@ class ServiceRequest(Request):
             return self.answer_with(await self.run_long(lambda: task.run(self.store, key)))
         if not self.sees_rows:
             raise beyond_predict_key("start a job")
+        if self.service.settings.models:
+            raise refusal_to("start a job")
         job = await self.run_in_store(lambda: self.service.runner.submit(task, key))
         return json_response(job, 202, {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"})
 

@@ -15,8 +15,8 @@ from locallogit.api.app import create_app
 from locallogit.api.logs import configure_logging
 from locallogit.api.metrics import SHARED_FOLDER_VARIABLE
 from locallogit.api.protocol import Http
+from locallogit.api.service import open_store
 from locallogit.settings import Settings, load_settings
-from locallogit.store.store import Store
 
 
 def serve(settings: Settings) -> None:
@@ -28,7 +28,7 @@ def serve(settings: Settings) -> None:
         if settings.workers == 1:
             app = create_app(settings)
         else:
-            Store(settings).close()  # a store that cannot be opened is reported once, and plainly
+            open_store(settings).close()  # a store that cannot be opened is reported once, and plainly
             os.environ.update(settings.environment())
             os.environ[SHARED_FOLDER_VARIABLE] = cleanup.enter_context(TemporaryDirectory(prefix="locallogit-metrics-"))
             app = f"{__name__}:create_worker_app"

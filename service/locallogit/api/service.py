@@ -1,8 +1,10 @@
 """What a worker process holds while it serves."""
 
+from locallogit.api.folder import load_folder
 from locallogit.api.lanes import Lane
 from locallogit.api.metrics import Metrics
 from locallogit.api.problems import describe
+from locallogit.errors import Refusal
 from locallogit.jobs.runner import JobRunner
 from locallogit.settings import Settings
 from locallogit.store.store import Store
@@ -10,10 +12,22 @@ from locallogit.store.store import Store
 SHORT_QUEUE_FACTOR = 16  # short work drains fast, so more of it may wait
 
 
+def open_store(settings: Settings) -> Store:
+    if settings.models is None:
+        return Store(settings)
+    store = Store(settings.model_copy(update={"in_memory": True}))
+    try:
+        load_folder(store, settings.models)
+    except Refusal:
+        store.close()
+        raise
+    return store
+
+
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = Store(settings)
+        self.store = open_store(settings)
         self.runner = JobRunner(self.store, settings, describe)
         self.metrics = Metrics()
         self.body_bytes = 0  # of the requests in flight

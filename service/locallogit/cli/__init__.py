@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from locallogit import __version__
-from locallogit.cli import analysing, catalogue, fitting, hosting, operating, predicting
+from locallogit.cli import analysing, catalogue, fitting, hosting, operating, predicting, shipping
 from locallogit.cli.session import Command
 from locallogit.schemas.analyses import ANALYSES
 
@@ -34,6 +34,8 @@ COMMANDS: list[Command] = [
     operating.rollback,
     operating.monitor,
     operating.audit,
+    shipping.export,
+    shipping.import_,
     hosting.backup,
     hosting.restore,
 ]

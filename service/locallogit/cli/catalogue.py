@@ -59,6 +59,7 @@ def delete(
     client: "Client",
     names: Annotated[list[str], Argument(help="Ids of datasets, models or jobs, or aliases.")],
     cascade: Annotated[bool, Option("--cascade", help="Delete a dataset's models too.")] = False,
+    keep_models: Annotated[bool, Option("--keep-models", help="Keep a dataset's models that need no rows.")] = False,
     force: Force = False,
 ) -> None:
     """Delete datasets, models or aliases, or cancel jobs.
@@ -68,7 +69,7 @@ def delete(
     for name in names:
         match _kind(name):
             case "dataset":
-                client.delete_dataset(name, cascade=cascade, force=force)
+                client.delete_dataset(name, cascade=cascade, force=force, keep_models=keep_models)
                 say(f"Deleted dataset {name}.")
             case "model":
                 client.delete_model(name, force=force)

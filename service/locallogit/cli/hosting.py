@@ -24,13 +24,15 @@ def serve(
     data_dir: DataDir = None,
     workers: Annotated[int | None, Option(help="Processes that answer requests; 1 by default.")] = None,
     in_memory: Annotated[bool | None, Option("--in-memory", help="Write nothing to disk.")] = None,
+    models: Annotated[Path | None, Option(help="Serve this folder's model files, read-only, with no database.")] = None,
     demo: Annotated[bool | None, Option("--demo", help="Load the models pima-global and pima-local.")] = None,
 ) -> None:
     """Run the service.
 
     Each option is also a variable, such as LOCALLOGIT_DATA_DIR.
     """
-    with _settings(host=host, port=port, data_dir=data_dir, workers=workers, in_memory=in_memory, demo=demo) as chosen:
+    storage = {"data_dir": data_dir, "in_memory": in_memory, "models": models}
+    with _settings(False, host=host, port=port, workers=workers, demo=demo, **storage) as chosen:
         from locallogit.api import server
 
         server.serve(chosen)
@@ -86,6 +88,8 @@ def _settings(as_json: bool = False, **options: object) -> Iterator["Settings"]:
         if options["data_dir"] and settings.database_url:  # or `restore --replace` could empty the wrong database
             detail = "--data-dir names a SQLite database, but LOCALLOGIT_DATABASE_URL is set."
             raise Refusal("invalid_request", detail, hint="Leave one of them out.")
+        if options["data_dir"] and options.get("models"):
+            raise Refusal("invalid_request", "--models uses no database, so --data-dir has no use.")
         yield settings
     except Refusal as refusal:
         fail(refusal.code, refusal.detail, refusal.hint, as_json)

@@ -75,7 +75,7 @@ def _connected(url: str | None, api_key: str | None, as_json: bool) -> Iterator[
         with Client(url, api_key) as client:
             yield client
     except ServiceError as error:
-        hint = error.hint and re.sub(r"\?(cascade|force)=true", r"--\1", error.hint)
+        hint = error.hint and re.sub(r"\?(\w+)=true", lambda option: f"--{option[1].replace('_', '-')}", error.hint)
         if isinstance(error, Unauthorized):
             hint = "Set LOCALLOGIT_API_KEY, or give --api-key."
         exit_code = UNAVAILABLE if isinstance(error, Unavailable) else REFUSED

@@ -53,7 +53,8 @@ def show_model(model: FittedModel) -> None:
     label = f" ({model.name})" if model.name else ""
     say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
     event = "" if model.trials or model.outcome.startswith("cbind(") else f" = {model.event}"
-    say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows of {model.dataset_id}")
+    source = f"of {model.dataset_id}" if model.dataset_id else "that are not on this service"
+    say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows {source}")
     settings = {name: _setting(getattr(model, name, None)) for name in SETTINGS.split()}
     settings["typical half-width"] = "" if settings["bandwidth"] else _setting(getattr(model, "typical_window", None))
     if shown := [f"{label} {text}" for label, text in settings.items() if text]:

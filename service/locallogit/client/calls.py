@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from urllib.parse import quote
@@ -96,9 +97,12 @@ class Client:
         """The rows as the service read them, fetched a page at a time."""
         return self._pages(Page[dict[str, Cell]], f"{_path('datasets', dataset)}/rows", limit=10_000)
 
-    def delete_dataset(self, dataset: Dataset | str, *, cascade: bool = False, force: bool = False) -> None:
-        """`cascade` deletes its models too, and `force` even those that have an alias."""
-        self._connection.send(Request("DELETE", _path("datasets", dataset), {"cascade": cascade, "force": force}))
+    def delete_dataset(
+        self, dataset: Dataset | str, *, cascade: bool = False, force: bool = False, keep_models: bool = False
+    ) -> None:
+        """`keep_models` keeps those that need no rows. `cascade` deletes the rest, and `force` even with an alias."""
+        options = {"cascade": cascade, "force": force, "keep_models": keep_models or None}
+        self._connection.send(Request("DELETE", _path("datasets", dataset), options))
 
     # Models
 
@@ -126,6 +130,25 @@ class Client:
     def delete_model(self, model: ModelName, *, force: bool = False) -> None:
         """`force` deletes it even if it has an alias."""
         self._connection.send(Request("DELETE", _path("models", model), {"force": force}))
+
+    def export_model(
+        self, model: ModelName, file: str | os.PathLike[str] | None = None, *, include_rows: bool = False
+    ) -> bytes:
+        """The model as a JSON file, also written to `file` if given. A local model needs `include_rows`."""
+        request = Request("GET", f"{_path('models', model)}/export", {"include_rows": include_rows})
+        response = self._connection.send(request)
+        if not response.headers.get("Content-Type", "").startswith("application/json"):
+            raise foreign_answer(response)
+        if file is not None:
+            Path(file).expanduser().write_bytes(response.content)
+        return response.content
+
+    def import_model(self, file: File, *, name: str | None = None) -> FittedModel:
+        """Store the model in a file, given by its path or its bytes, under a new id."""
+        with opened(file) as content:
+            request = Request("POST", "/v1/models/import", {"name": name}, file=content, creates=True)
+            model: FittedModel = parse(FittedModel, self._connection.send(request))
+        return _warn(model)
 
     # Predictions
 

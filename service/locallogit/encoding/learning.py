@@ -59,6 +59,7 @@ class TrainingSet(Generic[Chosen]):
             "outcome": self.encoding.outcome.name,
             "event": self.encoding.event,
             "rows_used": self.rows_used,
+            "event_rate": float(self.observations.mean(self.observations.outcome)),
             "rows_dropped": self.rows_dropped,
             "warnings": [*self.warnings, *warnings],
         }

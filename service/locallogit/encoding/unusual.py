@@ -64,6 +64,10 @@ class Relations:
         limits = _tail_limits(weights[:, kept] @ (straight - centre[kept]))
         return cls(slope, shift, centre, weights, limits + weights @ centre)
 
+    def suits(self, inputs: int) -> bool:
+        shapes = [array.shape for array in (self.slope, self.shift, self.centre, self.weights, self.limits)]
+        return shapes == [*[(inputs, 1)] * 3, (len(self.limits), inputs), (len(self.limits), 1)]
+
     def causes(self, values: Floats) -> Booleans | None:
         straight = self.slope * values
         straight += self.shift
@@ -100,6 +104,10 @@ class Voids:
             return None
         places, low, high = np.array(boxes).T.copy()
         return cls(places.astype(np.intp), low[..., None], high[..., None])
+
+    def suits(self, inputs: int) -> bool:
+        has_shape = self.low.shape == self.high.shape == (*self.columns.shape, 1) and self.low.shape[::2] == (2, 1)
+        return has_shape and self.columns.dtype.kind == "i" and bool(np.isin(self.columns, range(inputs)).all())
 
     def causes(self, values: Floats) -> Booleans | None:
         sides = values.take(self.columns, axis=0)

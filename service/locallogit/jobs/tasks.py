@@ -31,14 +31,15 @@ from locallogit.schemas.models import FitRequest, FittedModel
 from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
 from locallogit.store.database import OnStored
+from locallogit.store.datasets import training_rows
 from locallogit.store.jobs import Claim, Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
 from locallogit.tables.table import Table
-from locallogit.tables.writing import write_csv, write_parquet
+from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 
 if TYPE_CHECKING:
-    import pyarrow
+    pass
 
 JSON_SLICE_ROWS = 10_000
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
@@ -137,15 +138,17 @@ class AnalysisTask(Task):
         models = [store.models.get(name) for name in self._model_names]
         table = cache(store.datasets.table)  # models of one dataset share one copy, however large
         held_out = None if self._dataset_id is None else table(self._dataset_id)
+        held_out_sha256 = self._dataset_id and store.datasets.describe(self._dataset_id).sha256
         subjects = [
             Subject(
                 stored.id,
                 stored.model,
-                partial(table, stored.description.dataset_id),
+                partial(training_rows, table, stored.description.dataset_id),
                 held_out,
                 store.limits,
                 stored.description,
                 store.datasets.describe,
+                stored.description.dataset_sha256 == held_out_sha256,
             )
             for stored in models
         ]
@@ -244,14 +247,6 @@ def released(predictions: Predictions, stored: StoredModel, store: Store, sees_r
         withhold_narrow_windows(predictions)
     store.monitor.count(stored, predictions)
     return predictions
-
-
-def with_model_id(answers: "pyarrow.Table", model_id: str) -> "pyarrow.Table":
-    import pyarrow as pa
-
-    return answers.append_column(
-        "model_id", pa.DictionaryArray.from_arrays(np.zeros(len(answers), np.uint8), [model_id])
-    )
 
 
 def prediction_header(stored: StoredModel, options: PredictOptions, interval: Interval) -> dict[str, object]:

@@ -13,6 +13,7 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.engine.estimates import Estimates
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
+from locallogit.models.checks import require_agreement
 from locallogit.models.contributions import Contributions
 from locallogit.schemas.kinds.local import Bandwidth, Selection
 from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource
@@ -106,6 +107,15 @@ class Model(ABC):
     @property
     @abstractmethod
     def nbytes(self) -> int: ...
+
+    def check(self, limits: Limits) -> None:
+        """For a model from a file: raise a ValueError if its parts do not fit together. A kind adds its own."""
+        require_agreement(self.options, self.encoding, self.fit)
+
+    @property
+    def row_encoding(self) -> Encoding | None:
+        """How it reads the training rows that it predicts from, or None if it needs none."""
+        return None
 
     @property
     def has_windows(self) -> bool:

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from locallogit.analyses.coefficients import coefficient_table
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
-from locallogit.models.kinds import kind_of
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend
 from locallogit.plots.labels import event_label, percent, shorten, wrap
 from locallogit.schemas.inference import CoefficientInterval
@@ -18,8 +18,7 @@ FURTHEST = np.log(1e12)  # beyond this odds ratio the axis stops, and the number
 
 
 def plot(subject: Subject, options: PlotOptions) -> Drawing:
-    model = subject.model
-    table = kind_of(model).coefficient_table(model, subject.training, options.conf_level, options.method)
+    table = coefficient_table(subject, options.conf_level, options.method)
     terms = [term for term in table.coefficients if term.term != "(Intercept)"]
     if not terms:
         raise Refusal("invalid_request", "This model has only an intercept, so it has no odds ratios to plot.")

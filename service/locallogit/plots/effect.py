@@ -49,7 +49,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
 
     (axis,), labels = grid.axes, group_labels(grid)
     has_curves = "curves" in model.fit.capabilities
-    has_rug, has_overlay = options.rug and axis.is_continuous, options.overlay and has_curves
+    has_rug, has_overlay = options.rug and axis.is_continuous and subject.has_rows, options.overlay and has_curves
     rug = _rug(subject, axis) if has_rug else []
     overlay = _global_fit(subject, grid) if has_overlay else []
     top = _top([curve for panel in curves for curve in panel], overlay, shows_all=len(asked) == 1)

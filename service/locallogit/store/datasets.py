@@ -1,5 +1,6 @@
 """Stored datasets."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from locallogit.store.aliases import release_aliases
 from locallogit.store.callers import Role, beyond_predict_key, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
+from locallogit.store.keeping import part_from_dataset
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import datasets, job_sources, jobs, models
 from locallogit.tables.storage import from_bytes, to_bytes
@@ -23,6 +25,25 @@ from locallogit.tables.table import Table
 def hold(connection: Connection, id: str) -> Dataset:
     """Keep the dataset from being deleted until this transaction ends."""
     return _to_dataset(find(connection, datasets, id, select(datasets).with_for_update(read=True, key_share=True)))
+
+
+def training_rows(load: Callable[[str], Table], dataset_id: str | None) -> Table:
+    """A model's dataset, which another worker may have deleted since the model was cached."""
+    try:
+        if dataset_id is not None:
+            return load(dataset_id)
+    except Refusal as refusal:
+        if refusal.code != "not_found":
+            raise
+    raise no_training_rows()
+
+
+def no_training_rows() -> Refusal:
+    return Refusal(
+        "no_training_rows",
+        "This needs the model's training rows, which are not here: it was imported, or its dataset was deleted.",
+        hint="Ask the service that has the rows. To score the model here, give the `dataset_id` of new rows.",
+    )
 
 
 def _to_dataset(row: Row[Any]) -> Dataset:
@@ -80,19 +101,33 @@ class Datasets:
         with self._mirror.reading() as connection:
             return read_page(connection, select(datasets), cursor, limit, _to_dataset)
 
-    def delete(self, id: str, *, cascade: bool = False, force: bool = False) -> None:
-        """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys."""
+    def delete(self, id: str, *, cascade: bool = False, force: bool = False, keep_models: bool = False) -> None:
+        """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys.
+
+        With `keep_models`, those that need no rows stay.
+        """
+        database = self._mirror.database
         with self._mirror.deleting() as connection:
             find(connection, datasets, id, select(datasets.c.id).with_for_update())
+            kept = part_from_dataset(connection, database, id) if keep_models else []
             fitted = (models.c.dataset_id == id) | (models.c.rows_dataset_id == id)
             if not cascade and (count := connection.scalar(select(func.count()).where(fitted))):
-                detail = f"Dataset {id} is used by {count} model{'s' * (count > 1)}."
-                raise Refusal("dataset_in_use", detail, hint="Add ?cascade=true to delete its models too.")
-            database = self._mirror.database
+                raise _in_use(id, count, keep_models)
             release_aliases(connection, database, fitted, force=force)
             for model_id in connection.scalars(select(models.c.id).where(fitted)).all():
                 audit.recorder(database, "delete_model", dataset_id=id)(connection, model_id)
-            audit.recorder(database, "delete_dataset")(connection, id)
+            audit.recorder(database, "delete_dataset", **({"models_kept": len(kept)} if kept else {}))(connection, id)
             readers = select(job_sources.c.job_id).where(job_sources.c.dataset_id == id)
             connection.execute(jobs.delete().where(jobs.c.id.in_(readers)))
             connection.execute(datasets.delete().where(datasets.c.id == id))
+        self._mirror.cache.discard(kept)
+
+
+def _in_use(id: str, count: int, keep_models: bool) -> Refusal:
+    if keep_models:
+        detail = (
+            f"Dataset {id} is used by {count} local model{'s' * (count > 1)}, which cannot predict without its rows."
+        )
+        return Refusal("dataset_in_use", detail, hint="Add ?cascade=true to delete those, and keep the others.")
+    hint = "Add ?keep_models=true to keep its models, or ?cascade=true to delete them too."
+    return Refusal("dataset_in_use", f"Dataset {id} is used by {count} model{'s' * (count > 1)}.", hint=hint)

@@ -1,13 +1,16 @@
 """Stored models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from sqlalchemy import false, select
+from sqlalchemy import Connection, false, select
 
 from locallogit import __version__
 from locallogit.errors import Refusal
+from locallogit.model_files.layout import Origin
+from locallogit.model_files.writing import write_model
 from locallogit.models.base import Model, ModelState
 from locallogit.models.kinds import restore_model
 from locallogit.schemas.common import Page
@@ -16,10 +19,11 @@ from locallogit.schemas.models import FittedModel, described, read_fitted_model
 from locallogit.store import audit, blobs
 from locallogit.store.aliases import describe_model, release_aliases
 from locallogit.store.database import OnStored
-from locallogit.store.datasets import Datasets, hold
+from locallogit.store.datasets import Datasets, hold, no_training_rows
 from locallogit.store.ids import NAME, new_id, read_page
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import models
+from locallogit.tables.table import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,31 +46,72 @@ class Models:
 
     def add(self, model: Model, dataset_id: str, name: str | None, on_stored: OnStored | None = None) -> FittedModel:
         id = new_id(models)
-        record = audit.recorder(self._mirror.database, "fit", dataset_id=dataset_id, kind=model.fit.kind)
 
+        def origin(connection: Connection) -> ModelOrigin:
+            return ModelOrigin(
+                id=id,
+                name=name,
+                created_at=datetime.now(UTC),
+                dataset_id=dataset_id,
+                dataset_sha256=hold(connection, dataset_id).sha256,
+                service_version=__version__,
+            )
+
+        record = audit.recorder(self._mirror.database, "fit", dataset_id=dataset_id, kind=model.fit.kind)
+        return self._store(id, model, origin, record, on_stored)
+
+    def add_imported(
+        self,
+        model: Model,
+        source: Origin,
+        rows_id: str | None,
+        on_stored: OnStored | None = None,
+        id: str | None = None,
+    ) -> FittedModel:
+        """`rows_id` is the dataset that was made of a local model's rows."""
+        id, dataset_id = id or new_id(models), rows_id
+        if model.fit.borrowed_rows:  # they are its base's, and the rows that recalibrated it did not come
+            model.fit, dataset_id = model.fit.model_copy(update={"rows_dataset_id": rows_id}), None
+        own = {"id": id, "created_at": datetime.now(UTC), "dataset_id": dataset_id, "imported_from": source.id}
+
+        def origin(connection: Connection) -> ModelOrigin:
+            if dataset_id:
+                hold(connection, dataset_id)
+            return ModelOrigin(**source.model_dump() | own)
+
+        record = audit.recorder(self._mirror.database, "import", imported_from=source.id, kind=model.fit.kind)
+        return self._store(id, model, origin, record, on_stored)
+
+    def _store(
+        self, id: str, model: Model, origin: Callable[[Connection], ModelOrigin], *on_stored: OnStored | None
+    ) -> FittedModel:
         def store() -> StoredModel:
             state = model.state()
             packed = blobs.pack(state.document, state.arrays)
             with self._mirror.writing() as connection:
-                origin = ModelOrigin(
-                    id=id,
-                    name=name,
-                    created_at=datetime.now(UTC),
-                    dataset_id=dataset_id,
-                    dataset_sha256=hold(connection, dataset_id).sha256,
-                    service_version=__version__,
-                )
-                description = described(model.fit, origin)
-                row = {"id": id, "dataset_id": dataset_id, "document": description.model_dump_json().encode()}
+                description = described(model.fit, origin(connection))
                 borrowed = model.fit.borrowed_rows and hold(connection, model.fit.borrowed_rows).id
-                connection.execute(models.insert(), row | {"rows_dataset_id": borrowed})
-                record(connection, id)
-                if on_stored:
-                    on_stored(connection, id)
+                row = {"id": id, "dataset_id": description.dataset_id, "rows_dataset_id": borrowed}
+                connection.execute(models.insert(), row | {"document": description.model_dump_json().encode()})
+                for note in filter(None, on_stored):
+                    note(connection, id)
                 blobs.write(self._mirror.database, connection, id, [packed])
             return StoredModel(id, model, description)
 
         return self._mirror.cache.get(id, store).description  # as a load, so that a delete on its heels is not missed
+
+    def export(self, stored: StoredModel, *, include_rows: bool) -> bytes:
+        """Nothing leaves unless the audit trail has it."""
+        description, has_rows = stored.description, stored.model.row_encoding is not None
+        content = write_model(stored.model, description, partial(self._rows_of, description), include_rows=include_rows)
+        with self._mirror.writing() as connection:
+            audit.recorder(self._mirror.database, "export", include_rows=has_rows)(connection, stored.id)
+        return content
+
+    def _rows_of(self, description: FittedModel) -> Table:
+        if (id := description.borrowed_rows or description.dataset_id) is None:
+            raise no_training_rows()
+        return self._datasets.table(id)
 
     def peek(self, name: str) -> StoredModel | None:
         """The model if it is in memory. Never waits."""
@@ -88,8 +133,7 @@ class Models:
         with self._mirror.reading() as connection:
             description = describe_model(connection, id)
             data = blobs.read(connection, id)
-        rows_id = description.borrowed_rows or description.dataset_id
-        model = restore_model(ModelState(*blobs.unpack(data)), lambda: self._datasets.table(rows_id))
+        model = restore_model(ModelState(*blobs.unpack(data)), partial(self._rows_of, description))
         return StoredModel(id, model, description)
 
     def describe(self, name: str) -> FittedModel:

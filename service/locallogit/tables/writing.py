@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 
@@ -90,3 +91,8 @@ def _defused(text: pa.Array) -> pa.Array:
 
     runs = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _SIGNED_NUMBER))
     return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def with_model_id(answers: pa.Table, model_id: str) -> pa.Table:
+    codes = np.zeros(len(answers), np.uint8)
+    return answers.append_column("model_id", pa.DictionaryArray.from_arrays(codes, [model_id]))

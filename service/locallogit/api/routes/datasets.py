@@ -21,6 +21,9 @@ UPLOAD = reads(FILE_CONTENT) | {"parameters": [IDEMPOTENCY_KEY]}
 
 class DeleteOptions(Force):
     cascade: bool = Field(default=False, description="Delete the dataset's models too")
+    keep_models: bool = Field(
+        default=False, description="Keep the models that need no rows, which is all but local ones"
+    )
 
 
 class RowPage(Page[dict[str, Cell]]):
@@ -64,6 +67,5 @@ async def get_rows(request: ServiceRequest, dataset_id: str, query: InQuery[RowP
 
 @router.delete("/{dataset_id}", status_code=204)
 async def delete_dataset(request: ServiceRequest, dataset_id: str, query: InQuery[DeleteOptions]) -> None:
-    """Erase a dataset. If models use it, the answer is `dataset_in_use`, unless `cascade` is set."""
-    datasets = request.store.datasets
-    await request.run_in_store(lambda: datasets.delete(dataset_id, cascade=query.cascade, force=query.force))
+    """Erase a dataset. If models use it, the answer is `dataset_in_use`, without `cascade` or `keep_models`."""
+    await request.run_in_store(lambda: request.store.datasets.delete(dataset_id, **query.model_dump()))

@@ -3,24 +3,49 @@
 from fastapi import Response
 from pydantic import Field
 
-from locallogit.api.description import AS_JOB
-from locallogit.api.request import ServiceRequest, json_response
+from locallogit.api.bodies import receive_body
+from locallogit.api.description import AS_JOB, IDEMPOTENCY_KEY, reads
+from locallogit.api.forms import sent_file
+from locallogit.api.request import JSON_TYPE, ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
+from locallogit.jobs.imports import import_file
 from locallogit.jobs.tasks import FitTask
-from locallogit.schemas.common import Force, Page, Paging
+from locallogit.schemas.common import Force, Options, Page, Paging
 from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 
 router = strict_router("/v1/models", "Models")
+
+MODEL_FILE = {JSON_TYPE: {"schema": {"type": "object", "description": "As docs/model-files.md describes it"}}}
+IMPORT = reads(MODEL_FILE) | {"parameters": [IDEMPOTENCY_KEY]}
 
 
 class ModelPaging(Paging):
     dataset_id: str | None = Field(default=None, description="Only the models of this dataset")
 
 
+class ExportOptions(Options):
+    include_rows: bool = Field(default=False, description="Let a local model take the training rows that it needs")
+
+
+class ImportOptions(Options):
+    name: str | None = Field(default=None, max_length=200, description="A label for people; the file's by default")
+
+
 @router.post("", status_code=201, response_model=FittedModel, openapi_extra=AS_JOB)
 async def fit_model(request: ServiceRequest, body: FitRequest) -> Response:
     """Fit a global, a local or an additive logistic regression, and store it."""
     return await request.perform(FitTask(request=body))
+
+
+@router.post("/import", status_code=201, response_model=FittedModel, openapi_extra=IMPORT)
+async def import_model(request: ServiceRequest, query: InQuery[ImportOptions]) -> Response:
+    """Check and store an exported model under a new id. Send it as the body or as the form field `file`."""
+    body = await receive_body(request, is_json=False)
+    file, options = await body.parse(request, lambda data: sent_file(request, data, ImportOptions))
+    del body  # a form holds a second copy of the file
+    key = request.headers.get("idempotency-key") or None
+    model = await request.run_long(lambda: import_file(request.store, file.data, name=options.name, key=key))
+    return json_response(model, 201, {"Location": f"/v1/models/{model.id}"})
 
 
 @router.get("", response_model=Page[FittedModel])
@@ -43,6 +68,16 @@ async def get_schema(request: ServiceRequest, model_id: str) -> Response:
     if not request.sees_rows:
         columns = [column.as_shown.describe() for column in stored.model.encoding.inputs.values()]
     return json_response(ModelSchema(model_id=stored.id, outcome=fit.outcome, event=fit.event, columns=columns))
+
+
+@router.get("/{model_id}/export", response_class=Response, responses={200: {"content": MODEL_FILE}})
+async def export_model(request: ServiceRequest, model_id: str, query: InQuery[ExportOptions]) -> Response:
+    """The model as one JSON file, with no training rows. A local model is its rows, and needs `include_rows`."""
+    stored = await request.model(model_id)
+    content = await request.run_long(lambda: request.store.models.export(stored, include_rows=query.include_rows))
+    return Response(
+        content, headers={"Content-Disposition": f'attachment; filename="{stored.id}.json"'}, media_type=JSON_TYPE
+    )
 
 
 @router.delete("/{model_id}", status_code=204)

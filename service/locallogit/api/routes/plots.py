@@ -12,6 +12,7 @@ from locallogit.api.routes.monitor import monitoring_of
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.errors import Refusal
 from locallogit.schemas.plots import MEDIA_TYPES, PlotFormat, PlotName, PlotOptions
+from locallogit.store.datasets import training_rows
 
 router = strict_router("/v1/models/{model_id}", "Plots")
 
@@ -38,7 +39,7 @@ async def get_plot(request: ServiceRequest, model_id: str, plot: PlotFile, query
 
         table = request.store.datasets.table
         held_out = None if query.dataset_id is None else table(query.dataset_id)
-        training = partial(table, stored.description.dataset_id)
+        training = partial(training_rows, table, stored.description.dataset_id)
         subject = Subject(stored.id, stored.model, training, held_out, request.limits)
         monitoring = monitoring_of(request.store, stored, query.days) if name == "drift" else None
         return render(name, suffix, subject, query, monitoring)

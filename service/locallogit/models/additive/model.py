@@ -13,9 +13,12 @@ from locallogit.engine.additive.predictor import AdditivePredictor
 from locallogit.engine.additive.relaxation import Relaxation
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import MISSING_INPUT, MISSING_VALUE, UNSEEN_LEVEL, Estimates
+from locallogit.limits import Limits
+from locallogit.models.additive.checks import check_predictor
 from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.additive.shapes import shape_of
 from locallogit.models.base import Model, ModelState, TermShape
+from locallogit.models.checks import require, require_flags
 from locallogit.models.contributions import Contributions
 from locallogit.schemas.kinds.additive import AdditiveFit, AdditiveOptions
 from locallogit.schemas.predictions import PredictOptions
@@ -164,6 +167,17 @@ class AdditiveModel(Model):
         predictor = AdditivePredictor(*(state.arrays[one.name] for one in fields(AdditivePredictor)))
         relaxation = Relaxation(*(state.arrays[one.name] for one in fields(Relaxation)))
         return cls(options, encoding, fit, predictor, relaxation, *own)
+
+    def check(self, limits: Limits) -> None:
+        super().check(limits)
+        design = self.encoding.design
+        variables = range(len(design.predictors))
+        require_flags(self.flags, self.design_df)
+        require([*map(type, self.knows_gaps)] == [bool] * len(variables), "`knows_gaps` does not fit the predictors")
+        require(all(term and {*term} <= {*variables} for term in self.terms), "`terms` do not fit the predictors")
+        listed = sorted(term.term for term in self.fit.terms)
+        require(listed == sorted(map(design.name_of, self.terms)), "the terms that it lists are not its own")
+        check_predictor(self.predictor, design.levels, len(self.terms))
 
     @property
     def nbytes(self) -> int:

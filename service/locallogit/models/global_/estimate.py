@@ -7,6 +7,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.formula.design import Design
+from locallogit.models.checks import require, require_array
 
 ROUNDING = 1e-7  # a sum this small, against the sizes of its terms, is zero
 
@@ -54,6 +55,23 @@ class Estimate:
     # The log-odds that refitting the intercept added to Firth's. None in a model stored before any was refitted.
     intercept_shift: float | None = 0.0
     separated: SeparatedTerms | None = None
+
+    def check(self, columns: int) -> None:
+        basis = self.basis
+        require_array("kept", basis.kept, columns, of=bool)
+        kept = int(basis.kept.sum())
+        require_array("centre", basis.centre, columns)
+        require_array("scale", basis.scale, columns)
+        require((basis.scale > 0).all(), "`scale` must be positive")
+        require_array("mixing", basis.mixing, columns, kept)
+        require_array("relations", basis.relations, columns, columns - kept)
+        require_array("coefficients", self.coefficients, kept)
+        require_array("root", self.root, kept, None)
+        require_array("model_root", self.model_root, kept, None)
+        if separated := self.separated:
+            require_array("separated_columns", separated.columns, columns, of=bool)
+            require_array("separated_directions", separated.directions, columns, None)
+            require_array("separated_mixed_rows", separated.mixed_rows, min(len(separated.mixed_rows), 1), columns)
 
     def in_design_units(self) -> tuple[Floats, Floats]:
         """The coefficient of each design column and its standard error. An aliased column's are NaN."""

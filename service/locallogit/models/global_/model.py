@@ -13,7 +13,9 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import INSUFFICIENT_DATA, PENALIZED, Estimates
 from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
+from locallogit.models.checks import require, require_array, require_flags
 from locallogit.models.contributions import Contributions
 from locallogit.models.global_.column_means import ColumnMeans
 from locallogit.models.global_.estimate import Estimate, SeparatedTerms
@@ -174,6 +176,20 @@ class GlobalModel(Model):
         options, encoding, fit = state.shared(GlobalOptions, GlobalFit)
         means = ColumnMeans(encoding, arrays.get("column_means"), load_table)
         return cls(options, encoding, fit, fitted, state.document["flags"], means)
+
+    def check(self, limits: Limits) -> None:
+        super().check(limits)
+        names = self.encoding.design.column_names
+        self.fitted.check(len(names))
+        require_flags(self._flags)
+        require(self.design_df is None or self.design_df >= 0, "`df_residual` cannot be negative")
+        if (means := self.means.find()) is not None:
+            require_array("column_means", means, len(names))
+        listed = np.array([(row.estimate, row.std_error) for row in self.fit.coefficients], dtype=float).T
+        require([row.term for row in self.fit.coefficients] == names, "its coefficients are not those of the formula")
+        values, errors = self.fitted.in_design_units()
+        gaps = np.abs(listed - (values, errors)) > 1e-6 * (np.abs(values) + errors)
+        require(not gaps.any(), "the coefficients that it lists are not those that it predicts with")
 
     @property
     def nbytes(self) -> int:

@@ -19,6 +19,7 @@ from locallogit.limits import Limits
 from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.additive.model import AdditiveModel
 from locallogit.models.base import Model, ModelState, TermShape
+from locallogit.models.checks import require
 from locallogit.models.contributions import Contributions
 from locallogit.models.local.expansion import ChosenEncoding, Expansion
 from locallogit.models.local.model import LocalModel
@@ -140,6 +141,19 @@ class ChosenModel(Model):
             window = LocalModel.on_rows(state, options, encoding, fit, expansion, rows)
         additive, (size, effective_size) = AdditiveModel.restore(its_state, load_table), document["size"]
         return cls(options, encoding, fit, additive, window, document["additive_wins"], (size, effective_size))
+
+    def check(self, limits: Limits) -> None:
+        super().check(limits)
+        self.additive.check(limits)
+        winner = self.selection.winner if self.selection else None
+        require(self.additive_wins is (winner == "additive"), "its parts differ on whether the additive model won")
+        require(len(self.size) == 2 and min(self.size) > 0, "`size` must be two positive numbers")
+        if self.window:
+            self.window.check(limits)
+
+    @property
+    def row_encoding(self) -> AdditiveEncoding:
+        return self.encoding
 
     @property
     def nbytes(self) -> int:

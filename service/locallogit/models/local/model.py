@@ -22,6 +22,8 @@ from locallogit.engine.observations import Observations
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
+from locallogit.models.checks import require, require_array
+from locallogit.models.local.checks import check_smoother, check_surface
 from locallogit.models.local.window import Axes, template_of, within_limits
 from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
 from locallogit.schemas.predictions import PredictOptions
@@ -149,6 +151,25 @@ class LocalModel(Model):
         )
         predictor = Predictor(axes.standardised(rows), smoother, *rivals)
         return cls(options, encoding, fit, axes, predictor, Surface.from_arrays(arrays))
+
+    def check(self, limits: Limits) -> None:
+        super().check(limits)
+        design, axes = self.axes.design, self.axes
+        columns = len(design.column_names) - design.has_intercept
+        require_array("centre", axes.centre, columns)
+        require_array("spread", axes.spread, columns)
+        require((axes.spread > 0).all(), "`spread` must be positive")
+        require(self.predictor.rows.outcome.any() and not self.predictor.rows.outcome.all(), "its rows lack an outcome")
+        for smoother in self.predictor.smoothers:
+            check_smoother(smoother, columns)
+        within_limits(self.predictor.smoother, axes, limits)
+        require(self.smoothed_terms == axes.names(self.predictor.smoother), "`smooth` is not what its window smooths")
+        if self.surface:
+            check_surface(self.surface, columns, len(self.encoding.groups.seen[-1]) if self.encoding.groups else 1)
+
+    @property
+    def row_encoding(self) -> Encoding:
+        return self.encoding
 
     @property
     def nbytes(self) -> int:

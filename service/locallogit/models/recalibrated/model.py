@@ -12,8 +12,10 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import OK, Estimates
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
 from locallogit.models.additive.model import AdditiveModel
 from locallogit.models.base import Model, ModelState, TermShape
+from locallogit.models.checks import require, require_array, require_flags
 from locallogit.models.contributions import Contributions
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.local.chosen import ChosenModel
@@ -163,6 +165,20 @@ class RecalibratedModel(Model):
         )
         own = arrays["shared"], arrays["own"], document["design_df"], document["flags"]
         return cls(options, encoding, fit, base, *own)
+
+    def check(self, limits: Limits) -> None:
+        super().check(limits)
+        self.base.check(limits)
+        require(self.fit.base_kind == self.base.fit.kind, "`base_kind` is not the kind of its base")
+        require(bool(self.fit.borrowed_rows) == bool(self.row_encoding), "`rows_dataset_id` does not suit its base")
+        require_flags(self.flags, self.design_df)
+        no_rows = self.encoding.queries(self.encoding.table_from_rows([]))
+        require_array("shared", self.shared, 2, self.base.row_loadings(no_rows).shape[1])
+        require_array("own", self.own, 2, 2)
+
+    @property
+    def row_encoding(self) -> Encoding | None:
+        return self.base.row_encoding
 
     @property
     def nbytes(self) -> int:

@@ -100,6 +100,7 @@ class Fit(Answer):
     labels: Labels | None = None
     rows_used: int
     rows_dropped: int
+    event_rate: float | None = Field(default=None, description="In the rows used, by their weights")
     mean_probability: float | None = Field(default=None, description="Over the training rows, for the monitor")
     warnings: list[Notice]
 
@@ -119,6 +120,7 @@ class ModelOrigin(Answer):
     id: str
     name: str | None
     created_at: datetime
-    dataset_id: str
+    dataset_id: str | None = Field(description="Null if the model was imported, or kept when its dataset was deleted")
     dataset_sha256: str
     service_version: str
+    imported_from: str | None = Field(default=None, description="The id that the model had where it was exported")

@@ -1,0 +1,1 @@
+"""A model as one JSON file, which docs/model-files.md describes."""
