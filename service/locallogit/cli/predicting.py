@@ -12,7 +12,7 @@ from locallogit.cli.session import Given, Json, Model, calls_service, file_named
 from locallogit.cli.terminal import note, progress_bar, warn, write_file
 from locallogit.cli.views import show_predictions
 from locallogit.schemas.datasets import DATASET_ID, ReadOptions
-from locallogit.schemas.predictions import AnswerFormat, PredictOptions
+from locallogit.schemas.predictions import AnswerFormat, BatchOptions
 
 if TYPE_CHECKING:
     from locallogit.client import Client
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 LARGEST_QUICK_FILE = 2**16  # in bytes; a job would store the rows, and for so few it has no progress to show
 
 
-@calls_service(PredictOptions, ReadOptions)
+@calls_service(BatchOptions, ReadOptions)
 def predict(
     client: "Client",
     options: Given,

@@ -18,13 +18,14 @@ from locallogit.schemas.kinds.local import Candidate, Selection
 from locallogit.schemas.kinds.recalibrated import FittedLine
 from locallogit.schemas.kinds.shared import Ridge, Weights
 from locallogit.schemas.models import FittedModel, InputColumn, ModelSchema
-from locallogit.schemas.predictions import PredictionList
+from locallogit.schemas.predictions import Prediction, PredictionList
 
 Listing = tuple[list[str], list[list[str]]]  # headings and rows
 
 ROWS_ON_A_TERMINAL = 50
 BYTES_PARSED = 2**21
 LEVELS_SHOWN = 6
+OWN_HEADINGS = ("row", "class", "neighbors", "notes", "causes")
 SETTINGS = (
     "parent_id threshold trials weights cluster strata subset penalty "
     "kernel degree smooth match bandwidth span scale tolerance"
@@ -32,6 +33,10 @@ SETTINGS = (
 MEANINGS = {
     "missing_input": "a value that the model needs is missing",
     "insufficient_data": "too few training rows are near this one",
+    "invalid_value": "a value could not be read, or the formula has no result for it",
+    "unknown_level": "a category has a level that the training data did not",
+    "missing_value": "a value is missing, and the model has learned what that means",
+    "unseen_level": "a level is new, and was given the average effect",
     "extrapolated": "a value lies outside the range of the training data",
     "penalized": "the rows that it rests on are separated, so this is Firth's estimate",
     "reduced": "the nearby rows could support only a simpler fit",
@@ -146,6 +151,7 @@ def show_predictions(content: bytes) -> None:
     notes = [[*([] if each.status == "ok" else [each.status]), *each.flags] for each in predictions]
     columns: dict[str, list[str]] = {
         "row": [figure(row) for row in range(1, len(predictions) + 1)],
+        **_kept_columns(predictions),
         f"P({answer.event})": [_probability(each.probability) for each in predictions],
         f"{percent(answer.conf_level)} interval": [
             between(each.conf_low, each.conf_high, _probability) for each in predictions
@@ -166,10 +172,30 @@ def show_predictions(content: bytes) -> None:
     ]:
         say("")
         table(["row", "term", "odds_ratio", f"{percent(answer.conf_level)} interval"], terms)
+    if parts := [
+        [figure(row), term, Figure(f"{value:+.4f}")]
+        for row, each in enumerate(predictions, 1)
+        for term, value in _contributions(each)
+    ]:
+        say("")
+        table(["row", "contribution", "log_odds"], parts)
     for word in dict.fromkeys(word for words in notes for word in words):
         note(f"{word}: {MEANINGS[word]}.")
     if (total := content.count(b'"predicted_class":')) > len(predictions):
         note(f"The first {len(predictions)} of {total:,} rows. For all, add --output FILE.csv.")
+
+
+def _kept_columns(predictions: list[Prediction]) -> dict[str, list[str]]:
+    rows = [each.inputs or {} for each in predictions]
+    headings = {name: f"inputs.{name}" if name in OWN_HEADINGS else name for row in rows[:1] for name in row}
+    return {headings[name]: ["-" if row[name] is None else str(row[name]) for row in rows] for name in headings}
+
+
+def _contributions(prediction: Prediction) -> list[tuple[str, float]]:
+    if not (explanation := prediction.explanation) or explanation.baseline is None:
+        return []
+    parts = [(each.term, each.log_odds) for each in explanation.contributions or ()]
+    return [("(baseline)", explanation.baseline), *parts]
 
 
 def _first_rows(content: bytes) -> PredictionList:

@@ -30,7 +30,7 @@ from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 from locallogit.schemas.monitor import DEFAULT_DAYS, Monitoring
 from locallogit.schemas.options import options_of
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
-from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Effects, PredictionList, PredictOptions
+from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, BatchOptions, Effects, PredictionList
 
 if TYPE_CHECKING:
     import pyarrow
@@ -152,14 +152,14 @@ class Client:
 
     # Predictions
 
-    @keywords_of(PredictOptions, ReadOptions)
+    @keywords_of(BatchOptions, ReadOptions)
     def predict(
         self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Any
     ) -> PredictionList:
         """An answer for each row, in order. `data` is a row, rows, a frame, a file's path or bytes, or a dataset."""
         return _warn(parse(PredictionList, self._predict(model, data, "json", progress, options)))
 
-    @keywords_of(PredictOptions, ReadOptions)
+    @keywords_of(BatchOptions, ReadOptions)
     def predict_frame(
         self, model: ModelName, frame: SameFrame, *, progress: Progress | None = None, **options: Any
     ) -> SameFrame:
@@ -168,7 +168,7 @@ class Client:
 
         return cast(SameFrame, frame_like(frame, self.predict_arrow(model, frame, progress=progress, **options)))
 
-    @keywords_of(PredictOptions, ReadOptions)
+    @keywords_of(BatchOptions, ReadOptions)
     def predict_arrow(
         self, model: ModelName, data: Queries, *, progress: Progress | None = None, **options: Any
     ) -> "pyarrow.Table":
@@ -177,7 +177,7 @@ class Client:
 
         return from_parquet(self.predict_bytes(model, data, "parquet", progress=progress, **options))
 
-    @keywords_of(PredictOptions, ReadOptions)
+    @keywords_of(BatchOptions, ReadOptions)
     def predict_bytes(
         self,
         model: ModelName,
@@ -305,7 +305,14 @@ class Client:
         self, model: ModelName, data: Queries, answer: AnswerFormat, progress: Progress | None, options: dict[str, Any]
     ) -> httpx.Response:
         bare = Request("POST", f"{_path('models', model)}/predict", headers={"Accept": MEDIA_TYPES[answer]})
-        with with_queries(bare, data, options, lambda: [each.name for each in self.schema(model).columns]) as request:
+        keep = options.get("keep")
+        keep = [keep] if isinstance(keep, str) else [] if keep is None else list(keep)
+        options = options | {"keep": keep or None}
+
+        def needed() -> list[str]:
+            return [*(each.name for each in self.schema(model).columns), *keep]
+
+        with with_queries(bare, data, options, needed) as request:
             response = self._connection.perform(request, progress)
         if not response.headers.get("Content-Type", "").startswith(MEDIA_TYPES[answer]):  # such as a proxy's login page
             raise foreign_answer(response)

@@ -51,6 +51,9 @@ def frame_like(original: Any, table: pa.Table) -> Any:
         return table
     as_arrow = sys.modules["pandas"].ArrowDtype  # or each row's flags would be an array of their own
     frame = table.to_pandas(types_mapper=lambda kind: as_arrow(kind) if pa.types.is_list(kind) else None)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(column.type) and column.null_count and name != "predicted_class":
+            frame[name] = column.to_pandas(types_mapper=as_arrow)  # as floats, long ids would lose digits
     frame.index = original.index
     return frame
 

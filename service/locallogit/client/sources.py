@@ -55,7 +55,7 @@ def with_queries(
     elif isinstance(data, str | PathLike | bytes):
         with opened(data) as file:
             yield replace(request, file=file, query=options)
-    elif isinstance(packed := _packed(data, needed), list):
+    elif isinstance(packed := _packed(data, needed, options.get("invalid_rows") == "mark"), list):
         yield replace(request, json=to_json(options, packed))
     else:
         yield replace(request, file=("data.parquet", packed), query=options)
@@ -73,7 +73,7 @@ def rows_of(data: Any) -> list[Row]:
     return rows
 
 
-def _packed(data: Any, needed: Callable[[], list[str]]) -> list[Row] | IO[bytes]:
+def _packed(data: Any, needed: Callable[[], list[str]], marks: bool) -> list[Row] | IO[bytes]:
     """Rows to send as JSON, or a Parquet file."""
     if hasattr(data, "keys") and getattr(data, "ndim", 1) == 1:  # a mapping, or a pandas Series
         return [data]
@@ -91,5 +91,9 @@ def _packed(data: Any, needed: Callable[[], list[str]]) -> list[Row] | IO[bytes]
         return frames.to_parquet(table) if table.num_rows else []
     try:
         return frames.to_parquet(frames.rows_to_arrow(rows, names)) if names else rows
-    except KeyError:  # in a table the gap would pass for a missing value; as JSON it is refused, with its row
-        return rows[: next(i for i, row in enumerate(rows, 1) if any(name not in row for name in names))]
+    except KeyError:  # in a table the gap would pass for a missing value; as JSON it is refused or marked
+        return (
+            rows
+            if marks
+            else rows[: next(i for i, row in enumerate(rows, 1) if any(name not in row for name in names))]
+        )

@@ -35,6 +35,8 @@ def to_cell(value: Any) -> Cell:
         return value.isoformat()
     if isinstance(value, timedelta):
         return value.total_seconds()
+    if isinstance(value, Decimal) and value.is_finite() and value.as_tuple().exponent == 0:
+        return int(value)  # a database's id may be too long for a float
     if isinstance(value, Real | Decimal):
         return to_cell(float(value))
     return to_cell(value.value) if isinstance(value, Enum) else str(value)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from locallogit.arrays import ArrayRecord, Booleans, Floats
 
 # Positions in the wire's list of statuses, and bits in the order of its list of flags.
-OK, MISSING_INPUT, INSUFFICIENT_DATA = range(3)
+OK, MISSING_INPUT, INSUFFICIENT_DATA, INVALID_VALUE, UNKNOWN_LEVEL = range(5)
 EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS, UNUSUAL, MISSING_VALUE, UNSEEN_LEVEL = 1, 2, 4, 8, 16, 32, 64
 
 

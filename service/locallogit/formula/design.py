@@ -213,17 +213,18 @@ class Design:
     def failure(self, data: Data, row: int) -> Refusal:
         """Why `build` failed at this row of the data."""
         single = {name: values[row : row + 1] for name, values in data.items()}
-        with np.errstate(all="ignore"):
-            for variable in self.variables.values():
-                if not np.isfinite(variable.compute(single)).all() and not self._is_excused(variable, single):
-                    return failure_of(variable, data, row, self._columns)
+        for variable in self.variables.values():
+            if self.lacks_value(variable, single, 1)[0]:
+                return failure_of(variable, data, row, self._columns)
         finite = np.isfinite(self.build(single, 1)[0][0])
         label = next((term.label for term in self.terms if not finite[term.columns].all()), "The offset")
         return Refusal("invalid_value", f"{label} is too large to compute in row {row + 1}.", row=row + 1)
 
-    def _is_excused(self, variable: Expression, row: Data) -> bool:
-        """Whether a variable that has no value in this one row may go without."""
-        return bool(missing_rows([variable], row, 1)[0])
+    def lacks_value(self, variable: Expression, data: Data, count: int) -> Booleans:
+        """The rows in which a variable has no value, though no gap accounts for that."""
+        with np.errstate(all="ignore"):
+            is_finite = np.isfinite(np.atleast_2d(variable.compute(data))).all(axis=0)
+        return np.asarray(~is_finite & ~missing_rows([variable], data, count))
 
 
 def failure_of(variable: Expression, data: Data, row: int, columns: Mapping[str, Typed]) -> Refusal:

@@ -17,12 +17,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from locallogit import progress
 from locallogit.analyses.subject import NewModel, Subject
 from locallogit.encoding.encoding import Encoding
+from locallogit.encoding.marking import Rows, marked_queries, with_offer_to_mark
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
+from locallogit.models.base import Model
 from locallogit.models.disclosure import withhold_narrow_windows
 from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.models.kinds import fit_model
-from locallogit.models.prediction import Predictions, predict, predict_in_parts
+from locallogit.models.prediction import Predictions, predict, predict_in_parts, predict_marked
 from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
@@ -35,6 +37,7 @@ from locallogit.store.datasets import training_rows
 from locallogit.store.jobs import Claim, Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
+from locallogit.tables.kept import Kept
 from locallogit.tables.table import Table
 from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 
@@ -185,34 +188,51 @@ class PredictTask(Task):
     def work(self, store: Store) -> Result:
         self._require_one_source()
         stored = store.models.get(self.model_id)
-        model = stored.model
-        table = self._table(store, model.encoding)
+        request, source = self.request, self._source(store, stored.model.encoding)
+        kept = Kept.of(source, request.keep) if request.keep else None
         # A stored dataset gave its warnings when it was uploaded.
-        from_reading = [notice for notice in table.warnings if self.file and notice.code in READING_WARNINGS]
-        if self.format == "json":
-            predictions = predict(model, model.encoding.queries(table), self.request)
-            predictions = released(predictions, stored, store, self.counts)
-            body = answer_predictions(stored, predictions, self.request, self.counts, from_reading)
-            return Result(body, model_id=stored.id)
-        warnings = [*from_reading, *range_notices(model.encoding, numbers_of(model.encoding, table))]
-        parts = (released(part, stored, store, self.counts) for part in predict_in_parts(model, table, self.request))
-        tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in parts)
-        write = write_csv if self.format == "csv" else write_parquet
-        return Result(
-            write((with_model_id(table, stored.id) for table in tables), warnings),
-            MEDIA_TYPES[self.format],
-            model_id=stored.id,
-        )
+        from_file = source.warnings if self.file and isinstance(source, Table) else ()
+        warnings = [notice for notice in from_file if notice.code in READING_WARNINGS]
+        try:
+            if self.format != "json":
+                return self._as_file(store, stored, source, kept, warnings)
+            predictions = released(self._at_once(stored.model, source), stored, store, self.counts)
+        except Refusal as refusal:
+            raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
+        return Result(answer_predictions(stored, predictions, request, self.counts, warnings, kept), model_id=stored.id)
 
-    def _table(self, store: Store, encoding: Encoding) -> Table:
+    def _at_once(self, model: Model, source: Table | Rows) -> Predictions:
+        if self.request.invalid_rows == "mark":
+            return predict_marked(model, *marked_queries(model.encoding, source), self.request)
+        return predict(model, model.encoding.queries(_as_table(source, model.encoding)), self.request)
+
+    def _as_file(
+        self, store: Store, stored: StoredModel, source: Table | Rows, kept: Kept | None, warnings: list[Notice]
+    ) -> Result:
+        model = stored.model
+        if self.request.invalid_rows == "mark" or self.request.explain:  # their warnings are known only afterwards
+            whole = self._at_once(model, source)
+            parts, warnings = iter([whole]), [*warnings, *whole.warnings()]
+        else:
+            table = _as_table(source, model.encoding)
+            warnings = [*warnings, *range_notices(model.encoding, numbers_of(model.encoding, table))]
+            parts = predict_in_parts(model, table, self.request)
+        answers = (released(part, stored, store, self.counts) for part in parts)
+        tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in answers)
+        named = (with_model_id(table, stored.id) for table in tables)
+        write = write_csv if self.format == "csv" else write_parquet
+        content = write(kept.before(named) if kept else named, warnings)
+        return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
+
+    def _source(self, store: Store, encoding: Encoding) -> Table | Rows:
         if self.file:
             types = {name: column.type for name, column in encoding.inputs.items()}
             notations = {name: column.notation_to_follow for name, column in encoding.inputs.items()}
             with progress.part(0, 10):  # or its columns would count as all of the job's progress
-                return self.file.read(store.limits, expected=types, trained=notations)
+                return self.file.read(store.limits, expected=types, trained=notations, keep=self.request.keep or ())
         if self.request.dataset_id is not None:
             return store.datasets.table(self.request.dataset_id)
-        return encoding.table_from_rows(self.request.rows or [])
+        return self.request.rows or []
 
     def _require_one_source(self) -> None:
         if sum(source is not None for source in (self.request.rows, self.request.dataset_id, self.file)) != 1:
@@ -229,6 +249,10 @@ class PredictTask(Task):
     def pack(self) -> memoryview:
         arrays = {"file": np.frombuffer(self.file.data, np.uint8)} if self.file else {}
         return blobs.pack(self.model_dump(exclude_unset=True), arrays)
+
+
+def _as_table(source: Table | Rows, encoding: Encoding) -> Table:
+    return source if isinstance(source, Table) else encoding.table_from_rows(source)
 
 
 def unpack_task(kind: str, data: bytes) -> Task:
@@ -260,12 +284,13 @@ def answer_predictions(
     options: PredictOptions,
     counts: bool = True,
     from_reading: Sequence[Notice] = (),
+    kept: Kept | None = None,
 ) -> bytes:
     """As JSON. Without `counts`, the answer says nothing of how many stored rows are near each query."""
     header = prediction_header(stored, options, predictions.interval)
     header["warnings"] = [notice.model_dump() for notice in (*from_reading, *predictions.warnings())]
     rows = len(predictions)
-    if rows <= JSON_SLICE_ROWS:
+    if rows <= JSON_SLICE_ROWS and kept is None:
         return orjson.dumps({**header, "predictions": predictions.records(details=counts)})
     # In slices: a dict for each of a million rows would take gigabytes, and dumping them would stall the event loop.
     body = io.BytesIO()
@@ -273,7 +298,11 @@ def answer_predictions(
     for start in range(0, rows, JSON_SLICE_ROWS):
         progress.checkpoint()
         stop = min(start + JSON_SLICE_ROWS, rows)
-        body.writelines(
-            [orjson.dumps(predictions.records(start, stop, details=counts))[1:-1], b"," if stop < rows else b"]}"]
-        )
+        records = predictions.records(start, stop, details=counts)
+        if kept:
+            records = [
+                {"inputs": own, **record} for own, record in zip(kept.records(start, stop), records, strict=True)
+            ]
+        body.writelines([b"," if start else b"", orjson.dumps(records)[1:-1]])
+    body.write(b"]}")
     return body.getvalue()

@@ -8,6 +8,8 @@ import numpy as np
 
 from locallogit.arrays import Floats
 
+OFFSET = "(offset)"
+
 
 @dataclass(frozen=True)
 class Contributions:
@@ -26,5 +28,5 @@ class Contributions:
             sums[key] = sums.get(key, 0) + part
         terms, rows = [*names.values()], [*sums.values()]
         if offset is not None:
-            terms, rows = [*terms, "(offset)"], [*rows, offset]
+            terms, rows = [*terms, OFFSET], [*rows, offset]
         return cls(terms, baseline, np.array(rows).reshape(len(terms), parts.shape[1]).T)

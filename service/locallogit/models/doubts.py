@@ -6,6 +6,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats
 from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.marking import Marks
 from locallogit.encoding.unusual import unusual_cells
 from locallogit.engine.estimates import EXTRAPOLATED, INSUFFICIENT_DATA, UNUSUAL, Estimates
 from locallogit.formula.cells import show
@@ -74,6 +75,19 @@ def _unanswered(encoding: Encoding, queries: Queries, estimates: Estimates, foun
     has_cause = np.logical_or.reduce([cells.any(axis=0) for cells in [causes, *found]])
     causes[:, (estimates.status == INSUFFICIENT_DATA) & ~has_cause] = True
     return causes
+
+
+def marked_notices(encoding: Encoding, marks: Marks) -> list[Notice]:
+    if not (count := np.count_nonzero(marks.cells.any(axis=1))):
+        return []
+    causes = [
+        f"{fault} in {name} in {np.count_nonzero(rows):,} (first in row {rows.argmax() + 1})"
+        for fault, cells in (("an invalid value", marks.invalid), ("an unknown level", marks.unknown))
+        for name, rows in zip(encoding.inputs, cells.T, strict=True)
+        if rows.any()
+    ]
+    listed = ", ".join(causes[:10]) + ", and more" * (len(causes) > 10)
+    return [Notice(code="rows_marked", detail=f"{count:,} of {len(marks.invalid):,} rows have no answer: {listed}.")]
 
 
 def numbers_of(encoding: Encoding, table: Table) -> dict[str, Floats]:

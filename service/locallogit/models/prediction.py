@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, joined
 from locallogit.encoding.encoding import Queries
-from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
+from locallogit.encoding.marking import Marks
+from locallogit.engine.estimates import EXTRAPOLATED, INVALID_VALUE, MISSING_INPUT, OK, UNKNOWN_LEVEL, Estimates
 from locallogit.errors import Refusal
 from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
 from locallogit.models.contributions import Contributions
-from locallogit.models.doubts import mark_doubts, range_notices
+from locallogit.models.doubts import mark_doubts, marked_notices, range_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
 from locallogit.tables.table import Table
@@ -52,6 +53,7 @@ class Predictions:
     inputs: Floats  # (rows, inputs)
     causes: Booleans | None  # (rows, inputs), or None if no row has any
     contributions: Contributions | None = None
+    marks: Marks | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -79,6 +81,8 @@ class Predictions:
     def warnings(self) -> list[Notice]:
         """About the batch as a whole."""
         notices = []
+        if self.marks is not None:
+            notices += marked_notices(self.model.encoding, self.marks)
         if self.causes is not None and np.count_nonzero(self.flags & EXTRAPOLATED) >= 2:
             encoding = self.model.encoding
             notices += range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
@@ -217,6 +221,17 @@ def predict(
     parts = _contributions(model, queries, status) if options.explain else None
     threshold = model.threshold(options.threshold)
     return Predictions(model, interval, threshold, numbers, status, flags, estimates, queries.inputs, causes, parts)
+
+
+def predict_marked(model: Model, queries: Queries, marks: Marks, options: PredictOptions) -> Predictions:
+    """A marked row has no answer, and its status and causes say why."""
+    predictions = replace(predict(model, queries, options), marks=marks)
+    predictions.status[marks.unknown.any(axis=1)] = UNKNOWN_LEVEL
+    predictions.status[marks.invalid.any(axis=1)] = INVALID_VALUE
+    if predictions.causes is not None:
+        cells = marks.cells
+        predictions.causes = np.where(cells.any(axis=1, keepdims=True), cells, predictions.causes)
+    return predictions
 
 
 def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:

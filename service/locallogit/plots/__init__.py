@@ -22,6 +22,7 @@ OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
     "decision": {*BasisOptions.model_fields, "by", "threshold"} - {"conf_level"},
     "residuals": {"type", "vary"},
     "selection": set(),
+    "explanation": {"at", "conf_level"},
     "terms": {"term", "conf_level"},
     "drift": {"days"},
 }
@@ -47,6 +48,7 @@ def render(
         decision,
         drift,
         effect,
+        explanation,
         performance,
         residuals,
         selection,
@@ -67,6 +69,7 @@ def render(
         "decision": decision.plot,
         "residuals": residuals.plot,
         "selection": selection.plot,
+        "explanation": explanation.plot,
         "terms": terms.plot,
     }[name]
     return canvas.paint(plot(subject, options), options, format)

@@ -33,7 +33,7 @@ class Window:
 def windows(subject: Subject, options: PlotOptions, dimensions: int, points: int) -> list[Window]:
     """A request for each window to preview, or just one for the model as it stands."""
     shared = options.model_dump(include={"by", "conf_level", "interval", "simultaneous"})
-    vary, at = varied(subject, options, dimensions), _at(subject.model, options.at)
+    vary, at = varied(subject, options, dimensions), held_values(subject.model, options.at)
     shared |= {
         "vary": vary,
         "at": at,
@@ -106,7 +106,7 @@ def needs_slant(axis: Axis, pixels: float) -> bool:
 def varied(subject: Subject, options: PlotOptions, dimensions: int) -> list[str]:
     """The columns asked for, completed from the model's own: smoothed ones first, then other numbers."""
     smoothed = smoothed_columns(subject.model)
-    taken = {*options.vary, options.by, *_at(subject.model, options.at)}
+    taken = {*options.vary, options.by, *held_values(subject.model, options.at)}
     free = [column for name, column in subject.model.encoding.inputs.items() if name not in taken]
     free.sort(key=lambda column: (column.name not in smoothed, not is_continuous(column)))
     if len(options.vary) > dimensions:
@@ -116,7 +116,7 @@ def varied(subject: Subject, options: PlotOptions, dimensions: int) -> list[str]
     return [*options.vary, *(column.name for column in free)][:dimensions]
 
 
-def _at(model: Model, texts: list[str]) -> dict[str, str]:
+def held_values(model: Model, texts: list[str]) -> dict[str, str]:
     held = {}
     for text in texts:
         if ":" not in text:

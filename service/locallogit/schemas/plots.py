@@ -21,6 +21,7 @@ PlotName = Literal[
     "residuals",
     "selection",
     "terms",
+    "explanation",
     "drift",
 ]
 PlotFormat = Literal["svg", "png"]

@@ -1,5 +1,6 @@
 """Predictions and effect grids on the wire."""
 
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Opt
 from locallogit.schemas.kinds.local import Bandwidth, Span
 
 Interval = Literal["wald", "bias_corrected", "sandwich", "information", "quasibinomial"]
-Status = Literal["ok", "missing_input", "insufficient_data"]
+Status = Literal["ok", "missing_input", "insufficient_data", "invalid_value", "unknown_level"]
 Flag = Literal["extrapolated", "penalized", "reduced", "few_events", "unusual", "missing_value", "unseen_level"]
 
 AnswerFormat = Literal["json", "csv", "parquet"]
@@ -22,7 +23,19 @@ class PredictOptions(Options):
     explain: bool = Field(default=False, description="Add each column's odds ratio and its share of the log-odds")
 
 
-class PredictRequest(PredictOptions):
+class BatchOptions(PredictOptions):
+    # At their defaults these are left out of a dump, whose hash is stored with an Idempotency-Key.
+    keep: list[str] | None = Field(
+        default=None, max_length=100, exclude_if=not_, description="Columns to copy into each answer, such as an id"
+    )
+    invalid_rows: Literal["refuse", "mark"] = Field(
+        default="refuse",
+        exclude_if=lambda choice: choice == "refuse",
+        description="`mark` gives a bad row a status of its own, and answers the rest",
+    )
+
+
+class PredictRequest(BatchOptions):
     rows: list[dict[str, Any]] | None = Field(default=None, description="Values by column name; others are ignored")
     dataset_id: str | None = Field(default=None, description="Predict for a stored dataset in place of `rows`")
 
@@ -59,6 +72,7 @@ class Prediction(Answer):
     neighbors: float | None = Field(default=None, description="Local: rows with positive weight")
     effective_n: float | None = Field(default=None, description="Local: (Σw)² / Σw²")
     explanation: Explanation | None = None
+    inputs: dict[str, Any] | None = Field(default=None, exclude_if=not_, description="The columns named in `keep`")
 
 
 class PredictionHeader(Answer):

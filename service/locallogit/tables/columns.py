@@ -21,6 +21,7 @@ from locallogit.tables.table import BOOLEAN_LEVELS, Column, Fault
 
 FEW_LEVELS = 20  # up to here, a category does no harm even if its levels were meant as numbers
 _STRAYS_NAMED = 20
+_ROWS_LISTED = 100_000
 _DIGITS = r"^[0-9]+(?:\.[0-9]+)?$"
 _MEASUREMENT = r"^[<>≤≥~(]?=? ?[-+]?[$€£¥₹]? ?[0-9][0-9.,]* ?(?:[\pL°%/²]{1,8}|\)|(?:[:/][0-9]+)+)?$"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -102,7 +103,9 @@ class ColumnReader:
             row, ends = int(infinite.argmax()), ["-Inf"] * int(least == -np.inf) + ["Inf"] * int(most == np.inf)
             hint = f"Correct it, or upload again with {_as_options('missing', ends)}."
             shown = "Inf" if values[row] > 0 else "-Inf"
-            fault = fault or self._fault("mixed_column", row, shown, "which no model can use", hint, ends)
+            fault = fault or _at(
+                infinite, self._fault("mixed_column", row, shown, "which no model can use", hint, ends)
+            )
             values = np.where(infinite, np.nan, values)
         elif not (fault or self.trusts_values) and (codes := sentinels.suspect_numbers(values, least, most)):
             fault = self._suspects(codes, [values == float(code) for code in codes], "number")
@@ -286,7 +289,8 @@ class ColumnReader:
         if others := [quoted(other) for other in cells[:_STRAYS_NAMED] if other != cell]:
             unnamed = int(stray.sum()) - len(others) - 1
             why += f". It also has {', '.join(others)}" + (f" and {unnamed:,} more" if unnamed else "")
-        return self._fault("mixed_column", row, cell, why, hint, cells if len(cells) <= _STRAYS_NAMED else ())
+        fault = self._fault("mixed_column", row, cell, why, hint, cells if len(cells) <= _STRAYS_NAMED else ())
+        return _at(np.append(stray, False)[spellings.codes], fault)
 
     def _suspects(self, codes: list[str], rows: list[Booleans], kind: ColumnType) -> Fault:
         counts = " and ".join(f"{code} in {held.sum():,} row(s)" for code, held in zip(codes, rows, strict=True))
@@ -301,6 +305,11 @@ class ColumnReader:
 
     def _warn(self, code: str, detail: str) -> None:
         self.warnings.append(Notice(code=code, detail=detail))
+
+
+def _at(rows: Booleans, fault: Fault) -> Fault:
+    places = np.flatnonzero(rows)
+    return replace(fault, rows=tuple(places.tolist())) if len(places) <= _ROWS_LISTED else fault
 
 
 def _stand_out(thousands: Floats, others: Floats) -> bool:

@@ -1,6 +1,7 @@
 """Parquet."""
 
 import base64
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -25,9 +26,9 @@ _PANDAS_INDEX = "__index_level_0__"
 _OPENING = {"arrow_extensions_enabled": False, "coerce_int96_timestamp_unit": "us"}
 
 
-def read_parquet(data: bytes, limits: Limits) -> Sheet:
+def read_parquet(data: bytes, limits: Limits, keep: Collection[str] = ()) -> Sheet:
     try:
-        return _read(pa.py_buffer(data), limits)
+        return _read(pa.py_buffer(data), limits, keep)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise unreadable(
             "The file is not Parquet, or is damaged or cut short.",
@@ -35,7 +36,7 @@ def read_parquet(data: bytes, limits: Limits) -> Sheet:
         ) from error
 
 
-def _read(data: pa.Buffer, limits: Limits) -> Sheet:
+def _read(data: pa.Buffer, limits: Limits, keep: Collection[str]) -> Sheet:
     file = parquet.ParquetFile(data, **_OPENING)
     schema, metadata = file.schema_arrow, file.metadata
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
@@ -67,6 +68,9 @@ def _read(data: pa.Buffer, limits: Limits) -> Sheet:
         try:
             sheet.columns.insert(position, _plain(column))
             sheet.names.insert(position, "" if name == _PANDAS_INDEX else name)
+            if name in keep:
+                is_coded = pa.types.is_dictionary(column.type)
+                sheet.originals[name] = sheet.columns[position] if is_coded else column
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             skipped.append(name)
     factors = _factors(file)

@@ -19,6 +19,7 @@ from locallogit.tables.bounded import gunzip
 from locallogit.tables.columns import ColumnReader
 from locallogit.tables.decoding import to_utf8
 from locallogit.tables.extra_rows import drop_headings, drop_total
+from locallogit.tables.kept import with_whole_numbers
 from locallogit.tables.layout import empty_rows
 from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
@@ -65,11 +66,12 @@ def read_table(
     content_type: str | None = None,
     expected: Mapping[str, ColumnType] | None = None,
     trained: Mapping[str, Notation] | None = None,
+    keep: Collection[str] = (),
 ) -> Table:
     """`expected` are a model's inputs. They settle the header and the types of a file too short to show them.
 
     `trained` is how the model's training file wrote them. Such a file gets an answer for each row, by position, so
-    none of its rows is left out for being empty or a total.
+    none of its rows is left out for being empty or a total. The columns in `keep` are also given as the file has them.
     """
     if len(data) > limits.max_upload_bytes:
         raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
@@ -80,7 +82,7 @@ def read_table(
     declared = _declared_types(options.types)
     types = {**(expected or {}), **declared}
     file_format = options.format or _format_of(data, filename or "", content_type or "")
-    sheet = _read_sheet(data, file_format, options, limits, types, list(expected or ()))
+    sheet = _read_sheet(data, file_format, options, limits, types, list(expected or ()), keep)
     del data  # which may be a decompressed copy
     if sheet.rows:
         drop_headings(sheet, options.missing)
@@ -98,7 +100,10 @@ def read_table(
         ColumnReader(name, types.get(name), notations[name], options, sheet.place, trusts_values=name in declared)
         for name in sheet.names
     ]
-    return _type_columns(sheet, readers)
+    cells = dict(zip(sheet.names, sheet.columns, strict=True))
+    as_sent = {name: sheet.originals.get(name, with_whole_numbers(cells[name])) for name in keep if name in cells}
+    del cells
+    return replace(_type_columns(sheet, readers), as_sent=as_sent or None)
 
 
 def _notations(sheet: Sheet, options: ReadOptions, trained: Mapping[str, Notation]) -> dict[str, Notation]:
@@ -169,6 +174,7 @@ def _read_sheet(
     limits: Limits,
     types: Mapping[str, ColumnType],
     known: Collection[str],
+    keep: Collection[str],
 ) -> Sheet:
     """Each format's library is imported when it is first needed, to keep the start quick."""
     if options.skip and file_format not in ("csv", "xlsx"):
@@ -177,7 +183,7 @@ def _read_sheet(
     if file_format == "parquet":
         from locallogit.tables.parquet import read_parquet
 
-        return read_parquet(data, limits)
+        return read_parquet(data, limits, keep)
     if file_format == "xlsx":
         from locallogit.tables.xlsx import read_xlsx
 
@@ -186,7 +192,7 @@ def _read_sheet(
     if file_format == "csv":
         from locallogit.tables.delimited import read_delimited
 
-        sheet = read_delimited(data, options, limits, types, known)
+        sheet = read_delimited(data, options, limits, {**types, **dict.fromkeys(keep, "category")}, known)
     else:
         from locallogit.tables.json_text import read_json, read_json_lines
 

@@ -36,6 +36,8 @@ class Sheet:
     types: dict[str, ColumnType] = field(default_factory=dict)
     # What the format itself says of how a column is written.
     notations: dict[str, Notation] = field(default_factory=dict)
+    # Columns to keep, in the format's own types, where `columns` has them converted.
+    originals: dict[str, pa.ChunkedArray] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -45,6 +47,7 @@ class Sheet:
         """Messages go on naming the other rows by their places in the file."""
         kept, place = np.delete(np.arange(self.rows), rows), self.place
         self.columns = [column.take(kept) for column in self.columns]
+        self.originals = {name: column.take(kept) for name, column in self.originals.items()}
         self.place = lambda row: place(int(kept[row]))
         self.warnings += warnings
 

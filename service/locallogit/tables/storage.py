@@ -69,6 +69,7 @@ def _describe(column: Column) -> dict[str, Any]:
 
 
 def _column(entry: dict[str, Any], array: pa.Array) -> Column:
-    fault = entry["fault"] and Fault(**entry["fault"] | {"cells": tuple(entry["fault"].get("cells", ()))})
+    fault = entry["fault"]
+    fault = fault and Fault(**fault | {name: tuple(fault.get(name, ())) for name in ("cells", "rows")})
     notation = Notation.from_document(entry.get("notation", {}))
     return Column(entry["name"], entry["type"], array.to_numpy(), tuple(entry["levels"]), fault, notation)

@@ -23,6 +23,7 @@ class Fault:
     hint: str
     row: int | None = None
     cells: tuple[str, ...] = ()  # the spellings in doubt, if knowing what each means would settle it
+    rows: tuple[int, ...] = ()  # from zero, those whose cells could not be read, unless they are very many
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,7 @@ class Table:
     columns: dict[str, Column]
     rows: int
     warnings: tuple[Notice, ...] = ()
+    as_sent: dict[str, Any] | None = None  # the columns to keep, as Arrow arrays of the file's own cells
 
     @property
     def nbytes(self) -> int:

@@ -13,12 +13,20 @@ from locallogit.api.request import JSON_TYPE, ServiceRequest
 from locallogit.api.routing import strict_router
 from locallogit.api.strict import from_json, from_text, given_twice, parse_object, too_many_rows
 from locallogit.encoding.encoding import Queries
+from locallogit.encoding.marking import with_offer_to_mark
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions, released
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
 from locallogit.schemas.datasets import ReadOptions
-from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, PredictionList, PredictOptions, PredictRequest
+from locallogit.schemas.predictions import (
+    MEDIA_TYPES,
+    AnswerFormat,
+    BatchOptions,
+    PredictionList,
+    PredictOptions,
+    PredictRequest,
+)
 from locallogit.store.callers import beyond_predict_key
 from locallogit.store.models import StoredModel
 
@@ -41,7 +49,7 @@ FEW_ROWS = 32
 Asked = tuple[PredictRequest, DataFile | None]
 
 
-class FileOptions(ReadOptions, PredictOptions):
+class FileOptions(ReadOptions, BatchOptions):
     """With a file as the body, the options travel in the query or the form."""
 
 
@@ -80,12 +88,16 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
         if asked.explain:  # by its id, since an alias may move on to a model that is closed to this key
             model_id = (await request.model_to_study(model_id)).id
 
-    if asked.rows is None or asked.dataset_id is not None or answer_format != "json" or request.wants_job:
+    is_batch = asked.dataset_id is not None or asked.keep or asked.invalid_rows == "mark"
+    if asked.rows is None or is_batch or answer_format != "json" or request.wants_job:
         task = PredictTask(model_id=model_id, request=asked, format=answer_format, file=file, counts=counts)
         return await request.perform(task)
     stored = await request.model(model_id)
     answer = partial(answer_predictions, stored, options=asked, counts=counts)
-    return await answer_rows(request, is_small, stored, asked.rows, asked, answer)
+    try:
+        return await answer_rows(request, is_small, stored, asked.rows, asked, answer)
+    except Refusal as refusal:
+        raise with_offer_to_mark(refusal) from None
 
 
 async def answer_rows(
@@ -136,7 +148,7 @@ def _read_json(request: ServiceRequest, in_query: Mapping[str, object], data: by
 
 def _read_file(request: ServiceRequest, _: Mapping[str, object], data: bytes) -> Asked:
     file, options = sent_file(request, data, FileOptions)
-    return PredictRequest(**options.model_dump(include=set(PredictOptions.model_fields))), file
+    return PredictRequest(**options.model_dump(include=set(BatchOptions.model_fields))), file
 
 
 @lru_cache(maxsize=32)

@@ -77,9 +77,9 @@ class VariableDesign(Design):
             failed[place] &= ~missing_rows([self.predictors[place]], data, block.shape[1])
         return failed
 
-    def _is_excused(self, variable: Expression, row: Data) -> bool:
+    def lacks_value(self, variable: Expression, data: Data, count: int) -> Booleans:
         is_open = variable.label in self.column_names and self.takes_new_levels[self.column_names.index(variable.label)]
-        return is_open or super()._is_excused(variable, row)
+        return np.zeros(count, dtype=bool) if is_open else super().lacks_value(variable, data, count)
 
 
 def _is_a_label(node: Node) -> bool:
