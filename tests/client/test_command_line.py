@@ -108,7 +108,18 @@ def test_a_repeated_window_is_chosen_among(run, pima_id):
     shown = run(
         "fit", pima_id, "type ~ age", "--span", "0.5", "--span", "1", "--criterion", "brier", "--folds", "3"
     ).stdout
+    assert re.search(r"Chose .* candidates.*\nCross-validated brier 0\.", shown) and "window  " not in shown
+    shown = run("show", shown.split()[1].rstrip(":")).stdout
     assert re.search(r"window +brier\nspan 0.5 .*\nspan 1 .*\nglobal", shown) and shown.count("chosen") == 1
+
+
+def test_a_ridge_that_chooses_itself_is_shown(run, pima_id):
+    assert re.search(r"penalty ridge \d", run("fit", pima_id, "type ~ .", "--penalty", "ridge:auto").stdout)
+
+
+def test_kept_columns_and_contributions_are_shown(run):
+    shown = run("predict", "pima-global", "id=007", "age=45", "bmi=27", "--keep", "id", "--explain").stdout
+    assert re.search(r"1 +007 +0\.", shown) and re.search(r"\(baseline\) +-0\.\d+\n +1 +age +\+0\.", shown)
 
 
 @pytest.mark.parametrize("command", ["upload", "fit", "predict", "plot", *ANALYSES])

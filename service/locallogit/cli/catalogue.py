@@ -8,7 +8,7 @@ from typer import Argument, Option
 from locallogit.cli.layout import present
 from locallogit.cli.session import Json, Model, calls_service
 from locallogit.cli.terminal import say, table, write_json
-from locallogit.cli.views import listing, show_inputs
+from locallogit.cli.views import listing, show_candidates, show_inputs
 from locallogit.schemas.aliases import Alias
 from locallogit.schemas.models import FittedModel
 
@@ -51,6 +51,8 @@ def show(
     answer = {"dataset": client.dataset, "job": client.job}.get(_kind(name), client.model)(name)
     present(answer, as_json)
     if isinstance(answer, FittedModel) and not as_json:
+        if selection := getattr(answer, "selection", None):
+            show_candidates(selection)
         show_inputs(client.schema(answer))
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
+from locallogit.cli.as_typed import flag_for
 from locallogit.schemas.common import Cell
 from locallogit.schemas.options import Option
 
@@ -17,7 +18,7 @@ PLAIN_TYPES = (bool, int, float, str)
 
 def as_flag(option: Option) -> Parameter:
     """It has no default of its own: one that is not given is not sent."""
-    flag, kind = _flag(option), _type(option)
+    flag, kind = flag_for(option.name), _type(option)
     if kind is bool and option.default is not False:
         flag += f"/--no-{flag[2:]}"
     choices = "|".join(str(choice) for form in option.forms if get_origin(form) is Literal for choice in get_args(form))
@@ -41,7 +42,7 @@ def as_flag(option: Option) -> Parameter:
 
 def value_of(option: Option, given: Any) -> object:
     """Text stays text wherever the option may be text. An object is NAME:NUMBER,NAME:NUMBER, or JSON."""
-    flag = _flag(option)
+    flag = flag_for(option.name)
     if _holds_cells(option):
         pairs = [text.split(":", 1) for text in given]
         if min(map(len, pairs)) < 2 or len(dict(pairs)) < len(pairs):
@@ -85,10 +86,6 @@ def _number(text: str, flag: str) -> float:
         return float(text)
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not a number.", param_hint=flag) from None
-
-
-def _flag(option: Option) -> str:
-    return "--" + option.name.replace("_", "-")
 
 
 def _holds_cells(option: Option) -> bool:

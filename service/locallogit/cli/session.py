@@ -1,6 +1,5 @@
 """What the commands that call the service share: their options, their client, and how a failure ends them."""
 
-import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from locallogit.cli.as_typed import as_typed, flag_for
 from locallogit.cli.flags import as_flag, value_of
 from locallogit.cli.terminal import REFUSED, UNAVAILABLE, fail, progress_bar, warn
 from locallogit.schemas.datasets import DATASET_ID
@@ -43,12 +43,14 @@ def calls_service(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Co
         dataset = options.pop("dataset_id", None)
         is_source = dataset is not None and dataset.is_required  # only a request that makes a model insists on one
         added = {"held_out": Source if is_source else HeldOut} if dataset else {}
+        flags = {name: flag_for(name) for name in options_of(*shapes) if name in options or _is_flag(own.get(name))}
+        flags |= {"dataset_id": "--on"} if added else {}
         added |= {"url": Url, "api_key": ApiKey}
 
         def run(url: str | None, api_key: str | None, held_out: str | None = None, **given: Any) -> None:
             arguments = {name: given.pop(name) for name in own}
             chosen = {name: value_of(options[name], value) for name, value in given.items() if value not in (None, [])}
-            with _connected(url, api_key, arguments.get("as_json", False)) as client, ExitStack() as uploads:
+            with _connected(url, api_key, arguments.get("as_json", False), flags) as client, ExitStack() as uploads:
                 if held_out is not None:
                     chosen["dataset_id"] = uploads.enter_context(dataset_for(client, held_out, keep=is_source))
                 command(client, **arguments, **({"options": chosen} if shapes else {}))
@@ -66,8 +68,12 @@ def calls_service(*shapes: Any, leave_out: Collection[str] = ()) -> Callable[[Co
     return decorate
 
 
+def _is_flag(parameter: Parameter | None) -> bool:
+    return parameter is not None and parameter.default is None
+
+
 @contextmanager
-def _connected(url: str | None, api_key: str | None, as_json: bool) -> Iterator["Client"]:
+def _connected(url: str | None, api_key: str | None, as_json: bool, flags: dict[str, str]) -> Iterator["Client"]:
     from locallogit.client import Client, ServiceError, ServiceWarning, Unauthorized, Unavailable
 
     warnings.simplefilter("ignore", ServiceWarning)  # each command prints its own
@@ -75,13 +81,13 @@ def _connected(url: str | None, api_key: str | None, as_json: bool) -> Iterator[
         with Client(url, api_key) as client:
             yield client
     except ServiceError as error:
-        hint = error.hint and re.sub(r"\?(\w+)=true", lambda option: f"--{option[1].replace('_', '-')}", error.hint)
+        detail, hint = error.detail, error.hint and as_typed(error.hint, flags)
+        if error.code == "invalid_request" and not as_json:
+            detail = as_typed(detail, flags)
         if isinstance(error, Unauthorized):
             hint = "Set LOCALLOGIT_API_KEY, or give --api-key."
         exit_code = UNAVAILABLE if isinstance(error, Unavailable) else REFUSED
-        fail(
-            error.code, error.detail, hint, as_json, exit_code, status=error.status, column=error.column, row=error.row
-        )
+        fail(error.code, detail, hint, as_json, exit_code, status=error.status, column=error.column, row=error.row)
     except BrokenPipeError:  # whoever read the output has seen enough
         raise
     except OSError as error:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from locallogit.cli.as_typed import as_typed
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
@@ -56,7 +58,7 @@ def note(line: str) -> None:
 
 def warn(notices: Iterable["Notice"]) -> None:
     for notice in notices:
-        note(f"Warning: {notice.detail}")
+        note(f"Warning: {as_typed(notice.detail)}")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -93,14 +93,28 @@ def _show_summary(summary: FitSummary) -> None:
     )
 
 
-def _show_selection(selection: Selection) -> None:
-    def window(candidate: Candidate) -> str:
-        if candidate.bandwidth:
-            return f"bandwidth {_by_term(candidate.bandwidth)}"
-        scale = f" ({_by_term(candidate.scale)})" if candidate.scale else ""
-        return "global" if candidate.span is None else f"span {candidate.span:g}{scale}"
+def _window(candidate: Candidate) -> str:
+    if candidate.bandwidth:
+        return f"bandwidth {_by_term(candidate.bandwidth)}"
+    scale = f" ({_by_term(candidate.scale)})" if candidate.scale else ""
+    return "global" if candidate.span is None else f"span {candidate.span:g}{scale}"
 
-    rows = [[window(each), figure(each.score, 5), "chosen" * each.chosen] for each in selection.candidates]
+
+def _show_selection(selection: Selection) -> None:
+    chosen = next((each for each in selection.candidates if each.chosen), None)
+    scores = f"{figure(selection.global_score, 5)} for the global fit"
+    if chosen and _window(chosen) != "global":
+        scores = f"{figure(chosen.score, 5)}, against {scores}"
+    say(
+        f"Chose {_window(chosen) if chosen else 'global'} among {len(selection.candidates)} candidates, "
+        "which `locallogit show` lists",
+        f"Cross-validated {selection.criterion} {scores}",
+    )
+
+
+def show_candidates(selection: Selection) -> None:
+    say("")
+    rows = [[_window(each), figure(each.score, 5), "chosen" * each.chosen] for each in selection.candidates]
     if all(row[0] != "global" for row in rows):
         rows.append(["global", figure(selection.global_score, 5), "" if any(row[2] for row in rows) else "chosen"])
     table(["window", selection.criterion, ""], rows)
