@@ -56,7 +56,6 @@ WAYS = {
         (percent_cells([0.07, 1.5]), {}, ["7%", "0.5%"], [0.07, 0.005]),
         (["0.2%", "0.9%"], {}, ["0.5%", "7%"], [0.5, 7]),
         ([0.2, 0.7], {}, ["30%", "60%"], [0.3, 0.6]),
-        ([0.2, 0.9], {}, ["0.5%", "1.2%"], [0.5, 1.2]),
         (AGES, {}, ["30%", "60%"], [30, 60]),
         (["1,5", "2,5"], {}, ["1,75", "2"], [1.75, 2]),
         ([1, 2, 3], {"types": ["x:category"]}, ["2.0", "3.00"], ["2", "3"]),
@@ -99,6 +98,13 @@ def test_a_dataset_that_lost_a_level_among_its_gaps_is_refused():
     with pytest.raises(Refusal) as caught:
         WAYS["dataset"](trained(["NA", "EU"], not_missing=["NA"]), ["NA", "", "EU"])
     assert "not_missing=NA" in caught.value.hint
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("training", [[0.2, 0.9], [0.001, 0.004, 0.3], [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 1.3]])
+def test_a_percentage_that_could_be_on_either_scale_is_refused(way, training):
+    with pytest.raises(Refusal, match=r"Write 0\.005 or 0\.5"):
+        WAYS[way](trained(training), ["0.5%", "0.2%"])
 
 
 def test_percent_cells_take_the_scale_of_percent_text():

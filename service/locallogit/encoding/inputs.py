@@ -241,7 +241,10 @@ class Input:
             values = np.where(np.isin(values, self.reader.missing_values), np.nan, values)
         if theirs.is_float32 and not self.notation.is_float32 and self._holds_widened_floats:
             values = values.astype(np.float32).astype(float)
-        return self._on_own_scale(values, theirs.percent) if theirs.percent else values
+        try:
+            return self._on_own_scale(values, theirs.percent) if theirs.percent else values
+        except Unreadable as error:
+            raise Refusal(error.code, error.describe("at its largest"), column=self.name) from None
 
     @cached_property
     def _holds_widened_floats(self) -> bool:
@@ -254,12 +257,19 @@ class Input:
         return bool((narrow == seen).all() and (narrow.astype(str).astype(float) != seen).any())
 
     def _on_own_scale(self, values: Floats, written: Percent) -> Floats:
-        """Where training had no percent signs, only numbers of a plainly different size are rescaled."""
+        """Where training had no percent signs, the sizes of the numbers must settle the scale."""
         own = self.notation.percent
         if own is None and self.quartiles:
             largest, trained = np.fmax.reduce(np.abs(values)), max(map(abs, self.bounds))
             if trained <= 1 and largest > max(1, 5 * trained):
                 own = "fraction"
+            elif written == "points" and largest > 0 and max(map(abs, self.quartiles)) <= 1:
+                reason = (
+                    "but was trained on small numbers without a percent sign, which may be fractions or percentages"
+                )
+                raise Unreadable(
+                    "invalid_value", self.name, f"{largest:g}%", f"{reason}. Write {largest / 100:g} or {largest:g}"
+                )
             elif largest <= 1 and self.quartiles[1] > 2:
                 own = "points"
         if own in (None, written):

@@ -1,4 +1,4 @@
-"""Rows that are no observations: units or questions under the header, the header again, and totals."""
+"""Rows that are no observations: units or questions under the header, and the header again."""
 
 import re
 from collections.abc import Sequence
@@ -7,18 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Integers
 from locallogit.schemas.common import Notice
 from locallogit.tables import numerals
 from locallogit.tables.distinct import Spellings
 from locallogit.tables.layout import HEAD_ROWS, is_value
-from locallogit.tables.notation import number_in
 from locallogit.tables.sheet import Sheet, is_text, text_of, unreadable
 from locallogit.tables.spellings import MISSING, quoted
 
 _MOST_NOTES = 5
 _AROUND_A_NAME = " \t\ufeff\"'"  # a byte-order mark in the middle of a file also hides the quotes after it
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 # What people write in place of a number. A row of these is data.
 _NO_ANSWER = re.compile(
     r"[-–—?*x]+|[<>≤≥~]?=? ?[-+]?[0-9.,]+ ?[a-z%+]*|#[a-z].*|-?inf|n\.?[adr]\.?|(not|no|don.?t) .*"
@@ -34,10 +32,10 @@ def drop_headings(sheet: Sheet, missing: Sequence[str]) -> None:
     headers = _repeated_headers(sheet)
     dropped, warnings = headers, []
     for depth in range(min(_MOST_NOTES, sheet.rows - 1)):
-        cells = _cells_in(sheet, depth)
+        cells = cells_in(sheet, depth)
         if any(map(is_value, cells)):
             break
-        copies = [row for row in headers + 1 + depth if row < sheet.rows and _cells_in(sheet, row) == cells]
+        copies = [row for row in headers + 1 + depth if row < sheet.rows and cells_in(sheet, row) == cells]
         with_note = np.append(dropped, [depth, *copies])
         if not _is_note(sheet, cells, with_note, MISSING | set(missing)):
             break
@@ -71,7 +69,7 @@ def _repeated_headers(sheet: Sheet) -> Integers:
     for _, column in named:
         rows = rows[are_names(column.take(rows))]
     # Among words alone, cells may spell the names by chance, as A and B do under the names A and B.
-    has_values = any(map(is_value, _cells_in(sheet, sheet.rows - 1)))
+    has_values = any(map(is_value, cells_in(sheet, sheet.rows - 1)))
     if not has_values and (len(rows) < len(candidates) or 10 * len(rows) > sheet.rows or len(named) == 1):
         return np.empty(0, np.int64)
     for name, column in named:
@@ -104,66 +102,7 @@ def _is_note(sheet: Sheet, cells: list[str], not_data: Integers, missing: frozen
     return len(cells) > 1 and (above_values > 0 or above_levels > 1)
 
 
-def drop_total(sheet: Sheet) -> None:
-    """A last row that adds up the others. Without a label, the sums must be too many or too long to be chance."""
-    last = sheet.rows - 1
-    if last < 2:
-        return
-    cells = _cells_in(sheet, last)
-    label = next(
-        (
-            cell
-            for cell, column in zip(cells, sheet.columns, strict=True)
-            if _TOTAL.fullmatch(cell) and Spellings.of(column[:last], ()).text.index(cell).as_py() < 0
-        ),
-        None,
-    )
-    numeric = [column for cell, column in zip(cells, sheet.columns, strict=True) if _is_number(cell, column)]
-    if not label and not any(_ends_high(column[-8:]) and _ends_high(column[-500:]) for column in numeric):
-        return
-    terms = [_terms_summed(column) for column in numeric]
-    all_add_up = min(terms, default=0) >= 3 and (len(terms) > 1 or "" in cells)
-    if (label and any(terms)) or all_add_up or max(terms, default=0) >= 10:
-        named = f"{sheet.place(last)}, {quoted(label)}" if label else sheet.place(last)
-        detail = f"Skipped {named}, which is the sum of the rows above it."
-        sheet.drop(np.array([last]), [Notice(code="total_skipped", detail=detail)])
-    elif label:
-        detail = f"{quoted(label)} in {sheet.place(last)} is not the sum of the rows above it, and was kept as data."
-        sheet.warnings.append(Notice(code="total_kept", detail=detail))
-
-
-def _is_number(cell: str, column: pa.ChunkedArray) -> bool:
-    return bool(numerals.marks_of(cell) if is_text(column) else cell and not pa.types.is_timestamp(column.type))
-
-
-def _ends_high(column: pa.ChunkedArray) -> bool:
-    """Whether the last of these cells outweighs the others, as a total does. It spares reading every column whole."""
-    cells = column.to_pylist()
-    readings = [[number_in(cell or "", mark) for cell in cells] for mark in ".,"] if is_text(column) else [cells]
-    sizes = np.abs(np.array(readings, float))
-    with np.errstate(over="ignore"):
-        return bool((sizes[:, -1] >= np.maximum(0.99 * np.nansum(sizes[:, :-1], axis=1), 2)).any())
-
-
-def _terms_summed(column: pa.ChunkedArray) -> int:
-    """How many values other than zero add up to the last one; 0 if they do not."""
-    for values in _readings(column):
-        above = np.nan_to_num(values[:-1], posinf=0, neginf=0)
-        with np.errstate(all="ignore"):
-            if 0 < abs(values[-1]) < np.inf and np.isclose(above.sum(), values[-1], rtol=1e-3, atol=0):
-                return int(np.count_nonzero(above))
-    return 0
-
-
-def _readings(column: pa.ChunkedArray) -> list[Floats]:
-    if not is_text(column):
-        return [numerals.to_floats(column.cast(pa.float64(), safe=False))]
-    spellings = Spellings.of(column, ())
-    text, _ = numerals.without_unit(spellings.text)
-    return [spellings.spread(numerals.parse(text, mark)) for mark in ".,"]
-
-
-def _cells_in(sheet: Sheet, row: int) -> list[str]:
+def cells_in(sheet: Sheet, row: int) -> list[str]:
     """A timestamp stands as any date, since Python cannot hold all that Arrow can."""
     cells = (column[row] for column in sheet.columns)
     return [

@@ -18,13 +18,14 @@ from locallogit.schemas.datasets import ColumnType, FileFormat, ReadOptions
 from locallogit.tables.bounded import gunzip
 from locallogit.tables.columns import ColumnReader
 from locallogit.tables.decoding import to_utf8
-from locallogit.tables.extra_rows import drop_headings, drop_total
+from locallogit.tables.extra_rows import drop_headings
 from locallogit.tables.kept import with_whole_numbers
 from locallogit.tables.layout import empty_rows
 from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import quoted, tidy
 from locallogit.tables.table import Table
+from locallogit.tables.totals import drop_totals
 from locallogit.threads import map_in_threads
 
 _FORMAT_OF_SUFFIX: dict[str, FileFormat] = {
@@ -91,7 +92,7 @@ def read_table(
         raise unreadable("The file has no rows of data.")
     _settle_names(sheet)
     if not expected:
-        drop_total(sheet)
+        drop_totals(sheet)
     for name in declared:
         if name not in sheet.names:
             raise _unknown_column("types", name, sheet.names)
