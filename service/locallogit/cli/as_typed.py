@@ -11,7 +11,7 @@ IN_A_QUERY = re.compile(
     rf"(&|\b)({READING})=((?:(?<=types=)[^&:]+|(?<=missing_in=)[^&:]+)?[^&\s]+?)(?=&|[.,;]?(?:\s|$))"
 )
 IN_JSON = re.compile(r'"(kind|penalty|invalid_rows)": (?:"(\w+)"|\{"(\w+)": "?([\w.]+)"?\})')
-SWITCH = re.compile(r"[?&](cascade|force|keep_models)=true")
+SWITCH = re.compile(r"[?&](\w+)=true")
 NAMED = re.compile(r'`(\w+)(?:\.\w+)*`(?: (?:at|to) "(\w+)")?')
 
 
