@@ -32,8 +32,9 @@ coverage accuracy: $(VENV)/.test  ## Coverage and log loss beside the peers; nee
 tolerance soak: $(VENV)/.test  ## Surfaces' errors; memory under load
 	$(BIN)/python -m tests.benchmarks.$@
 
-contrasts: $(VENV)/.test  ## Coverage of the intervals of contrasts
+contrasts: $(VENV)/.test  ## Coverage of the intervals of contrasts and of recalibrated models
 	$(BIN)/python -m tests.benchmarks.contrasts
+	$(BIN)/python -m tests.benchmarks.recalibration
 
 openapi: $(VENV)/.service
 	$(BIN)/python -m locallogit.api.reference > openapi.md

@@ -44,7 +44,8 @@ def test_a_job_gives_what_the_request_gives(client, analysis):
     path = analysis.path.format(model_id="pima-global")
     job = finished(client, answer(client.request(analysis.method, path, headers=AS_JOB, **sent), 202)["id"])
     assert (job["kind"], job["status"]) == (analysis.name, "succeeded")
-    assert answer(client.get(job["result_url"])) == answer(client.request(analysis.method, path, **sent))
+    later, at_once = client.get(job["result_url"]), client.request(analysis.method, path, **sent)
+    assert (later.status_code, later.text) == (200, at_once.text)
 
 
 @pytest.mark.parametrize("body", [{"folds": "3"}, {"in_sample": 1}, {"folds": True}])

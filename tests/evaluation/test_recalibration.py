@@ -16,16 +16,16 @@ from tests.benchmarks.recalibration import coverage
 from tests.support.scoring import evaluated, read, recalibrated, simulated, trained
 
 OLD, NEW = simulated(600), simulated(500, seed=1, truth=lambda x: 0.6 * x + 0.4)
-KINDS = {"global": {}, "local": {"span": 0.8}, "additive": {}}
+KINDS = [{"kind": "global"}, {"kind": "local", "span": 0.8}, {"kind": "local"}, {"kind": "additive"}]
 
 
 def asked(model, frame=NEW[:5], simultaneous=False, **options):
     return predict(model, model.encoding.queries(read(frame)), PredictOptions(**options), simultaneous=simultaneous)
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=KINDS, ids=["global", "window", "default local", "additive"])
 def parent(request):
-    return trained(read(OLD), "y ~ x + z + g", kind=request.param, **KINDS[request.param])
+    return trained(read(OLD), "y ~ x + z + g", **request.param)
 
 
 def test_the_line_is_a_regression_on_the_parents_log_odds(parent):

@@ -21,6 +21,8 @@ from locallogit.store.store import Store
 Value = TypeVar("Value")
 
 JSON_TYPE = "application/json"
+# A report, or an SVG opened by itself, is a document that holds users' text.
+NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
 RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 
 
@@ -63,7 +65,8 @@ class ServiceRequest(Request):
             self.scope["model_id"] = result.model_id
         if result.location:
             return Response(result.body, 201, {"Location": result.location}, result.media_type)
-        return Response(result.body, media_type=result.media_type)
+        headers = NO_SCRIPTS if result.media_type == "text/html" else None
+        return Response(result.body, headers=headers, media_type=result.media_type)
 
     @property
     def wants_job(self) -> bool:

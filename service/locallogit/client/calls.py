@@ -202,6 +202,7 @@ class Client:
     evaluate: Callable[..., Evaluation]
     compare: Callable[..., Comparison]
     recalibrate: Callable[..., FittedModel]
+    report: Callable[..., str]
 
     @keywords_of(PlotOptions)
     def plot(self, model: ModelName, name: PlotName = "effect", format: PlotFormat = "svg", **options: Any) -> bytes:

@@ -141,7 +141,7 @@ class Design:
             self._add_term(parts, scope.max_columns)
         if not self.column_names:
             raise invalid("The formula has no term and no intercept, so there is nothing to fit.")
-        self.can_fail = bool(self._offsets) or any(rest or first.column is None for _, first, rest in self._products)
+        self.can_fail = bool(self.offsets) or any(rest or first.column is None for _, first, rest in self._products)
 
     def _read_variables(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
         self._columns = scope.columns
@@ -149,7 +149,7 @@ class Design:
             label: with_levels(variable, tuple(levels[label])) if label in levels else variable
             for label, variable in compile_variables(terms, scope).items()
         }
-        self._offsets = [self.variables[offset.label] for offset in terms.offsets]
+        self.offsets = [self.variables[offset.label] for offset in terms.offsets]
 
     def _code(self, node: Node, contrasts: bool, scope: Scope) -> _Coded:
         variable = self.variables[node.label]
@@ -181,7 +181,7 @@ class Design:
     ) -> tuple[Floats, Floats | None, Integers | None]:
         """The column-major matrix and the offset, and those rows of the data where they are not finite."""
         width = len(self.column_names)
-        transposed = np.empty((width + bool(self._offsets), count))
+        transposed = np.empty((width + bool(self.offsets), count))
         failures = []
         for chunk, part in chunks(data, count, rows):
             block = transposed[:, chunk]
@@ -192,7 +192,7 @@ class Design:
                 self._fill(block, part)
             if np.count_nonzero(failing := self._failures(block, part)):
                 failures.append(np.flatnonzero(failing.any(axis=0)) + (chunk.start or 0))
-        offset = transposed[width] if self._offsets else None
+        offset = transposed[width] if self.offsets else None
         failed = np.concatenate(failures) if failures else None
         return transposed[:width].T, offset, failed if failed is None or rows is None else rows[failed]
 
@@ -204,8 +204,8 @@ class Design:
             for part in rest:  # the first factor's columns vary fastest
                 product = (part.values(data)[..., None, :] * product).reshape(-1, block.shape[1])
             block[columns] = product
-        if self._offsets:
-            block[-1] = sum(offset.compute(data) for offset in self._offsets)
+        if self.offsets:
+            block[-1] = sum(offset.compute(data) for offset in self.offsets)
 
     def _failures(self, block: Floats, data: Data) -> Booleans:
         return ~np.isfinite(block)

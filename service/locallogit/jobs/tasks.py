@@ -155,7 +155,7 @@ class AnalysisTask(Task):
             )
             for stored in models
         ]
-        analyse = import_module(f"locallogit.analyses.{analysis.module}").analyse
+        analyse = import_module(f"locallogit.{analysis.package}.{analysis.module}").analyse
         answer = analyse(subjects[0] if analysis.is_of_one_model else subjects, self.request)
         if analysis.stores_model:
             return answer

@@ -122,6 +122,11 @@ class Model(ABC):
         return "windows" in self.fit.can
 
     @property
+    def first_fit(self) -> Fit:
+        """As it was before any recalibration."""
+        return self.fit
+
+    @property
     def smoothed_terms(self) -> Sequence[str]:
         """The labels of the terms whose shape is learned from the data."""
         return ()

@@ -40,7 +40,7 @@ def render(
             hint=f"Its options are {', '.join(sorted(known))}.",
         )
 
-    _keep_matplotlib_off_the_disk()
+    keep_matplotlib_off_the_disk()
     from locallogit.plots import (
         canvas,
         coefficients,
@@ -76,7 +76,7 @@ def render(
 
 
 @cache
-def _keep_matplotlib_off_the_disk() -> None:
+def keep_matplotlib_off_the_disk() -> None:
     """It would make folders and a font cache in the home, and has no setting against that. Its own fonts need none."""
     os.environ.update(MATPLOTLIBRC=os.devnull, MPL_IGNORE_SYSTEM_FONTS="1")
     import matplotlib

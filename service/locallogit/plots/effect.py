@@ -26,7 +26,7 @@ from locallogit.plots.grids import (
     training_values,
     windows,
 )
-from locallogit.plots.labels import event_label, percent, shorten
+from locallogit.plots.labels import column_label, event_label, percent, shorten
 from locallogit.schemas.plots import PlotOptions
 
 RUG_HEIGHT = 0.06  # of the panel
@@ -47,7 +47,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
             curves.append(grid.predict(previewed, window.request))
             smoothed |= smoothed_columns(previewed)
 
-    (axis,), labels = grid.axes, group_labels(grid)
+    (axis,), labels = grid.axes, group_labels(subject.model, grid)
     has_curves = "curves" in model.fit.capabilities
     has_rug, has_overlay = options.rug and axis.is_continuous and subject.has_rows, options.overlay and has_curves
     rug = _rug(subject, axis) if has_rug else []
@@ -56,7 +56,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     name, dashes = f"{model.fit.kind.capitalize()} fit", "--" if axis.is_continuous else "x"
 
     def draw(figure: Figure) -> Legend:
-        panels = layout.add_to(figure, axis.column.name, f"Probability of {event_label(model)}")
+        panels = layout.add_to(figure, column_label(model, axis.column.name), f"Probability of {event_label(model)}")
         for axes, panel in zip(panels, curves, strict=True):
             handles = [
                 draw_curve(axes, axis, curve.probability, curve.conf_low, curve.conf_high, index, grid.curves)
@@ -83,9 +83,9 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
 
     kind = "simultaneous" if options.simultaneous else "pointwise"
     interval = curves[0][0].interval.replace("_", "-").replace("wald", "Wald")
-    caption = f"{percent(options.conf_level)} {kind} {interval} intervals.{held_note(grid)}"
+    caption = f"{percent(options.conf_level)} {kind} {interval} intervals.{held_note(subject.model, grid)}"
     if has_curves and axis.is_continuous and axis.column.name not in smoothed:
-        caption += f" {shorten(axis.column.name, 200)} is not smoothed."
+        caption += f" {shorten(column_label(model, axis.column.name), 200)} is not smoothed."
     if has_rug:
         caption += " Marks count the training rows: events above, the others below."
     if any(np.isnan(curve.probability).any() for panel in curves for curve in panel):

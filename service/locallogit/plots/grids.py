@@ -17,7 +17,7 @@ from locallogit.arrays import Floats
 from locallogit.encoding.inputs import FIRST_DAY, LAST_DAY, Input
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.plots.labels import PIXELS_A_LETTER, equation, shorten, show
+from locallogit.plots.labels import PIXELS_A_LETTER, column_label, equation, shorten, show
 from locallogit.schemas.common import Cell
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
@@ -50,15 +50,17 @@ def smoothed_columns(model: Model) -> set[str]:
     return {name for term in terms for name in term.variables}
 
 
-def held_note(grid: Grid) -> str:
-    held = [equation(axis.column.name, axis.cells[0]) for axis in grid.held]
+def held_note(model: Model, grid: Grid) -> str:
+    held = [equation(column_label(model, axis.column.name), axis.cells[0]) for axis in grid.held]
     if len(held) > 8:
         held[8:] = [f"and {len(held) - 8} more"]
     return f" Held at {', '.join(held)}." if held else ""
 
 
-def group_labels(grid: Grid) -> list[str]:
-    return [""] if grid.by is None else [equation(grid.by.column.name, cell) for cell in grid.by.cells]
+def group_labels(model: Model, grid: Grid) -> list[str]:
+    if grid.by is None:
+        return [""]
+    return [equation(column_label(model, grid.by.column.name), cell) for cell in grid.by.cells]
 
 
 def training_values(subject: Subject, column: Input) -> Floats:

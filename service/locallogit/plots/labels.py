@@ -48,5 +48,16 @@ def column_label(model: Model, name: str) -> str:
     return model.fit.labels.of_column(name) if model.fit.labels else name
 
 
+def term_label(model: Model, term: str) -> str:
+    """Labels for a column, a level such as `sexmale`, or a product of those. A transform keeps its formula."""
+    if not (labels := model.fit.labels):
+        return term
+    inputs = {name: column for name, column in model.encoding.inputs.items() if name in labels.columns}
+    known = {name + level: f"{labels.of_column(name)}: {level}" for name in inputs for level in inputs[name].levels}
+    known |= {name: labels.of_column(name) for name in inputs}
+    parts = [term] if term in known or "(" in term else term.split(":")
+    return " × ".join(known.get(part, part) for part in parts) if known.keys() & parts else term
+
+
 def percent(level: float) -> str:
     return f"{100 * level:.6g}%"

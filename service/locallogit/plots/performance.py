@@ -18,6 +18,7 @@ from locallogit.schemas.evaluation import Accuracy, Calibration
 from locallogit.schemas.plots import PlotOptions
 
 LARGEST_SQUARE = 420
+LEAST_BIN = 10  # rows
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,18 @@ def plot_calibration(subject: Subject, options: PlotOptions) -> Drawing:
     return draw_calibration(subject.model, Scored.afresh(subject, options), options)
 
 
-def draw_calibration(model: Model, scored: Scored, options: PlotOptions) -> Drawing:
+def draw_calibration(model: Model, scored: Scored, options: PlotOptions, most_bins: int | None = None) -> Drawing:
+    """With `most_bins`, the bins hold about equally many rows, so that none stands for a single one."""
     forecasts, caption = scored.forecasts, scored.caption
     layout = _squares(list(forecasts), options.width)
     # A rare outcome would put every row in the first tenth, so the ten bins cover only the risks that were given.
     highest = max(float(forecast.probability.max()) for forecast in forecasts.values())
     top = next(end for end in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if highest <= end)
     edges = options.bins or [top * tenth / 10 for tenth in range(11)]
-    results = [calibration(forecast, edges, options.conf_level) for forecast in forecasts.values()]
+    results = [
+        calibration(forecast, _equal_bins(forecast, most_bins) if most_bins else edges, options.conf_level)
+        for forecast in forecasts.values()
+    ]
     largest_bin = max(bin_.n for result in results for bin_ in result.bins)
     reach = min(max(top, *(1.1 * bin_.observed for result in results for bin_ in result.bins)), 1)
 
@@ -123,6 +128,18 @@ def draw_roc(model: Model, scored: Scored, options: PlotOptions) -> Drawing:
 
 def marked_threshold(model: Model, options: PlotOptions) -> float | None:
     return model.fit.threshold if options.threshold is None else options.threshold
+
+
+def _equal_bins(forecast: Forecast, most: int) -> list[float]:
+    """Tied risks stay together, and an edge that would leave few rows on either side of it is left out."""
+    risks = np.sort(forecast.probability[0])
+    edges: list[float] = []
+    start = 0
+    for edge in np.quantile(risks, np.arange(1, most) / most, method="lower").tolist():
+        end = int(np.searchsorted(risks, edge, side="right"))
+        if min(end - start, len(risks) - end) >= LEAST_BIN:
+            edges, start = [*edges, edge], end
+    return edges
 
 
 def _squares(titles: list[str], width: int) -> Panels:

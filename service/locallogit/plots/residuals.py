@@ -14,7 +14,7 @@ from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.plots.canvas import COLOURS, FAINT, GREY, Drawing, Legend
 from locallogit.plots.grids import padded_range, positions, space_dates
-from locallogit.plots.labels import event_label, wrap
+from locallogit.plots.labels import column_label, event_label, wrap
 from locallogit.schemas.plots import PlotOptions
 
 SCATTER_CELLS = 90  # along each axis; one dot stands for all the rows in a cell
@@ -50,7 +50,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         binned.set(title="Means in bins", ylabel="Observed − fitted")
         for axes in (single, binned):
             axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
-            axes.set_xlabel(wrap(column.name, width, lines=2))
+            axes.set_xlabel(wrap(column_label(subject.model, column.name), width, lines=2))
             axes.tick_params(labelbottom=True)
         if column.type == "date":
             single.set_xlim(*padded_range(column))

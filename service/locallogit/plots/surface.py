@@ -17,7 +17,7 @@ from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.plots.canvas import INK, Drawing, Legend, Panels
 from locallogit.plots.grids import group_labels, held_note, mark_axis, positions, training_values, windows
-from locallogit.plots.labels import event_label, wrap
+from locallogit.plots.labels import column_label, event_label, wrap
 from locallogit.schemas.plots import PlotOptions
 
 MASK_CELLS = 160  # along each axis
@@ -36,7 +36,11 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
             raise Refusal(
                 "invalid_request", detail, hint="Give it as `by` in the effect plot.", column=axis.column.name
             )
-    titles = [", ".join(filter(None, (window.title, label))) for window in asked for label in group_labels(grid)]
+    titles = [
+        ", ".join(filter(None, (window.title, label)))
+        for window in asked
+        for label in group_labels(subject.model, grid)
+    ]
     layout = Panels(titles, options.width - COLOUR_BAR_WIDTH, aspect=0.8 if len(titles) == 1 else 1)
 
     rows = np.array([training_values(subject, axis.column) for axis in grid.axes])
@@ -58,7 +62,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(low * (1 - 1e-4), min(high * (1 + 1e-4), 1))
 
     def draw(figure: Figure) -> Legend:
-        panels = layout.add_to(figure, *(axis.column.name for axis in grid.axes))
+        panels = layout.add_to(figure, *(column_label(subject.model, axis.column.name) for axis in grid.axes))
         for axes, surface, support, own in zip(panels, surfaces, cycle(nearby), cycle(dots)):
             filled = _draw_surface(axes, grid, np.clip(surface, low, high), np.asarray(levels), support)
             if options.rug:
@@ -72,7 +76,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         bar.outline.set_linewidth(0)
         return []
 
-    caption = "Blank: too few training rows nearby." + " Dots mark rows." * options.rug + held_note(grid)
+    caption = "Blank: too few training rows nearby." + " Dots mark rows." * options.rug + held_note(subject.model, grid)
     return Drawing(draw, layout.height, caption)
 
 

@@ -1,5 +1,7 @@
 """An additive model's terms: each curve with its band, and each pair as a surface, all on one scale of log-odds."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as PlotAxis
@@ -15,7 +17,7 @@ from locallogit.formula.cells import listing
 from locallogit.models.base import TermAxis, TermShape
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend, Panels
 from locallogit.plots.grids import space_dates
-from locallogit.plots.labels import event_label, percent, shorten
+from locallogit.plots.labels import column_label, event_label, percent, shorten, term_label, wrap
 from locallogit.schemas.plots import MAX_PANELS, PlotOptions
 
 NAMED_LEVELS = 12
@@ -30,6 +32,9 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     if not (shown := options.term or names[:MAX_PANELS]):
         raise Refusal("invalid_request", "The model has no term to draw.")
     shapes, layout = [model.term_shape(name) for name in shown], Panels(shown, options.width, aspect=0.8)
+    shapes = [
+        replace(one, axes=[replace(axis, name=column_label(model, axis.name)) for axis in one.axes]) for one in shapes
+    ]
     critical = pointwise_critical_value(options.conf_level)
     heights = np.concatenate([np.append(shape.log_odds, shape.gap[0] if shape.gap else 0) for shape in shapes])
     margin = 0.15 * np.ptp(heights) + critical * np.median(np.concatenate([s.std_error.ravel() for s in shapes]))
@@ -38,7 +43,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     def draw(figure: Figure) -> Legend:
         for index, (name, shape) in enumerate(zip(shown, shapes, strict=True)):
             axes = figure.add_subplot(*layout.shape, index + 1)
-            axes.set_title(shorten(name, 0.8 * layout.panel_width))
+            axes.set_title(wrap(term_label(model, name), 0.8 * layout.panel_width, lines=2))
             if len(shape.axes) == 2:
                 _draw_surface(figure, axes, shape, layout.panel_width)
             else:

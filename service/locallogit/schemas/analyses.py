@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from locallogit.schemas.common import Options
 from locallogit.schemas.contrasts import Contrasts, ContrastsRequest
-from locallogit.schemas.evaluation import Comparison, ComparisonRequest, EvaluateRequest, Evaluation
+from locallogit.schemas.evaluation import Comparison, ComparisonRequest, EvaluateRequest, Evaluation, ReportRequest
 from locallogit.schemas.inference import (
     CoefficientsRequest,
     CoefficientTable,
@@ -28,6 +28,7 @@ class Analysis:
     request: type[Options]
     answer: Any  # an `Answer`; `FittedModel` if the function gives a `NewModel` to store; `str` for an HTML page
     module: str  # of analyses/, with `analyse(subject, request)`; only named, since the client must not import NumPy
+    package: str = "analyses"  # where the module is, if it needs plots and so cannot be there
     operation: str  # its id and title in the OpenAPI schema
     example: str  # a command that runs against the demo
     method: Literal["GET", "POST"] = "POST"  # with GET, the request travels in the query
@@ -131,6 +132,17 @@ _DECLARED = [
         module="recalibration",
         operation="recalibrate_model",
         example="""curl -d '{"dataset_id": "'$DATASET'", "method": "slope"}' $URL/v1/models/pima-global/recalibrate""",
+    ),
+    Analysis(
+        name="report",
+        summary="One HTML file for a reviewer: the data, the model, its performance and every warning, but no rows.",
+        request=ReportRequest,
+        answer=str,
+        package="report",
+        module="page",
+        operation="get_report",
+        example="curl -o report.html $URL/v1/models/pima-global/report",
+        method="GET",
     ),
 ]
 ANALYSES = {analysis.name: analysis for analysis in _DECLARED}

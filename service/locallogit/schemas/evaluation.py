@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Subset, ThresholdOption
+from locallogit.schemas.common import Answer, Cell, ConfidenceLevel, Notice, Options, Subset, Threshold, ThresholdOption
 from locallogit.schemas.kinds.local import Seed
 
 
@@ -56,6 +56,12 @@ class EvaluateRequest(BasisOptions):
     threshold: ThresholdOption = None
     thresholds: Thresholds = Field(default=[])
     bins: BinEdges = Field(default=[], description="Edges of the calibration bins; 0 and 1 are always edges")
+    by: str | None = Field(default=None, description="Also score each subgroup of this column")
+
+
+class ReportRequest(BasisOptions):
+    threshold: Threshold | None = Field(default=None, description="To mark; by default the model's")
+    thresholds: Thresholds = Field(default=[])
     by: str | None = Field(default=None, description="Also score each subgroup of this column")
 
 

@@ -10,7 +10,7 @@ from locallogit.schemas.kinds.additive import AdditiveRequest, FittedAdditiveMod
 from locallogit.schemas.kinds.global_ import FittedGlobalModel, GlobalRequest
 from locallogit.schemas.kinds.local import FittedLocalModel, LocalRequest
 from locallogit.schemas.kinds.recalibrated import FittedRecalibratedModel
-from locallogit.schemas.kinds.shared import Fit, ModelOrigin
+from locallogit.schemas.kinds.shared import Fit, Labels, ModelOrigin
 
 AnyRequest = GlobalRequest | LocalRequest | AdditiveRequest  # the default kind first
 FittedModel = FittedGlobalModel | FittedLocalModel | FittedAdditiveModel | FittedRecalibratedModel
@@ -64,3 +64,4 @@ class ModelSchema(Answer):
     outcome: str
     event: bool | int | float | str
     columns: list[InputColumn]
+    labels: Labels | None = None

@@ -33,6 +33,12 @@ export function percent(probability) {
 
 export const kind = (model) => model.kind[0].toUpperCase() + model.kind.slice(1);
 
+/** A column's label and unit if the model has them, and otherwise its name. */
+export function column({ labels }, name) {
+  const { label, unit } = (labels && Object.hasOwn(labels.columns, name) && labels.columns[name]) || {};
+  return (label ?? name) + (unit ? ` (${unit})` : "");
+}
+
 export const level = (confidence) => `${Number((100 * confidence).toPrecision(6))}%`;
 
 export const pValue = (value) => (value !== null && value < 0.001 ? "<0.001" : fixed(value, 3));

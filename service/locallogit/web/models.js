@@ -51,7 +51,7 @@ export function modelPanel(api, onModel) {
   async function listStored(dataset_id, signal) {
     const { items } = await api.json({ path: "/v1/models", query: { dataset_id } }, signal);
     const label = (model) =>
-      [model.name ?? model.kind, model.formula, can(model, "windows") && format.storedWindow(model)]
+      [model.name ?? model.labels?.title ?? model.kind, model.formula, can(model, "windows") && format.storedWindow(model)]
         .filter(Boolean)
         .join(" · ");
     offerStored(stored, items, label);

@@ -65,7 +65,7 @@ export function riskPanel(api, onCaseChange) {
   function useModel(next, inputs = []) {
     const earlier = new Map(fields.map(({ column, control }) => [column.name, control.value]));
     model = next;
-    fields = inputs.map((column, index) => field(column, `input-${index}`, earlier.get(column.name) ?? ""));
+    fields = inputs.map((column, index) => field(next, column, `input-${index}`, earlier.get(column.name) ?? ""));
     fill(
       form,
       fields.map(({ box }) => box),
@@ -85,9 +85,9 @@ export function riskPanel(api, onCaseChange) {
   return { useModel, usePreview, typed };
 }
 
-function field(column, id, value) {
+function field(model, column, id, value) {
   const control = Object.assign(controlFor(column), { id, value });
-  const label = element("label", { htmlFor: id }, column.name);
+  const label = element("label", { htmlFor: id }, format.column(model, column.name));
   const range = !column.levels && format.range(column);
   const help = range && element("span", { id: `${id}-range`, className: "help" }, `Data: ${range}`);
   if (help) control.setAttribute("aria-describedby", help.id);
@@ -106,14 +106,15 @@ function valueOf({ column, control: { value } }) {
   return column.type === "number" && PLAIN_NUMBER.test(value.trim()) && isFinite(value) ? Number(value) : value;
 }
 
-function describe({ outcome, trials }, { event, conf_level, predictions: [prediction] }) {
+function describe({ outcome, trials, labels }, { event, conf_level, predictions: [prediction] }) {
   const { status, probability, conf_low, conf_high, flags, causes, neighbors } = prediction;
   const behind = causes.length > 0 && paragraph("help", "This concerns ", isolated(format.listed(causes)), ".");
   if (status !== "ok") return [paragraph("no-risk", "No risk can be given"), paragraph("", NO_ANSWER[status]), behind];
   const isCounted = trials || outcome.startsWith("cbind(");
-  const subject = isCounted
+  const named = isCounted
     ? ["of one success in ", isolated(outcome)]
     : ["that ", isolated(outcome), " is ", isolated(event)];
+  const subject = labels?.event ? ["of ", isolated(labels.event)] : named;
   const limits = `${format.percent(conf_low)} to ${format.percent(conf_high)}`;
   return [
     paragraph("subject", "Probability ", ...subject),

@@ -11,14 +11,15 @@ export function summaryPanel(api) {
   function useModel(model, inputs, request) {
     if (!model) return;
     const facts = [
-      `Fitted to ${format.counted(model.rows_used, "row")}`,
+      model.labels?.title && `${format.kind(model)} model`,
+      `${model.parent_id ? "Recalibrated on" : "Fitted to"} ${format.counted(model.rows_used, "row")}`,
       can(model, "windows") && `Window: ${format.storedWindow(model)}`,
       model.weights && `Weighted by ${model.weights.column}`,
       model.penalty === "firth" && "Firth’s penalty",
       model.penalty?.ridge && `Ridge penalty ${model.penalty.ridge}`,
       model.id,
     ];
-    fill(byId("summary-heading"), `${format.kind(model)} model`);
+    fill(byId("summary-heading"), model.labels?.title ?? `${format.kind(model)} model`);
     fill(byId("summary-formula"), model.formula);
     fill(byId("summary-facts"), facts.filter(Boolean).join(" · "));
     fill(byId("summary-warnings"), warningItems(model.warnings));

@@ -67,7 +67,8 @@ async def get_schema(request: ServiceRequest, model_id: str) -> Response:
     fit, columns = stored.description, stored.model.encoding.describe_inputs()
     if not request.sees_rows:
         columns = [column.as_shown.describe() for column in stored.model.encoding.inputs.values()]
-    return json_response(ModelSchema(model_id=stored.id, outcome=fit.outcome, event=fit.event, columns=columns))
+    schema = ModelSchema(model_id=stored.id, outcome=fit.outcome, event=fit.event, columns=columns, labels=fit.labels)
+    return json_response(schema)
 
 
 @router.get("/{model_id}/export", response_class=Response, responses={200: {"content": MODEL_FILE}})

@@ -7,7 +7,7 @@ from fastapi import Path, Response
 
 from locallogit.analyses.subject import Subject
 from locallogit.api.description import gives
-from locallogit.api.request import ServiceRequest
+from locallogit.api.request import NO_SCRIPTS, ServiceRequest
 from locallogit.api.routes.monitor import monitoring_of
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.errors import Refusal
@@ -20,8 +20,6 @@ NAMES: tuple[PlotName, ...] = get_args(PlotName)
 FORMATS: tuple[PlotFormat, ...] = get_args(PlotFormat)
 PLOTS = {f"{name}.{suffix}": (name, suffix) for name in NAMES for suffix in FORMATS}
 PlotFile = Annotated[str, Path(json_schema_extra={"enum": list(PLOTS)})]
-# An SVG opened by itself is a document, and holds users' text.
-NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
 
 
 @router.get("/plots/{plot}", response_class=Response, responses=gives(*MEDIA_TYPES.values()))

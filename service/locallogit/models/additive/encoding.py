@@ -48,7 +48,7 @@ class VariableDesign(Design):
         self.takes_new_levels = [
             count > FEW_LEVELS and _is_a_label(node) for node, count in zip(nodes, self.levels, strict=True)
         ]
-        self.can_fail = bool(self._offsets) or any(node.kind != "name" for node in nodes)
+        self.can_fail = bool(self.offsets) or any(node.kind != "name" for node in nodes)
         # The columns that can be read as they are, if no row has a gap or a new level.
         self._plain = [
             node.value if node.kind == "name" and scope.columns[node.value].levels == predictor.levels else None
@@ -67,8 +67,8 @@ class VariableDesign(Design):
             is_new = ~(codes >= 0) & ~missing_rows([predictor], data, len(codes))
             codes[codes <= MISSING_CODE] = np.nan
             codes[is_new] = self.levels[place] if self.takes_new_levels[place] else np.inf
-        if self._offsets:
-            block[-1] = sum(offset.compute(data) for offset in self._offsets)
+        if self.offsets:
+            block[-1] = sum(offset.compute(data) for offset in self.offsets)
 
     def _failures(self, block: Floats, data: Data) -> Booleans:
         """A value that a gap explains is no failure."""

@@ -20,6 +20,7 @@ from locallogit.models.contributions import Contributions
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.local.chosen import ChosenModel
 from locallogit.schemas.kinds.recalibrated import RecalibratedFit, RecalibratedOptions
+from locallogit.schemas.kinds.shared import Fit
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
@@ -128,6 +129,10 @@ class RecalibratedModel(Model):
     @property
     def has_windows(self) -> bool:
         return self.base.has_windows
+
+    @property
+    def first_fit(self) -> Fit:
+        return self.base.fit
 
     @property
     def smoothed_terms(self) -> Sequence[str]:
