@@ -73,6 +73,14 @@ def test_every_kind_and_its_recalibration_has_a_report_with_no_row(service, data
     assert f"b = {moved.recalibration.slope:.2f}" in Page(service.report(moved)).text
 
 
+def test_a_warning_that_quotes_a_row_loses_its_value(service, frame):
+    model = service.fit(service.upload(frame.assign(x=frame.x.mask(frame.index == frame.y.idxmax(), -4321.5))), "y ~ x")
+    assert "4321" in model.warnings[0].detail.replace(",", "")
+    text = Page(service.report(model, in_sample=True)).text
+    assert model.warnings[0].code in text
+    assert "4321" not in text.replace(",", "")
+
+
 def test_the_equation_gives_the_models_risks(service, dataset):
     model = service.fit(dataset, "y ~ rcs(x, 3) + scale(z)")
     moved = service.recalibrate(model, service.upload(simulated(300, seed=1)), method="slope")

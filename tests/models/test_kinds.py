@@ -20,7 +20,7 @@ from tests.support.scoring import read, simulated, trained
 TABLE = read(simulated(truth=lambda x: 2 * np.cos(2 * x)))
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=REQUESTS)
 def model(request):
     return trained(TABLE, "y ~ x + g", kind=request.param)[0]
 
@@ -30,7 +30,11 @@ def answers(model):
 
 
 def test_every_kind_has_its_options_and_its_answer():
-    assert set(KINDS) == set(REQUESTS) == {shape.model_fields["kind"].default for shape in get_args(FittedModel)}
+    assert (
+        set(KINDS)
+        == {*REQUESTS, "recalibrated"}
+        == {shape.model_fields["kind"].default for shape in get_args(FittedModel)}
+    )
 
 
 def test_a_state_is_plain_data_and_gives_the_same_answers(model):

@@ -18,11 +18,17 @@ from locallogit.tables.table import Table
 
 # These name only columns, levels, counts and rounded ranges. Any other loses its text, so a new one is safe.
 PLAIN_WARNINGS = {
+    "additive_model_chosen",
     "aliased",
     "few_clusters",
     "few_events",
+    "gaps_answered_apart",
+    "global_model_chosen",
     "identifier_left_out",
+    "no_surface",
+    "not_converged",
     "not_held_out",
+    "nothing_to_smooth",
     "possible_identifier",
     "out_of_range",
     "ranking_reversed",
@@ -34,14 +40,18 @@ IN_PLACE_OF = {"influential_row": "One training row lay far beyond the others, a
 WITHHELD = "The fit gave this warning. Its text may quote the training rows, so it stayed with them."
 
 
+def shareable_detail(code: str, detail: str) -> str:
+    """Of a fit's warning."""
+    return detail if code in PLAIN_WARNINGS else IN_PLACE_OF.get(code, WITHHELD)
+
+
 def without_training_values(model: Model) -> ModelState:
     """For a model that needs no rows."""
     state = model.state()
     document, arrays = deepcopy(state.document), dict(state.arrays)
     for own in filter(None, (document, document.get("base"))):
         for warning in own["fit"]["warnings"]:
-            if warning["code"] not in PLAIN_WARNINGS:
-                warning["detail"] = IN_PLACE_OF.get(warning["code"], WITHHELD)
+            warning["detail"] = shareable_detail(warning["code"], warning["detail"])
     if any(column.min is not None and column.is_widened is None for column in model.encoding.inputs.values()):
         document["encoding"]["columns"] = _rounded_columns(model.encoding)
         for prefix in [name.removesuffix("mixing") for name in arrays if name.endswith("mixing")]:

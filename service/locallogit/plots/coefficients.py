@@ -44,7 +44,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         axes.set(xlim=(left, right), ylim=(len(terms) - 0.4, -0.6))
         ratios = _round_ratios(left, right, max(options.width // 110, 3))
         axes.set_xticks(np.log(ratios), [f"{ratio:.12g}" for ratio in ratios])
-        axes.set_yticks(rows, [shorten(term_label(model, term.term), options.width * 0.35) for term in terms])
+        axes.set_yticks(rows, [shorten(term_label(subject.model, term.term), options.width * 0.35) for term in terms])
         axes.set_xlabel(wrap(f"Odds ratio of {event_label(subject.model)}", options.width * 0.5, lines=3))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)

@@ -13,12 +13,14 @@ from locallogit.analyses.evaluation import evaluation_of, score_in_groups
 from locallogit.analyses.subject import Subject
 from locallogit.analyses.thresholds import default_thresholds
 from locallogit.errors import Refusal
+from locallogit.model_files.privacy import shareable_detail
+from locallogit.models.base import Model
 from locallogit.plots.labels import column_label, event_label, show, term_label
 from locallogit.report import numbers
 from locallogit.report.calls import calls
 from locallogit.report.cohorts import cohorts_of, predictors
 from locallogit.report.equation import equation_of
-from locallogit.schemas.evaluation import EvaluateRequest, ReportRequest
+from locallogit.schemas.evaluation import EvaluateRequest, Evaluation, ReportRequest
 
 LEAST_GROUP = 10  # rows; the scores of fewer would tell of single patients
 
@@ -39,10 +41,6 @@ def analyse(subject: Subject, request: ReportRequest) -> str:
     asked = EvaluateRequest.model_construct(**dict(request) | {"thresholds": thresholds})
     scores = evaluation_of(model, scoring, large, asked)
     cohorts = cohorts_of(subject, request, scoring)
-    stages = {"Fit": model.first_fit.warnings, "Recalibration": model.fit.warnings, "Scoring": scores.warnings}
-    warnings: dict[str, str] = {}  # the first stage to give each
-    for stage, notices in stages.items():
-        warnings |= {notice.detail: stage for notice in notices if notice.detail not in warnings}
     required = {name for variable in model.encoding.variables for name in variable.columns}
     return _template().render(
         version=__version__,
@@ -53,7 +51,7 @@ def analyse(subject: Subject, request: ReportRequest) -> str:
         event=event_label(model),
         label=partial(column_label, model),
         term_label=partial(term_label, model),
-        warnings=warnings,
+        warnings=_warnings(model, scores),
         keeps_gaps=bool(model.encoding.inputs.keys() - required),
         cohorts=cohorts,
         predictors=predictors(model, cohorts),
@@ -65,6 +63,16 @@ def analyse(subject: Subject, request: ReportRequest) -> str:
         pictures=gallery(subject, scoring, large, request),
         calls=calls(subject, request),
     )
+
+
+def _warnings(model: Model, scores: Evaluation) -> dict[str, str]:
+    """Each warning's text, with the stage that first gave it."""
+    warnings: dict[str, str] = {}
+    for stage, fit in (("Fit", model.first_fit), ("Recalibration", model.fit)):
+        for notice in fit.warnings:
+            shared = shareable_detail(notice.code, notice.detail)
+            warnings.setdefault(shared if shared == notice.detail else f"{shared} ({notice.code})", stage)
+    return warnings | {notice.detail: "Scoring" for notice in scores.warnings if notice.detail not in warnings}
 
 
 @cache
