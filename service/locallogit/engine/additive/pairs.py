@@ -13,9 +13,10 @@ from locallogit.engine.additive.likelihood import cross_table, sum_over_rows
 from locallogit.engine.additive.posterior import Posterior
 from locallogit.engine.additive.shrinkage import IDLE_SHARE, NO_EFFECT, Evidence, Layout, prior_of
 
+LEFT_OUT_FACTOR = 3.0  # set by simulation: a shrunk estimate's square understates its coefficient's
 SCREENED = 4  # functions of each variable
 ODDS_AGAINST = 9.0  # that a pair matters, before the other pairs have spoken
-LEAST_GAIN = 0.6  # in log-likelihood, that a pair is expected to bring
+LEAST_GAIN = 0.3  # in log-likelihood, that a pair is expected to bring
 COLUMNS_IN_A_ROUND = 100
 
 
@@ -53,7 +54,7 @@ def screen(posterior: Posterior, sides: Mapping[int, Side], barred: Collection[f
         found.append(_surface(posterior, pair, [sides[pair[0]], sides[pair[1]]]))
         is_left[index] = False
 
-    left_out[*np.transpose(pairs)] = shrinkage.estimate[layout.widths.cumsum() - layout.widths] ** 2 * is_left
+    left_out[*np.transpose(pairs)] = shrinkage.estimate[layout.widths.cumsum() - layout.widths] ** 2 * is_left * LEFT_OUT_FACTOR
     return Screening(found, prior + (states[is_left] + IDLE_SHARE[Sort.FOUND_PAIR] * NO_EFFECT).sum(axis=0), left_out)
 
 

@@ -16,7 +16,9 @@ BASELINE_RIDGE = 1e-3
 NEAR = 10.0  # twice a log-likelihood: a gain that is small however few the rows
 SHORT_STEP = 0.06  # in log-odds, as a root mean square over the rows, which a parabola can be trusted for
 SETTLED = 0.3  # twice the log-likelihood by which new shrinkage moves a fit that needs no further update
-DOUBT_FACTOR = 2.4  # set by simulation: states are weighed a coefficient at a time, which overrates the evidence
+# States are weighed a coefficient at a time, which understates the doubt about real effects and overstates that about
+# idle ones. These factors, for a sort whose blocks are all idle and all at work, were set by simulation.
+DOUBT_FACTORS = (0.6, 2.7)
 PARABOLA_ERROR = 0.15  # in log-likelihood, at the new coefficients, past which the parabola is taken again
 MOST_UPDATES = 5
 STRIDE = 0.6  # share of the way to its new variance, since correlated columns would all overshoot together
@@ -94,7 +96,6 @@ def _shrink(
         evidence = Evidence(layout, score[shrunk], alone[shrunk])
         states = evidence.states(priors)
         shrinkage = evidence.shrinkage(states)
-        doubt = np.insert(shrinkage.doubt, likelihood.baseline, 0)
         if not updates:
             break
         ridge[shrunk] *= (effects[shrunk] / shrinkage.variance / ridge[shrunk]) ** STRIDE
@@ -106,10 +107,18 @@ def _shrink(
             break
 
     # As in any posterior, shrinkage counts as uncertainty. So does the doubt about it, scaled to be a score's variance.
-    prior_meat = ridge * effects + DOUBT_FACTOR * doubt / covariance.diagonal() ** 2
+    factors = np.interp(_share_at_work(layout, (1 - ridge * covariance.diagonal())[shrunk]), (0, 1), DOUBT_FACTORS)
+    doubt = np.insert(factors * shrinkage.doubt, likelihood.baseline, 0)
+    prior_meat = ridge * effects + doubt / covariance.diagonal() ** 2
     return Posterior(
         likelihood, coefficients, ridge, covariance, information, meat, prior_meat, states, float(np.median(effects))
     )
+
+
+def _share_at_work(layout: Layout, freedom: Floats) -> Floats:
+    """For each coefficient, of the blocks of its sort. One with a whole degree of freedom counts in full."""
+    at_work = np.bincount(layout.sorts, np.minimum(layout.totals(freedom), 1))
+    return layout.spread(at_work[layout.sorts] / np.bincount(layout.sorts)[layout.sorts])
 
 
 def _design_effects(layout: Layout, loadings: Floats, information: Floats, meat: Floats) -> Floats:

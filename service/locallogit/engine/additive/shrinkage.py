@@ -22,7 +22,7 @@ CHANCE_OF_STANDING_OUT = 0.3
 
 # For each Sort. A lone curve is expected to bend. The more blocks there are, the more of them are expected to be idle.
 TYPICAL_SIZE = np.array([0.25, 0.45, 0.15, 0.15, 0.08, 0.08])
-IDLE_SHARE = np.array([0.03, 0.15, 0.03, 0.03, 0.0, 0.1])
+IDLE_SHARE = np.array([0.15, 0.2, 0.03, 0.03, 0.0, 0.1])
 
 _SQUARED_SIZES = np.tile(SIZES**2, len(DECAYS))
 _FACTORS = np.array([np.ones(len(DECAYS)), STANDING_OUT]).repeat(len(SIZES), axis=1)[:, None]
