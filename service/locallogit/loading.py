@@ -12,13 +12,15 @@ import pyarrow as pa
 from locallogit.client.errors import ServiceWarning
 from locallogit.client.frames import frame_like, frame_to_arrow, to_parquet
 from locallogit.client.sources import Frame
+from locallogit.encoding.marking import marked_queries
+from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.model_files.reading import read_model
 from locallogit.models.doubts import numbers_of, range_notices
-from locallogit.models.prediction import predict_in_parts
+from locallogit.models.prediction import predict_in_parts, predict_marked
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.models import InputColumn
-from locallogit.schemas.predictions import PredictOptions
+from locallogit.schemas.predictions import BatchOptions
 from locallogit.tables.reading import read_table
 from locallogit.tables.table import Table
 from locallogit.tables.writing import with_model_id
@@ -57,17 +59,27 @@ class LoadedModel:
         if not isinstance(frame, Frame):
             raise TypeError(f"Expected a pandas or polars DataFrame or an Arrow table, not {type(frame).__name__}.")
         reading = ReadOptions(**{name: options.pop(name) for name in ReadOptions.model_fields if name in options})
-        asked, model = PredictOptions(**options), self._model
-        table = self._read(frame, reading)
-        for notice in range_notices(model.encoding, numbers_of(model.encoding, table)):
+        asked, model = BatchOptions(**options), self._model
+        cells = frame_to_arrow(frame, [*model.encoding.inputs, *(asked.keep or ())])
+        if absent := [name for name in asked.keep or () if name not in cells.column_names]:
+            raise Refusal("unknown_column", f"`keep` names {absent[0]!r}, which is no column.", column=absent[0])
+        table = self._read(cells, reading)
+        if asked.invalid_rows == "mark":
+            whole = predict_marked(model, *marked_queries(model.encoding, table), asked)
+            parts, notices = iter([whole]), whole.warnings()
+        else:
+            parts = predict_in_parts(model, table, asked)
+            notices = range_notices(model.encoding, numbers_of(model.encoding, table))
+        for notice in notices:
             warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=2)
-        answers = pa.concat_tables(part.to_arrow() for part in predict_in_parts(model, table, asked))
-        return cast(SameFrame, frame_like(frame, with_model_id(answers, self.id)))
+        answers = with_model_id(pa.concat_tables(part.to_arrow() for part in parts), self.id)
+        for place, name in enumerate(asked.keep or ()):
+            answers = answers.add_column(place, name, cells[name])
+        return cast(SameFrame, frame_like(frame, answers))
 
-    def _read(self, frame: Frame, options: ReadOptions) -> Table:
+    def _read(self, cells: pa.Table, options: ReadOptions) -> Table:
         """As Parquet, the way a frame reaches the service, so that its cells are read by the same rules."""
         encoding = self._model.encoding
-        cells = frame_to_arrow(frame, encoding.inputs)
         if not cells.num_rows:
             return encoding.table_from_rows([])
         types = {name: column.type for name, column in encoding.inputs.items()}

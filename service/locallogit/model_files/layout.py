@@ -98,6 +98,7 @@ class InputColumn(NamedColumn):
     quartiles: list[float]
     edges: list[float] = []
     shares: list[Annotated[float, Field(ge=0, le=1)]] = []
+    bulk: list[float] = []
     is_widened: bool | None = None
 
     @model_validator(mode="after")
@@ -111,6 +112,8 @@ class InputColumn(NamedColumn):
         for numbers in ([*ends[:1], *self.values, *ends[1:]], [*ends[:1], *self.quartiles, *ends[1:]], self.edges):
             if numbers != sorted(numbers):
                 raise ValueError("its range, values, quartiles or edges are out of order")
+        if self.bulk and not (len(self.bulk) == len(ends) == 2 and ends[0] <= self.bulk[0] <= self.bulk[1] <= ends[1]):
+            raise ValueError("its bulk is not within its range")
         bins = len(self.levels) if has_levels else len(self.edges) + 1
         if self.shares and (len(self.shares) != bins + 1 or not math.isclose(sum(self.shares), 1, abs_tol=0.01)):
             raise ValueError("its shares do not fit its bins")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from locallogit.engine.additive.predictor import GAP, AdditivePredictor
+from locallogit.engine.additive.relaxation import Relaxation
 from locallogit.models.checks import require, require_array, require_positions
 
 
@@ -30,3 +31,11 @@ def check_predictor(predictor: AdditivePredictor, levels: list[int], terms: int)
     require_array("left_out", predictor.left_out, trends, trends)
     require_array("drift", predictor.drift, variables)
     require((predictor.left_out >= 0).all(), "`left_out` holds a negative variance")
+
+
+def check_relaxation(relaxation: Relaxation, size: int) -> None:
+    require_array("is_plain", relaxation.is_plain, size, of=bool)
+    for name in ("ridge", "prior_meat", "weak_ridge"):
+        require_array(name, getattr(relaxation, name), size)
+    for name in ("information", "meat"):
+        require_array(name, getattr(relaxation, name), size, size)

@@ -14,7 +14,7 @@ from locallogit.engine.additive.relaxation import Relaxation
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import MISSING_INPUT, MISSING_VALUE, UNSEEN_LEVEL, Estimates
 from locallogit.limits import Limits
-from locallogit.models.additive.checks import check_predictor
+from locallogit.models.additive.checks import check_predictor, check_relaxation
 from locallogit.models.additive.encoding import AdditiveEncoding
 from locallogit.models.additive.shapes import shape_of
 from locallogit.models.base import Model, ModelState, TermShape
@@ -178,6 +178,7 @@ class AdditiveModel(Model):
         listed = sorted(term.term for term in self.fit.terms)
         require(listed == sorted(map(design.name_of, self.terms)), "the terms that it lists are not its own")
         check_predictor(self.predictor, design.levels, len(self.terms))
+        check_relaxation(self.relaxation, len(self.predictor.coefficients))
 
     @property
     def nbytes(self) -> int:
