@@ -182,4 +182,4 @@ def test_the_explanation_plot_ends_at_the_rows_risk(client, model):
 
 
 def test_a_local_model_has_no_explanation_plot(client):
-    assert "global or an additive" in client.get("/v1/models/pima-local/plots/explanation.svg").json()["detail"]
+    assert "global or an additive" in client.get("/v1/models/pima-local/plots/explanation.svg?at=age:45&at=bmi:27").text

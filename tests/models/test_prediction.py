@@ -113,8 +113,8 @@ def test_explanation():
 def test_details_are_left_out_when_hidden_or_when_there_are_none():
     plain = list(predictions_at(0, kind="global").records()[0])
     assert plain[-1] == "causes"
-    assert list(predictions_at(0, explain=True).records(details=False)[0]) == plain
-    assert predictions_at(0, explain=True).to_arrow(details=False).column_names == plain
+    assert list(predictions_at(0).records(details=False)[0]) == plain
+    assert predictions_at(0).to_arrow(details=False).column_names == plain
 
 
 def test_batch_with_no_complete_row_has_the_usual_columns():

@@ -16,6 +16,7 @@ from locallogit.plots.labels import column_label, event_label, percent, shorten,
 from locallogit.schemas.plots import PlotOptions
 from locallogit.schemas.predictions import PredictOptions
 
+NO_SUM = "A window is no sum of terms. Only a global or an additive model has contributions."
 MOST_BARS = 15
 ROUND_RISKS = np.array([0.5, 0.1, 0.9, 0.01, 0.99, 0.2, 0.8, 0.05, 0.95, 0.3, 0.7, 0.02, 0.98, 0.4, 0.6])
 MORE_RISKS = np.concatenate([np.outer(10.0 ** -np.arange(3, 7), (1, 5, 2)).ravel(), np.arange(1, 100) / 100, [0.999]])
@@ -27,7 +28,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     queries = model.encoding.queries(model.encoding.table_from_rows([row]))
     answer = predict(model, queries, PredictOptions(explain=True, conf_level=options.conf_level))
     if (parts := answer.contributions) is None:
-        raise Refusal("invalid_request", NO_CONTRIBUTIONS)
+        raise Refusal("invalid_request", NO_SUM if model.has_windows else NO_CONTRIBUTIONS)
     (record,) = answer.records(details=False)
     if answer.status[0]:
         detail = f"This row has no risk to explain: {STATUSES[answer.status[0]]}, in {', '.join(record['causes'])}."
@@ -75,9 +76,6 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
 
 
 def _require_whole_row(model: Model, row: dict[str, str]) -> None:
-    if model.has_windows:
-        detail = "A local model is no sum of terms. Only a global or an additive model has contributions."
-        raise Refusal("invalid_request", detail)
     inputs = model.encoding.inputs
     for name in [*row, *inputs]:
         if (name in row) != (name in inputs):

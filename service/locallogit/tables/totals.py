@@ -22,7 +22,7 @@ _STATISTIC = re.compile(
     r"(mean|average|avg|median|min(imum)?|max(imum)?|count|sd|st(andar)?d\.? ?dev\w*)[.:]?", re.IGNORECASE
 )
 _MOST_BELOW = 4  # rows of other statistics under a total
-_GLANCE_ROWS = 500
+_FIRST_GLANCE_ROWS, _GLANCE_ROWS = 16, 500
 _TOLERANCE = 1e-3
 
 
@@ -79,13 +79,22 @@ class _Search:
         if any(self.label(row) for row in self._last_rows):
             return True
 
-        def ends_in_sum(column: pa.ChunkedArray, length: int) -> bool:
-            cells = column[-length:].to_pylist() if self.from_top else column[:length].to_pylist()[::-1]
-            marks = ".," if any("," in cell for cell in cells if isinstance(cell, str)) else "."
-            readings = [[number_in(cell or "", m) for cell in cells] for m in marks] if is_text(column) else [cells]
-            return any(_may_hold_sum(np.array(values, float)) for values in readings)
+        glances = [self._glance(column, _FIRST_GLANCE_ROWS) for column in self._columns]
+        for column, values in zip(self._columns, glances, strict=True):
+            if _ends_in_long_sum(values) and _ends_in_long_sum(self._glance(column, _GLANCE_ROWS)):
+                return True
+        # A short run adds up by chance in one column of small counts, but seldom in most columns at once.
+        short = [_runs_summed(values, 3).any(axis=0) for values in glances if values.any()]
+        return bool(short) and bool((2 * np.sum(short, axis=0) > len(short)).any())
 
-        return any(ends_in_sum(column, 16) and ends_in_sum(column, _GLANCE_ROWS) for column in self._columns)
+    def _glance(self, column: pa.ChunkedArray, length: int) -> Floats:
+        """The last values, shaped (readings, rows), with 0 where there is no number."""
+        cells = column[-length:].to_pylist() if self.from_top else column[:length].to_pylist()[::-1]
+        readings = [cells]
+        if is_text(column):
+            marks = ".," if any("," in cell for cell in cells if cell) else "."
+            readings = [[number_in(cell or "", mark) for cell in cells] for mark in marks]
+        return np.nan_to_num(np.array(readings, float), posinf=0, neginf=0)
 
     @cached_property
     def _columns(self) -> list[pa.ChunkedArray]:
@@ -183,16 +192,22 @@ def _agree(expected: Floats, found: Floats) -> Booleans:
     return np.asarray((np.abs(expected - found) <= _TOLERANCE * np.abs(found)) & (found != 0))
 
 
-def _may_hold_sum(values: Floats) -> bool:
-    """Whether one of the last values outweighs all before it, or is the sum of a run of them."""
-    values = np.nan_to_num(values, posinf=0, neginf=0)
-    with np.errstate(all="ignore"):
-        for row in range(max(len(values) - 1 - _MOST_BELOW, 2), len(values)):
-            earlier, size = values[:row][::-1], abs(values[row])
-            is_run = _agree(earlier.cumsum(), values[row]) & (np.sign(np.abs(earlier)).cumsum() >= 3)
-            if is_run.any() or size >= max(0.99 * abs(earlier[1:].sum()), 0.99 * np.abs(earlier).max(), 2):
-                return True
-    return False
+@np.errstate(all="ignore")
+def _runs_summed(values: Floats, terms: int) -> Booleans:
+    """Shaped (readings, last rows, rows): whether that last row adds up the run from that row on, of so many terms."""
+    last = np.arange(values.shape[1])[-1 - _MOST_BELOW :, None]
+    earlier = np.where(np.arange(values.shape[1]) < last, values[:, None], 0)[..., ::-1]
+    is_sum = _agree(earlier.cumsum(axis=-1), values[:, last]) & ((earlier != 0).cumsum(axis=-1) >= terms)
+    return np.asarray(is_sum[..., ::-1])
+
+
+@np.errstate(all="ignore")
+def _ends_in_long_sum(values: Floats) -> bool:
+    """Whether one of the last values outweighs all before it, but for a row of means, or adds up a long run of them."""
+    sizes = np.abs(values)
+    before = np.maximum(sizes.cumsum(axis=1)[:, :-2], sizes[:, 1:-1])
+    outweighs = sizes[:, 2:] >= np.maximum(0.99 * before, 2)
+    return bool(outweighs[:, -1 - _MOST_BELOW :].any() or _runs_summed(sizes, 10).any())
 
 
 def _readings(column: pa.ChunkedArray) -> list[Floats]:
