@@ -34,7 +34,7 @@ class Body:
 async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> Body:
     """With `is_json=None`, the first character tells."""
     gzipped, limits = _is_gzipped(request), request.limits
-    declared = int(request.headers.get("content-length", 0))
+    declared = int(request.header(b"content-length") or 0)
     if declared > SMALL_BODY_BYTES:
         _check_size(declared, is_json, limits)
         request.service.long_lane.refuse_if_full()
@@ -57,6 +57,8 @@ async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> 
 
 
 def _is_gzipped(request: ServiceRequest) -> bool:
+    if b"content-encoding" not in request.scope["header_of"]:
+        return False
     encoding = "".join(request.headers.getlist("content-encoding")).lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Refusal("unsupported_encoding", f"The Content-Encoding `{encoding}` is not read.", hint="Use gzip.")

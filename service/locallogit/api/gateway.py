@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import re
+from datetime import UTC, datetime
 from random import getrandbits
 from time import perf_counter
+from typing import Any
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from locallogit.api.access import Access
-from locallogit.api.logs import log_request
+from locallogit.api.logs import log_requests
 from locallogit.api.problems import problem_response
 from locallogit.api.request import ServiceRequest
 from locallogit.api.routes.open_inference import infer
@@ -38,13 +40,14 @@ class Gateway:
         self._app = app
         self._service = service
         self._access = Access(service.settings, service.store)
+        self._answered: list[dict[str, Any]] = []  # as lines of the log
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, status = perf_counter(), CLIENT_LEFT
         method, path = scope["method"], scope["path"]
-        headers = dict(scope["headers"])
+        scope["header_of"] = headers = dict(scope["headers"])
         scope["service"], scope["body_bytes"] = self._service, 0
         scope["caller"] = caller = self._access.identify(headers)
         current_caller.set(caller)
@@ -87,18 +90,30 @@ class Gateway:
         return await self._app(scope, receive, send)
 
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
-        route = scope.get("template") or getattr(scope.get("route"), "path", "other")
-        self._service.metrics.count(scope["method"], route, status, seconds)
-        log_request(
-            request_id=request_id,
-            method=scope["method"],
-            route=route,
-            path=scope["path"] if status < 400 else None,  # a refused path can hold anything
-            key=scope["caller"].key_name,
-            model_id=scope.get("model_id"),
-            status=status,
-            seconds=round(seconds, 6),
+        if not self._answered:
+            asyncio.get_running_loop().call_soon(self._report)
+        self._answered.append(
+            {
+                "time": datetime.now(UTC),
+                "level": "info",
+                "message": "request",
+                "request_id": request_id,
+                "method": scope["method"],
+                "route": scope.get("template") or getattr(scope.get("route"), "path", "other"),
+                "path": scope["path"] if status < 400 else None,  # a refused path can hold anything
+                "key": scope["caller"].key_name,
+                "model_id": scope.get("model_id"),
+                "status": status,
+                "seconds": int(seconds * 1e6) / 1e6,
+            }
         )
+
+    def _report(self) -> None:
+        """Together for the requests of one turn of the event loop, which under load saves most of the cost."""
+        answered, self._answered = self._answered, []
+        for line in answered:
+            self._service.metrics.count(line["method"], line["route"], line["status"], line["seconds"])
+        log_requests(answered)
 
 
 def _as_refusal(error: BaseException, request_id: str) -> Refusal | None:

@@ -12,6 +12,7 @@ import orjson
 logger = logging.getLogger(__name__)
 
 TRUSTED_LOGGERS = ("locallogit", "uvicorn")  # other libraries may quote their input
+LINES_A_WRITE = 8  # under the 4 KiB that a pipe keeps whole when workers share it
 
 
 class JsonFormatter(logging.Formatter):
@@ -44,9 +45,9 @@ def configure_logging(level: str) -> None:
     threading.excepthook = lambda failure: logger.error("A thread failed", exc_info=failure.exc_value)
 
 
-def log_request(**fields: object) -> None:
+def log_requests(lines: list[dict[str, object]]) -> None:
     """Written directly: a `logging` record would add an eighth to the cost of a single prediction."""
     if logger.isEnabledFor(logging.INFO):
-        line = {"time": datetime.now(UTC), "level": "info", "message": "request", **fields}
         with suppress(OSError):  # a full or closed log must not fail the request
-            sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+            for start in range(0, len(lines), LINES_A_WRITE):
+                sys.stderr.write(b"\n".join(map(orjson.dumps, lines[start : start + LINES_A_WRITE])).decode() + "\n")

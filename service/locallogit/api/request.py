@@ -37,6 +37,11 @@ class ServiceRequest(Request):
         self.caller: Caller = scope["caller"]
         self.sees_rows = self.caller.role >= Role.ANALYST
 
+    def header(self, name: bytes) -> str:
+        """Empty if it was not sent. Starlette's own look-up searches, and raises for one that is absent."""
+        value: bytes = self.scope["header_of"].get(name, b"")
+        return value.decode("latin-1")
+
     async def run_long(self, work: Callable[[], Value]) -> Value:
         return await self.service.long_lane.run(work, self.receive)
 
@@ -70,7 +75,7 @@ class ServiceRequest(Request):
 
     @property
     def wants_job(self) -> bool:
-        return any(map(RESPOND_ASYNC.search, self.headers.getlist("prefer")))
+        return bool(self.header(b"prefer")) and any(map(RESPOND_ASYNC.search, self.headers.getlist("prefer")))
 
     async def perform(self, task: Task) -> Response:
         """Run the task now, or as a job if the caller prefers."""

@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import IntEnum
-from hashlib import sha256
+from hashlib import blake2s
 
 from locallogit.errors import Refusal
 
@@ -31,7 +31,7 @@ current_caller: ContextVar[Caller] = ContextVar("current_caller", default=OPERAT
 
 
 def digest_of(key: bytes) -> str:
-    return sha256(key).hexdigest()
+    return blake2s(key).hexdigest()  # quicker to set up than OpenSSL's SHA-256, and every request pays for it
 
 
 def beyond_predict_key(what: str) -> Refusal:

@@ -94,7 +94,7 @@ async def infer(request: ServiceRequest, model_id: str) -> Response:
     """Predict from one tensor for each column, as JSON or binary. The outputs are named as a prediction's fields."""
     by_name(Options, request.query_params.multi_items())
     body = await receive_body(request)
-    header_length = request.headers.get("inference-header-content-length", "")
+    header_length = request.header(b"inference-header-content-length")
     asked, rows = await body.parse(request, lambda data: read_request(data, header_length, request.limits))
     given = {name: value for name, value in (asked.parameters or {}).items() if name not in CLIENT_PARAMETERS}
     options = from_json(PredictOptions, given)

@@ -74,7 +74,7 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
 
     `Accept` picks JSON, CSV or Parquet. With a file, the options go in the query.
     """
-    answer_format = _accepted_format(request.headers.get("accept", ""))
+    answer_format = _accepted_format(request.header(b"accept"))
     in_query = {}
     if request.scope["query_string"]:
         in_query = from_text(FileOptions, request.query_params.multi_items()).model_dump(exclude_unset=True)
@@ -128,7 +128,7 @@ async def answer_rows(
 
 def _holds_json(request: ServiceRequest, in_query: Mapping[str, object]) -> bool | None:
     """Whether the body is a JSON request or a file. None if its label cannot tell: curl labels both alike."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = request.header(b"content-type").partition(";")[0].strip().lower()
     if "format" in in_query:
         return False
     return None if media_type in VAGUE_TYPES else media_type == JSON_TYPE
