@@ -249,7 +249,8 @@ def test_no_planted_value_reaches_the_trail_the_monitor_the_log_or_the_metrics(l
     planted = [
         *(str(value) for value in training.level if len(str(value)) > 7),
         "512.345",
-        "98765.4", "432.198",
+        "98765.4",
+        "432.198",
         "777.123",
         "PLANTED",
     ]

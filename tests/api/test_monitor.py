@@ -89,8 +89,15 @@ def test_a_shift_is_counted_exactly_by_every_route_and_found_in_its_column_alone
 
 
 def test_gaps_and_new_levels_have_bins_where_the_model_answers_them(client):
-    model = fit(client, upload(client, TRAINING.to_csv(index=False)), "ill ~ age + site", kind="additive")
-    new = people(300, 2, sites=("a", "b", "c", "d"))
+    sites = [f"site {number}" for number in range(30)]  # a category of few levels refuses a new one
+    dataset = upload(client, people(2000, 0, sites=sites).to_csv(index=False))
+    model, closed = (fit(client, dataset, "ill ~ age + site", kind=kind) for kind in ("additive", "global"))
+    answer(client.put("/v1/aliases/open", json={"model_id": model}))
+    assert (
+        "new level"
+        in refusal(client.put("/v1/aliases/open", json={"model_id": closed}), 409, "alias_conflict")["detail"]
+    )
+    new = people(300, 2, sites=[*sites, *"d" * 10])
     score(client, model, new.assign(age=new.age.mask(new.index < 60), site=new.site.mask(new.index < 7)))
     _, columns = monitored(client, model)
     counts = {(name, each["label"]): each["count"] for name, column in columns.items() for each in column["bins"]}

@@ -111,6 +111,7 @@ class Gateway:
     def _report(self) -> None:
         """Together for the requests of one turn of the event loop, which under load saves most of the cost."""
         answered, self._answered = self._answered, []
+        self._service.is_crowded = len(answered) > 1
         for line in answered:
             self._service.metrics.count(line["method"], line["route"], line["status"], line["seconds"])
         log_requests(answered)

@@ -1,5 +1,6 @@
 """A request, with the service that answers it and the ways for its work to leave the event loop."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -41,6 +42,15 @@ class ServiceRequest(Request):
         """Empty if it was not sent. Starlette's own look-up searches, and raises for one that is absent."""
         value: bytes = self.scope["header_of"].get(name, b"")
         return value.decode("latin-1")
+
+    async def keep_in_step(self) -> None:
+        """Let the other requests reach this point too, if there are any.
+
+        A prediction runs more code than the CPU's cache holds, so it is quicker to take several through one stage and
+        then through the next.
+        """
+        if self.service.is_crowded:
+            await asyncio.sleep(0)
 
     async def run_long(self, work: Callable[[], Value]) -> Value:
         return await self.service.long_lane.run(work, self.receive)

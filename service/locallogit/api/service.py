@@ -31,6 +31,7 @@ class Service:
         self.runner = JobRunner(self.store, settings, describe)
         self.metrics = Metrics()
         self.body_bytes = 0  # of the requests in flight
+        self.is_crowded = False  # whether requests have lately been ending in the same turn of the event loop
 
         waiting = settings.max_waiting_requests
         self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, analyses, batches, plots

@@ -24,6 +24,8 @@ def breaking_changes(old: Model, new: Model) -> Iterator[str]:
             yield f"takes only certain values of {name!r}"
         elif lost := _lost_levels(before, column):
             yield f"does not know {listing(lost)} in {name!r}"
+        elif column.has_levels and name in old.encoding.open_categories - new.encoding.open_categories:
+            yield f"refuses a new level of {name!r}, which callers could send until now"
         elif {before.notation.percent, column.notation.percent} == {"points", "fraction"}:
             yield f"takes the percentage {name!r} as {column.notation.percent}, not as {before.notation.percent}"
 

@@ -120,10 +120,14 @@ async def answer_rows(
 
     if len(rows) > FEW_ROWS or not is_small:
         return await request.run_long(lambda: respond(encode()))
+    await request.keep_in_step()
     queries = encode()
-    if model.is_quick(queries, options):
-        return respond(queries)
-    return await request.service.short_lane.run(lambda: respond(queries), request.receive)
+    if not model.is_quick(queries, options):
+        return await request.service.short_lane.run(lambda: respond(queries), request.receive)
+    await request.keep_in_step()
+    response = respond(queries)
+    await request.keep_in_step()
+    return response
 
 
 def _holds_json(request: ServiceRequest, in_query: Mapping[str, object]) -> bool | None:
