@@ -245,7 +245,7 @@ def test_no_planted_value_reaches_the_trail_the_monitor_the_log_or_the_metrics(l
         ]
         shown += "".join(ana.get(path).raise_for_status().text for path in paths)
     shown += locked.client.get("/v1/audit").text + locked.client.get("/v1/aliases/planted/history").text + locked.log()
-    assert 'alias="planted"' in shown and "(new level)" in shown
+    assert 'alias="planted"' in shown and "training_share" in shown
     planted = [
         *(str(value) for value in training.level if len(str(value)) > 7),
         "512.345",

@@ -90,7 +90,9 @@ def test_a_shift_is_counted_exactly_by_every_route_and_found_in_its_column_alone
 
 def test_gaps_and_new_levels_have_bins_where_the_model_answers_them(client):
     sites = [f"site {number}" for number in range(30)]  # a category of few levels refuses a new one
-    dataset = upload(client, people(2000, 0, sites=sites).to_csv(index=False))
+    old = people(2000, 0, sites=sites)
+    old = old.assign(age=old.age.mask(old.index < 40), site=old.site.mask(old.index > 1950))
+    dataset = upload(client, old.to_csv(index=False))
     model, closed = (fit(client, dataset, "ill ~ age + site", kind=kind) for kind in ("additive", "global"))
     answer(client.put("/v1/aliases/open", json={"model_id": model}))
     assert (
