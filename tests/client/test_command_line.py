@@ -55,7 +55,7 @@ def test_from_a_file_to_a_risk_and_back_to_nothing(run, service):
     assert re.search(r"0.6260 +0.2716 to 1.470", run("coefficients", "bp").stdout)
     assert re.search(r"(?s)brier +0.2136.*125 +60.*7 +8", run("evaluate", "bp", "--in-sample", "--by", "npreg").stdout)
     assert re.search(rf"{model.id} +global +200 +bp", run("list").stdout)
-    assert "Hint: Add --cascade" in run("delete", dataset, exit_code=1).stderr
+    assert "or --cascade to delete them too" in run("delete", dataset, exit_code=1).stderr
     run("delete", "bp")
     assert service.model(model.id) == model
     run("delete", model.id, dataset)
@@ -101,7 +101,7 @@ def test_json_is_the_services_answer(run, client):
 def test_fit_options(run, pima_id, options, expected):
     model_id = run("fit", pima_id, "type ~ age + bmi", *options.split(), "-q").stdout.strip()
     assert json.loads(run("show", model_id, "--json").stdout).items() >= expected.items()
-    assert re.search(r"age +number +21 to 63", run("show", model_id).stdout)
+    assert re.search(r"age +number +21 to 64", run("show", model_id).stdout)
 
 
 def test_a_repeated_window_is_chosen_among(run, pima_id):
