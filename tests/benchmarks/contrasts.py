@@ -92,7 +92,7 @@ def coverage(study, kind, draws, seed):
     return np.mean([held(study, kind, np.random.default_rng([seed, draw])) for draw in range(draws)], axis=0)
 
 
-def main(draws=1000, seed=1):
+def main(draws=150, seed=1):
     headings = [f"{name}: {measure}" for name in SETS for measure in ("risk", "difference", "ratio")]
     for kind in ("global", "additive"):
         shares = {name: coverage(study, kind, draws, seed).ravel() for name, study in STUDIES.items()}

@@ -1,5 +1,7 @@
 """Contrasts against statsmodels, against predictions, and against the truth."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +11,13 @@ from scipy import stats
 from locallogit.analyses import recalibration
 from locallogit.analyses.contrasts import analyse
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
+from locallogit.model_files.reading import read_model
+from locallogit.model_files.writing import write_model
 from locallogit.models.kinds import restore_model
 from locallogit.schemas.contrasts import ContrastsRequest
 from locallogit.schemas.kinds.recalibrated import RecalibrateRequest
+from locallogit.schemas.kinds.shared import ModelOrigin
 from tests.benchmarks.contrasts import Study, coverage
 from tests.support.frames import ask, table_of
 from tests.support.scoring import assert_holds, read, simulated, subject_of, trained
@@ -167,3 +173,15 @@ def test_intervals_cover_an_effect_among_idle_columns(kind, draws):
     shares = coverage(Study(600, 0.5, idle=10), kind, draws, seed=0)
     assert 0.91 <= shares.mean() <= 0.985
     assert shares.min() >= 0.87
+
+
+@KINDS
+def test_a_model_file_gives_the_same_contrasts(kind):
+    model, table = trained(read(simulated()), "y ~ x + z + g", kind=kind, subset="z > -1", cluster="z")
+    origin = ModelOrigin(
+        id="m_1", name=None, created_at=datetime.now(UTC), dataset_id=None, dataset_sha256="0" * 64, service_version="0"
+    )
+    opened = read_model(write_model(model, origin, lambda: table, include_rows=False), Limits()).model
+    request = {"set": {"x": [0, 1]}, "rows": [{"z": 0, "g": "a"}]}
+    assert numbers(contrasted((opened, None), **request)) == numbers(contrasted((model, table), **request))
+    assert opened.encoding.inputs["x"].bulk == model.encoding.inputs["x"].bulk
