@@ -9,7 +9,7 @@ from tests.benchmarks.peers import markdown_table
 from tests.support.frames import ask, fit
 
 QUERIES, TOLERANCE = 15_000, 0.001
-FIRST_SEED = 5_000  # keep these designs for reporting; try a change on others
+FIRST_SEED = 6_000  # keep these designs for reporting; try a change on others
 SHAPES = {
     "normal": lambda random, count: random.normal(size=count),
     "uniform": lambda random, count: random.random(count),

@@ -29,7 +29,7 @@ MAX_PAIRS = 5e9  # of a vertex and a row: about half a minute
 TAIL = 0.001  # the box leaves out this share of the rows at each end of a column
 GRID = {1: 9, 2: 5}  # vertices along each side of a cell, by the number of terms
 SPOT_CHECKS = 5  # at random places in a cell, since a regular grid can fall in step with tied values
-MARGIN = 0.35  # the share of the tolerance that a patch may miss by where it is checked; it is worse in between
+MARGIN = 0.25  # the share of the tolerance that a patch may miss by where it is checked; it is worse in between
 LEAST_SHARE = 1 / 2_000  # of the likely queries: a cell that holds fewer is not worth halving
 FRESH_POINTS = 1_000
 
