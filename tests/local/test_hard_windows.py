@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from locallogit.errors import Refusal
 from tests.local.support import assert_same, draw, local, take, verdicts
-from tests.support.frames import ask, fit
+from tests.support.frames import ask, fit, table_of
 
 NO_ANSWER = "insufficient_data"
 LINE = np.arange(200.0)
@@ -27,6 +27,30 @@ def test_a_separated_window_is_penalized_unless_that_is_forbidden():
     assert verdicts(answer) == [{"penalized"}]
     assert answer.probability[0] == pytest.approx(0.5, abs=1e-5)
     assert verdicts(ask(local(data, "y ~ x", bandwidth=30, penalty="none"), at)) == [NO_ANSWER]
+
+
+def all_but_separated():
+    """Only one pair of close rows keeps maximum likelihood finite."""
+    x = np.r_[LINE, 99.4, 99.6]
+    return {"x": x, "y": np.r_[LINE >= 100, 1, 0]}
+
+
+def test_a_window_that_is_all_but_separated_gets_firths_estimate_in_any_batch():
+    model, queries = local(all_but_separated(), "y ~ x", bandwidth=30), {"x": np.linspace(90, 110, 21)}
+    batch = ask(model, queries)
+    assert all("penalized" in flags for flags in verdicts(batch))
+    firth = ask(local(all_but_separated(), "y ~ x", bandwidth=30, penalty="firth"), queries)
+    assert_allclose(batch.numbers, firth.numbers, atol=1e-7)
+    assert_same(ask(model, take(queries, [7])), batch, rows=[7], within=1e-7)
+
+
+def test_a_stored_window_without_a_limit_on_its_variance_keeps_maximum_likelihood():
+    model = local(all_but_separated(), "y ~ x", bandwidth=30)
+    state = model.state()
+    del state.document["smoothers"][0]["max_variance"]
+    answer = ask(type(model).restore(state, lambda: table_of(all_but_separated())), {"x": [95]})
+    assert verdicts(answer) == [set()]
+    assert answer.probability[0] < 1e-4
 
 
 def test_four_events_among_five_neighbours_are_not_a_risk_of_zero():

@@ -51,13 +51,14 @@ def fit_block(block: Regressions, variance: str) -> tuple[WindowFits, Booleans]:
     if len(slow := np.flatnonzero(usable & ~penalized & ~is_done)):
         solution = _patient_fit(block, slow, coefficients[slow])
         coefficients[slow], failed[slow] = solution.coefficients, ~solution.converged
+    _sum_again(block, sums, usable & ~penalized & ~is_done & ~failed, coefficients, variance)
+    failed |= _is_all_but_separated(block, sums, usable & ~penalized & ~failed)
     if len(block) == 1:  # whether a window is separated is settled only when it is alone
         penalized |= failed
     if penalized.any():
         solution = _firth_fit(block, penalized)
         coefficients[penalized], failed[penalized] = solution.coefficients, ~solution.converged
-    if len(moved := np.flatnonzero(usable & ~is_done & ~failed)):
-        sums.put(moved, sums_at(block, moved, coefficients[moved], variance))
+        _sum_again(block, sums, penalized & ~failed, coefficients, variance)
 
     few_events = block.events < FEW - 1e-9
     sparse = few_events | (penalized & (smoother.penalty != "firth"))
@@ -121,6 +122,23 @@ def _patient_fit(block: Regressions, windows: Integers, start: Floats) -> Soluti
         return solution
     near = climb(Likelihoods(design[:, is_near], weights[:, is_near]), block.offset_only[None])
     return climb(block.likelihoods, near.coefficients, flat=0) if near.converged[0] else solution
+
+
+def _sum_again(block: Regressions, sums: Sums, moved: Booleans, coefficients: Floats, variance: str) -> None:
+    if moved.any():
+        sums.put(np.flatnonzero(moved), sums_at(block, np.flatnonzero(moved), coefficients[moved], variance))
+
+
+def _is_all_but_separated(block: Regressions, sums: Sums, fitted: Booleans) -> Booleans:
+    """Whether the variance of the fitted log-odds, averaged over a window's rows, passes the smoother's limit."""
+    limit = block.smoother.max_variance * (1 if len(block) == 1 else 0.99)  # a near miss is judged again alone
+    design, gram = block.likelihoods.design, block.gram[:, block.model, block.model]
+    passes = fitted & (np.einsum("wij,wij->w", sums.inverse, gram) / block.effective_n > limit)
+    for window in np.flatnonzero(passes):  # a few outliers must not pass it alone, so count each row up to a cap
+        scale = gram[window, 0, 0] / block.effective_n[window]  # of the weights
+        variances = scale * np.einsum("jr,jr->r", sums.inverse[window] @ design, design)
+        passes[window] = np.average(variances.clip(0, 3 * limit), weights=block.likelihoods.weights[window]) > limit
+    return np.asarray(passes)
 
 
 def _firth_fit(block: Regressions, windows: Booleans) -> Solution:

@@ -9,6 +9,7 @@ import numpy as np
 from locallogit.arrays import Floats
 
 GAUSSIAN_REACH = 12.0  # bandwidths; a row further off would weigh under 1e-31
+ALL_BUT_SEPARATED = 9.0  # as a `max_variance`: at a standard error of 3, an interval can run from 0.3% to 99.7%
 
 # Each is a function of the slack 1 − r², which falls from 1 at the window's centre to 0 at the kernel's reach.
 KERNELS: dict[str, Callable[[Floats], Floats]] = {
@@ -38,6 +39,7 @@ class Smoother:
     ridge: float = 0.0
     is_rival: bool = False  # serves only to widen intervals, so its windows need not be the span's exactly
     widest: float = 1e300  # a rival's radius grows past this only to hold a quarter of its span
+    max_variance: float = 1e300  # a window whose log-odds vary more than this, on average, counts as separated
 
     @property
     def reach(self) -> float:

@@ -61,7 +61,7 @@ class LocalModel(Model):
     def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> Self:
         rows, smoother = self.predictor.rows, self.predictor.smoother
         if not smoother.terms:
-            smoother = template_of(self.axes, rows, self.options)
+            smoother = replace(template_of(self.axes, rows, self.options), max_variance=smoother.max_variance)
         if bandwidth is not None:
             smoother = self.axes.with_bandwidth(smoother, bandwidth, terms_are_fixed=False)
         elif span is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.engine.local.points import Points, with_ties_counted
 from locallogit.engine.local.regressions import independent_columns
-from locallogit.engine.local.smoother import Smoother
+from locallogit.engine.local.smoother import ALL_BUT_SEPARATED, Smoother
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
@@ -158,7 +158,7 @@ def template_of(axes: Axes, rows: Observations, options: LocalOptions) -> Smooth
     degree = 1 if options.degree is None else options.degree
     smoother = Smoother(terms, (1.0,) * len(terms), None, degree, options.kernel or "epanechnikov")
     if not isinstance(options.penalty, Ridge):
-        return replace(smoother, penalty=options.penalty)
+        return replace(smoother, penalty=options.penalty, max_variance=ALL_BUT_SEPARATED)
     if degree == 2:
         raise Refusal("invalid_request", "A ridge penalty needs a local degree of 0 or 1.")
     return replace(smoother, ridge=options.penalty.ridge)
