@@ -80,16 +80,23 @@ def fit_block(block: Regressions, variance: str) -> tuple[WindowFits, Booleans]:
 
 def _quick_fit(block: Regressions, wanted: Booleans, variance: str) -> tuple[Floats, Sums, Booleans]:
     """Two passes over the rows, as a rule. Each step squares the error, so the last can share its pass with the
-    variance, if it proves too short to change that. Returns the coefficients, the sums, and where it did."""
+    variance, if it proves too short to change that. If not, the next may. Returns the coefficients, the sums, and
+    where one did. The path is each window's own, so that what the last step leaves is the same in any batch."""
     # A typical row speaks for all in the smoothed terms. Another column, such as a rare level, can move a few rows far.
-    tolerance = 1e-4 if block.basis.model_size > block.basis.polynomial_size else 7e-3
+    tolerance = 1e-4 if block.basis.model_size > block.basis.polynomial_size else 0.02
     climb = partial(maximise, ridge=block.ridge, tolerance=tolerance, longest=np.inf, flat=FLAT, max_steps=QUICK_STEPS)
     near = climb(block.likelihoods, _discriminant(block), free=block.free & wanted[:, None])
-    sums = sums_at(block, slice(None), near.coefficients, variance)
-    # A standard error changes by a share of its size, so a window with little information is allowed less.
-    allowed = np.minimum(1e-4, 3e-7 * sums.information[:, 0, 0])
-    is_done = wanted & near.converged & block.moves_no_row_by(sums.step, allowed)
-    return near.coefficients + np.where(is_done[:, None], sums.step, 0), sums, is_done
+    coefficients, climbing = near.coefficients.copy(), wanted & near.converged
+    sums = sums_at(block, slice(None), coefficients, variance)
+    for may_step_again in (True, False):
+        steps = np.where(climbing[:, None], sums.step, 0)
+        coefficients += steps
+        # A standard error changes by a share of its size, so a window with little information is allowed less.
+        climbing &= ~block.moves_no_row_by(steps, np.minimum(1e-4, 3e-7 * sums.information[:, 0, 0]))
+        if may_step_again:
+            _sum_again(block, sums, climbing, coefficients, variance)
+    is_done = wanted & near.converged & ~climbing
+    return np.where(is_done[:, None], coefficients, near.coefficients), sums, is_done
 
 
 def _discriminant(block: Regressions) -> Floats:

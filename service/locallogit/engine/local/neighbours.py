@@ -54,12 +54,10 @@ def find_neighbours(
         near, by_row = near.compress(is_reached), by_row.compress(is_reached, axis=1)
     neighbours = rows.take(near)
 
-    unit_weights, (inside, greatest) = np.empty((len(radii), len(near))), np.zeros((2, len(radii)))
-    for chunk in _chunks(len(near), len(radii)):
-        slack = by_centre @ by_row[:, chunk]
-        inside += count_rows(slack > 0, None if neighbours.counts is None else neighbours.counts[chunk])
-        unit_weights[:, chunk] = kernel = KERNELS[smoother.kernel](slack.clip(0, 1, out=slack))
-        np.maximum(greatest, kernel.max(axis=1), out=greatest)
+    slack = by_centre @ by_row
+    inside = count_rows(slack > 0, neighbours.counts)
+    unit_weights = KERNELS[smoother.kernel](slack.clip(0, 1, out=slack))
+    greatest = unit_weights.max(axis=1)
     if neighbours.sampling is not None:
         unit_weights *= neighbours.sampling
     weights = unit_weights if neighbours.counts is None else unit_weights * neighbours.counts
