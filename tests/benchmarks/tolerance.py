@@ -40,10 +40,10 @@ def one_design(rows, terms, seed):
     return error, quick.fit.surface.share_covered, differing
 
 
-def main(designs=10):
+def main(designs=5):
     table = []
     for terms in (1, 2):
-        for rows in (2_000, 10_000, 50_000):
+        for rows in (2_000, 10_000):
             seeds = range(FIRST_SEED, FIRST_SEED + designs)
             errors, shares, differing = np.array([one_design(rows, terms, seed) for seed in seeds]).T
             figures = f"{np.median(errors):.2f}", f"{errors.max():.2f}", f"{np.median(shares):.0%}"

@@ -83,7 +83,7 @@ def _quick_fit(block: Regressions, wanted: Booleans, variance: str) -> tuple[Flo
     variance, if it proves too short to change that. If not, the next may. Returns the coefficients, the sums, and
     where one did. The path is each window's own, so that what the last step leaves is the same in any batch."""
     # A typical row speaks for all in the smoothed terms. Another column, such as a rare level, can move a few rows far.
-    tolerance = 1e-4 if block.basis.model_size > block.basis.polynomial_size else 0.02
+    tolerance = 1e-4 if block.basis.model_size > block.basis.polynomial_size else 7e-3
     climb = partial(maximise, ridge=block.ridge, tolerance=tolerance, longest=np.inf, flat=FLAT, max_steps=QUICK_STEPS)
     near = climb(block.likelihoods, _discriminant(block), free=block.free & wanted[:, None])
     coefficients, climbing = near.coefficients.copy(), wanted & near.converged

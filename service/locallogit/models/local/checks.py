@@ -14,6 +14,7 @@ def check_smoother(smoother: Smoother, columns: int) -> None:
     require(all(scale > 0 for scale in smoother.scale) and smoother.widest > 0, "a window's scale must be positive")
     require(smoother.span is None or smoother.span > 0, "a window's span must be positive")
     require(type(smoother.degree) is int and 0 <= smoother.degree <= 2, "a window's degree must be 0, 1 or 2")
+    require(smoother.max_variance > 0, "a window's limit on its variance must be positive")
     require(smoother.kernel in KERNELS, "a window has an unknown kernel")
     require(smoother.penalty in ("auto", "none", "firth") and smoother.ridge >= 0, "a window has an unknown penalty")
 
