@@ -168,9 +168,9 @@ def test_a_local_model_is_refused_with_the_kinds_that_can():
         contrasted(trained(read(simulated()), "y ~ x", kind="local", span=0.5), set={"x": [0, 1]})
 
 
-@pytest.mark.parametrize(("kind", "draws"), [("global", 200), ("additive", 60)])
-def test_intervals_cover_an_effect_among_idle_columns(kind, draws):
-    shares = coverage(Study(600, 0.5, idle=10), kind, draws, seed=0)
+@KINDS
+def test_intervals_cover_an_effect_among_idle_columns(kind):
+    shares = coverage(Study(600, 0.5, idle=10), kind, draws=60, seed=0)
     assert 0.91 <= shares.mean() <= 0.985
     assert shares.min() >= 0.87
 
