@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.server import Server
 
-SUITES = ["cases", "faults", "additive"]
+SUITES = ["cases", "faults", "additive", "decisions"]
 FOLDER = Path(__file__).parents[2] / "shared" / "acceptance"
 
 

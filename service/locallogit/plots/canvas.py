@@ -39,6 +39,7 @@ STYLE: dict[Any, Any] = {
     "text.color": INK,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or every tick is measured, to keep the title clear of it
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
@@ -168,4 +169,5 @@ def _frame(figure: Figure, legend: Legend, caption: str, options: PlotOptions) -
         place((left, top))
         top -= strip / height
     panels = (0, foot / height, 1, max(top - foot / height, 0.1))
-    figure.set_layout_engine(ConstrainedLayoutEngine(rect=panels, w_pad=MARGIN / PIXELS_AN_INCH, compress=True))
+    ConstrainedLayoutEngine(rect=panels, w_pad=MARGIN / PIXELS_AN_INCH, compress=True).execute(figure)
+    figure.set_layout_engine(None)  # or saving would lay it out again, and draw it twice

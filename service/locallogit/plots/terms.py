@@ -49,6 +49,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
             else:
                 _draw_curve(axes, shape, critical, layout.panel_width)
                 axes.set_ylim(limits)
+                axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
                 axes.set_ylabel("Log-odds" if index % layout.shape[1] == 0 else "")
         return []
 
@@ -90,7 +91,7 @@ def _draw_surface(figure: Figure, axes: Axes, shape: TermShape, pixels: float) -
     mesh = axes.pcolormesh(
         _positions(across), _positions(up), shape.log_odds.T, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True
     )
-    figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
+    figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.05, 1)), ticks=MaxNLocator(3, symmetric=True))
     axes.grid(visible=False)
     axes.set(xlabel=shorten(across.name, pixels), ylabel=shorten(up.name, 0.7 * pixels))
     _mark(axes.xaxis, across, pixels, is_named=len(across.levels) <= NAMED_LEVELS)

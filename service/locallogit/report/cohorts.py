@@ -70,15 +70,17 @@ class Predictor:
 def cohorts_of(subject: Subject, request: ReportRequest, scoring: Scoring) -> list[Cohort]:
     fit, origin, describe = subject.model.fit, subject.origin, subject.describe_dataset
     assert origin is not None and describe is not None
-    fitted = "Development" if fit is subject.model.first_fit else "Recalibration", fit.subset
+    stage = "Development" if fit is subject.model.first_fit else "Recalibration"
     if origin.dataset_id is None or not subject.has_rows:
-        cohorts = [Cohort(*fitted, fit.rows_used, fit.rows_dropped)]
+        cohorts = [Cohort(stage, fit.subset, fit.rows_used, fit.rows_dropped)]
     else:
-        source = describe(origin.dataset_id), subject.training, subject.observations
-        cohorts = [Cohort(*fitted, fit.rows_used, fit.rows_dropped, *source)]
+        dataset = describe(origin.dataset_id)
+        cohorts = [
+            Cohort(stage, fit.subset, fit.rows_used, fit.rows_dropped, dataset, subject.training, subject.observations)
+        ]
     if request.dataset_id is not None:
         scored, asked = int(scoring.scored_rows.sum()), int(scoring.within.sum())
-        source = describe(request.dataset_id), subject.held_out or subject.training, scoring.forecasts[0].sample
+        source = describe(request.dataset_id), subject.held_out, scoring.forecasts[0].sample
         cohorts.append(Cohort("Evaluation", request.subset, scored, asked - scored, *source))
     return cohorts
 

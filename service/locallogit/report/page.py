@@ -38,7 +38,7 @@ def analyse(subject: Subject, request: ReportRequest) -> str:
     chosen = model.fit.threshold if request.threshold is None else request.threshold
     thresholds = request.thresholds or default_thresholds([], scoring.forecasts)
     thresholds = sorted({*thresholds, *([] if chosen is None or chosen == 1 else [chosen])})
-    asked = EvaluateRequest.model_construct(**dict(request) | {"thresholds": thresholds})
+    asked = EvaluateRequest(**dict(request)).model_copy(update={"thresholds": thresholds})
     scores = evaluation_of(model, scoring, large, asked)
     cohorts = cohorts_of(subject, request, scoring)
     required = {name for variable in model.encoding.variables for name in variable.columns}
