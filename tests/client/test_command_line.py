@@ -311,3 +311,12 @@ def test_contrasts_take_lists_of_values_and_rows(run, service):
     shown = run("contrasts", "pima-global", "--set", "bmi:25,35", "--by", "type", "--subset", "age > 30").stdout
     answer = service.contrasts("pima-global", {"bmi": [25, 35]}, by="type", subset="age > 30")
     assert "type = Yes" in shown and f"{answer.groups[1].differences[0].difference:.4f}" in shown
+
+
+def test_recalibrating_on_a_file_keeps_it_with_the_new_model(run, service, model, patients):
+    patients[:300].to_csv("later.csv", index=False)
+    assert "slope × the parent's" in run("recalibrate", model.id, "--on", "later.csv", "--method", "slope").stdout
+    (made,) = (one for one in service.models() if getattr(one, "parent_id", None) == model.id)
+    assert service.dataset(made.dataset_id).rows == 300
+    assert "net_benefit" in run("evaluate", made.id, "--thresholds", 0.4).stdout
+    run("recalibrate", model.id, exit_code=2)
