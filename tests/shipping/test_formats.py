@@ -32,11 +32,13 @@ def test_a_model_that_the_first_release_stored_leaves_without_its_training_value
     content = first_release.export_model(model, include_rows=True)
     rows = [{"x": x, "group": group} for x in (-1.3, 0.2, 1.7) for group in "ab"]
     expected = first_release.predict(model, rows, explain=True).model_dump()["predictions"]
-    assert_holds(api.predict(api.import_model(content), rows, explain=True).predictions, expected, 1e-9)
+    found = api.predict(api.import_model(content), rows, explain=True).predictions
+    assert_holds(found, expected)  # a slope is taken over a step that the quartiles set, and those are now rounded
+    assert [one.log_odds for one in found] == pytest.approx([one["log_odds"] for one in expected], abs=1e-12)
 
     training = {row["x"] for row in first_release.rows(model.dataset_id) if round(row["x"], 2) != row["x"]}
-    found = {path for path, value in leaves(json.loads(content)) if value in training}
-    assert len(training) > 50 and bool({path for path in found if "learned" not in path}) == (model.kind == "local")
+    exact = {path for path, value in leaves(json.loads(content)) if value in training}
+    assert len(training) > 50 and bool({path for path in exact if "learned" not in path}) == (model.kind == "local")
 
 
 def test_such_a_model_can_outlive_its_dataset(tmp_path):

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+from pathlib import Path
 
 import pytest
+import yaml
 
 import locallogit
 from locallogit.client import Client, Conflict, Forbidden, InvalidInput, NotFound
@@ -64,6 +66,22 @@ def test_an_imported_model_does_all_that_needs_no_training_rows(api, fitted, fil
             needs_rows(copy)
     again = json.loads(api.export_model(copy))
     assert all(again[part] == json.loads(files[kind])[part] for part in ("model", "arrays", "examples"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("smoker ~ cut(age, c(0, 40, 100)) + rcs(weight, 3) + as.numeric(factor(stage))", {"penalty": {"ridge": 1}}),
+        ('I(stage == "I") ~ 1', {"threshold": 0.2}),
+        ("cbind(y, 2 - y) ~ 0 + factor(round(marker)) + offset(log(weight) / 9)", {"cluster": "clinic"}),
+        ("stage ~ age + I(2 * age)", {"subset": 'stage != "I"', "event": "II"}),
+    ],
+)
+def test_any_outcome_or_term_can_travel(api, fitted, formula, options):
+    model, rows = api.fit(fitted["global"].dataset_id, formula, **options), cohort()[:20]
+    assert (
+        api.predict(api.import_model(api.export_model(model)), rows).predictions == api.predict(model, rows).predictions
+    )
 
 
 def test_without_rows_the_intervals_of_coefficients_are_walds(api, fitted, files):
@@ -139,7 +157,12 @@ def test_a_folder_is_served_read_only(files, tmp_path):
         (tmp_path / name).write_bytes(files["global"])
     for name in ("README.md", "._risk.json"):
         (tmp_path / name).write_text("not a model")
-    with Server(models=tmp_path, api_key="owner", predict_key="caller") as server:
+    compose = yaml.safe_load((Path(__file__).parents[2] / "docs/folder/docker-compose.yml").read_text())
+    settings = {"models": tmp_path, "api_key": "owner", "predict_key": "caller"}
+    assert compose["services"]["locallogit"]["environment"].keys() == {
+        f"LOCALLOGIT_{name.upper()}" for name in settings
+    }
+    with Server(**settings) as server:
         owner, caller = Client(server.url, "owner"), Client(server.url, "caller")
         assert caller.predict("risk", QUERIES).model_id == owner.predict("same", QUERIES, progress=print).model_id
         assert len(owner.effects("risk", vary="age", points=5).predictions) == 5

@@ -80,7 +80,7 @@ def test_dask_scores_partitions_in_other_processes(files):
     model, frame = locallogit.load(files["additive"]), cohort(300, seed=2)
     frame.loc[:99, "marker"] = None  # a partition with no value in this column
     parts = dd.from_pandas(frame, npartitions=3)
-    parts = parts[(parts.index < 200)]  # and one with no rows
+    parts = parts[parts.patient < "patient-2-0200"]  # and one with no rows
     risks = parts.map_partitions(model.predict, meta=model.predict(frame[:0])).compute(
         scheduler="processes", num_workers=2
     )

@@ -35,7 +35,7 @@ class Server:
     """
 
     def __init__(self, *, prelude="", **settings):
-        if not {"data_dir", "database_url"} & settings.keys():
+        if not {"data_dir", "database_url", "models"} & settings.keys():
             settings.setdefault("in_memory", True)
         self.port = settings.setdefault("port", free_port())
         self.url = f"http://127.0.0.1:{self.port}"

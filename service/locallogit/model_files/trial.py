@@ -45,6 +45,7 @@ def try_out(model: Model, examples: list[Example]) -> None:
                     model, row, PredictOptions(interval=interval, explain=interval == model.intervals[0])
                 )
                 predictions.records()
+                predictions.to_arrow()
     if "terms" in model.fit.capabilities:
         for term in model.drawable_terms():
             model.term_shape(term)

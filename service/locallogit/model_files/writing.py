@@ -10,6 +10,7 @@ from locallogit.model_files.layout import FORMAT, FORMAT_VERSION, Array, ModelFi
 from locallogit.model_files.privacy import rows_needed, without_training_values
 from locallogit.model_files.trial import examples_of
 from locallogit.models.base import Model
+from locallogit.models.kinds import restore_model
 from locallogit.schemas.kinds.shared import ModelOrigin
 from locallogit.tables.table import Table
 
@@ -18,6 +19,7 @@ def write_model(model: Model, origin: ModelOrigin, load_rows: Callable[[], Table
     """`include_rows` is leave to include them, and a model that needs none still takes none."""
     if (encoding := model.row_encoding) is None:
         state, rows = without_training_values(model), None
+        model = restore_model(state, load_rows)  # so that the examples are made of rounded values too
     elif include_rows:
         state, rows = model.state(), Rows.of(rows_needed(encoding, load_rows()))
     else:

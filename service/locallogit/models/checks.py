@@ -42,7 +42,8 @@ def require_agreement(options: FitOptions, encoding: Encoding, fit: Fit) -> None
     require(fit.event == encoding.event != encoding.non_event, "its parts differ on the event")
     outcome = encoding.outcome.parts[0]
     for value in (encoding.event, encoding.non_event):
-        is_known = value in outcome.levels if outcome.type == "category" else not isinstance(value, str)
+        types = (bool,) if outcome.type == "boolean" and not encoding.outcome.is_grouped else (int, float)
+        is_known = value in outcome.levels if outcome.type == "category" else type(value) in types
         require(is_known, f"the outcome does not take the value {value!r}")
     require(fit.threshold is None or 0 <= fit.threshold <= 1, "`threshold` must be from 0 to 1")
     require(fit.event_rate is None or 0 <= fit.event_rate <= 1, "`event_rate` must be from 0 to 1")
