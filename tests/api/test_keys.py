@@ -155,9 +155,12 @@ def test_every_prediction_names_its_model(locked, ward, ana):
     assert [(line["key"], line["model_id"]) for line in lines] == [("ward", model)] * 4
 
 
-@pytest.mark.parametrize("options", [{}, {"degree": 0}, {"tolerance": 0.02}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"degree": 0}, {"tolerance": 0.02}, {"name": "to recalibrate"}], ids=str)
 def test_a_narrow_window_tells_a_predict_key_nothing(ward, ana, options):
-    model = fit(ana, upload(ana, pima_csv()), "type ~ age", kind="local", bandwidth=4, **options)
+    dataset = upload(ana, pima_csv())
+    model = fit(ana, dataset, "type ~ age", kind="local", bandwidth=4, **options)
+    if "name" in options:
+        model = answer(ana.post(f"/v1/models/{model}/recalibrate", json={"dataset_id": dataset}), 201)["id"]
     path, ages = f"/v1/models/{model}/predict", [*range(21, 64), 150, None]
     rows = {"rows": [{"age": age} for age in ages]}
     full, limited = (answer(client.post(path, json=rows))["predictions"] for client in (ana, ward))
@@ -188,6 +191,7 @@ def test_a_predict_key_may_study_a_model_that_holds_no_rows(ward, ana, model):
         ("POST", "predict", {"json": explained}, {}),
         ("POST", "predict", {"json": explained, "headers": {"Accept": "text/csv"}}, {}),
         ("POST", "effects", {"json": {"vary": ["age"], "points": 3}}, {}),
+        ("POST", "contrasts", {"json": {"rows": [row], "set": {"age": [30, 50]}}}, {}),
         ("GET", "plots/effect.svg", {}, {"params": {"rug": False, "overlay": False}}),
     ]:
         response = ward.request(method, f"{path}/{end}", **sending)
@@ -198,6 +202,8 @@ def test_a_predict_key_may_study_a_model_that_holds_no_rows(ward, ana, model):
                 response.text == ana.request(method, f"{path}/{end}", **sending, **for_analyst).raise_for_status().text
             )
     dataset = answer(ana.get(path))["dataset_id"]
+    for stored_rows in ({}, {"dataset_id": dataset}):
+        refusal(ward.post(f"{path}/contrasts", json={"set": {"age": [30, 50]}} | stored_rows), 403, "forbidden")
     for end in (f"plots/effect.svg?dataset_id={dataset}", "plots/surface.svg", "plots/residuals.svg", "monitor"):
         refusal(ward.get(f"{path}/{end}"), 403, "forbidden")
 

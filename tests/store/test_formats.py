@@ -7,6 +7,7 @@ import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import get_args
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -15,15 +16,17 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import LargeBinary, MetaData, select
 
 from locallogit.jobs.tasks import unpack_task
+from locallogit.schemas.audit import Action, AuditPaging
 from locallogit.settings import Settings
-from locallogit.store import opening, schema
+from locallogit.store import monitor, opening, schema
 from locallogit.store.backup import backup, restore
+from locallogit.store.callers import Caller, Role, digest_of
 from locallogit.store.sqlite import SQLite
 from locallogit.store.store import Store
-from tests.store.make_fixture import FORMATS, answers
+from tests.store.make_fixture import FORMATS, KEY, answers
 from tests.store.support import add_dataset, refused, row_counts
 
-FIXTURES = [1]
+FIXTURES = range(1, schema.FORMAT + 1)
 NEXT_FORMAT = """
 from alembic import op
 revision, down_revision = "{new}", "{old}"
@@ -104,6 +107,20 @@ def test_format_1_is_migrated_whole_on_either_database(open_store, place, tmp_pa
 def test_a_backup_of_every_format_is_restored(format, open_store, place, tmp_path):
     restore(Settings(**place), stored_file(format, tmp_path))
     assert_gives_answers_of(format, open_store(**place))
+
+
+def test_format_2_keeps_its_keys_and_records(open_store, tmp_path, monkeypatch):
+    with closing(SQLite(stored_file(2, tmp_path).as_uri())) as fixture, fixture.reading() as connection:
+        day = connection.scalar(select(schema.monitor_counts.c.day))
+    monkeypatch.setattr(monitor, "today", lambda: day)  # or the counts would expire
+    store = open_store(data_dir=tmp_path)
+    assert store.keys.holder(digest_of(KEY)) == Caller("ward", Role.PREDICT, frozenset(["global"]))
+    assert [key.name for key in store.keys.page(None, 10).items] == ["ward"]
+    assert [move.action for move in store.aliases.history("global").items] == ["rollback", "set", "set"]
+    actions = {entry.action for entry in store.audit.page(AuditPaging()).items}
+    assert actions == set(get_args(Action)) - {"delete_model", "delete_alias", "restore"}
+    tally = store.monitor.tally(store.models.get("global"), 1)
+    assert (tally.by_status["ok"], tally.by_status["missing_input"], tally.bins[1].tolist()) == (5, 1, [3, 2, 0, 0])
 
 
 def test_the_last_migration_is_the_current_format():

@@ -54,7 +54,9 @@ def screen(posterior: Posterior, sides: Mapping[int, Side], barred: Collection[f
         found.append(_surface(posterior, pair, [sides[pair[0]], sides[pair[1]]]))
         is_left[index] = False
 
-    left_out[*np.transpose(pairs)] = shrinkage.estimate[layout.widths.cumsum() - layout.widths] ** 2 * is_left * LEFT_OUT_FACTOR
+    left_out[*np.transpose(pairs)] = (
+        shrinkage.estimate[layout.widths.cumsum() - layout.widths] ** 2 * is_left * LEFT_OUT_FACTOR
+    )
     return Screening(found, prior + (states[is_left] + IDLE_SHARE[Sort.FOUND_PAIR] * NO_EFFECT).sum(axis=0), left_out)
 
 
