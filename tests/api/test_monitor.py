@@ -88,10 +88,10 @@ def test_a_shift_is_counted_exactly_by_every_route_and_found_in_its_column_alone
     refusal(client.get("/v1/models/watched/monitor?days=0"), 422, "invalid_request")
 
 
-def test_rows_that_are_flagged_in_place_of_a_refusal_count_by_their_status(client):
+def test_rows_that_are_marked_in_place_of_a_refusal_count_by_their_status(client):
     model = fit(client, upload(client, TRAINING.to_csv(index=False)), "ill ~ age + site")
     rows = [{"age": 50, "site": "a"}, {"age": "old", "site": "a"}, {"age": 50, "site": "z"}]
-    answer(client.post(f"/v1/models/{model}/predict", json={"rows": rows, "on_error": "flag"}))
+    answer(client.post(f"/v1/models/{model}/predict", json={"rows": rows, "invalid_rows": "mark"}))
     found, columns = monitored(client, model)
     assert [found["statuses"][status] for status in ("ok", "invalid_value", "unknown_level")] == [1, 1, 1]
     assert [each["count"] for each in columns["site"]["bins"]] == [1, 0, 0]

@@ -49,6 +49,8 @@ def lasting(answer, alias):
     answer.pop("warnings", None)
     for prediction in answer["predictions"]:
         prediction.pop("causes", None)
+        for added in ("baseline", "contributions"):
+            (prediction["explanation"] or {}).pop(added, None)
         if alias in ("global-spline", "local-matched") and prediction["explanation"]:
             terms = prediction["explanation"]["terms"]
             terms[:] = [term for term in terms if term["term"] == "x" and alias == "local-matched"]
@@ -63,7 +65,10 @@ def stored_file(format, folder):
 
 def assert_gives_answers_of(format, store):
     for alias, expected in json.loads((FORMATS / f"{format}.json").read_text()).items():
-        assert lasting(answers(store, alias), alias) == close_to(lasting(expected, alias)), alias
+        given = answers(store, alias)
+        if format == 1:
+            given, expected = lasting(given, alias), lasting(expected, alias)
+        assert given == close_to(expected), alias
     with store.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": opening.version.name})
         assert compare_metadata(context, schema.metadata) == [], "the schema has changed without a migration"

@@ -50,7 +50,8 @@ def _draw_bars(axes: Axes, column: ColumnDrift) -> None:
     places = np.arange(len(bins))
     axes.bar(places, [each.training_share for each in bins], 0.85, color=TRAINING)
     axes.bar(places, [each.share or 0 for each in bins], 0.45, color=DRIFTED if column.drifted else STEADY)
-    labels = [shorten(each.label, 110) for each in bins]
+    # A range of dates is too long to write out, and its start is the end of the one before.
+    labels = [shorten(f"to {each.high}" if isinstance(each.high, str) else each.label, 110) for each in bins]
     axes.set_xticks(places, labels, rotation=60, ha="right", rotation_mode="anchor", size=7)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
