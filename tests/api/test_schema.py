@@ -60,7 +60,7 @@ def fill(client):
     dataset = upload(client, pima_csv())
     models = [fit(client, dataset, "type ~ age + bmi", **options) for options in ({}, {"kind": "local", "span": 0.7})]
     for _ in range(2):  # so that there is a move to undo
-        answer(client.put("/v1/aliases/fuzzed?force=true", json={"model_id": fit(client, dataset, "type ~ age")}))
+        answer(client.put("/v1/aliases/fuzzed?force=true", json={"model_id": fit(client, dataset, "type ~ age + bmi")}))
     job = client.post(f"/v1/models/{models[0]}/evaluate", json={"in_sample": True}, headers={"Prefer": "respond-async"})
     return {
         "dataset_id": [upload(client, pima_csv()), dataset],  # one that can be deleted, and one in use
