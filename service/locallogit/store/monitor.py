@@ -35,7 +35,8 @@ def today() -> int:
 class Monitor:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
-        self._queue: deque[tuple[StoredModel, Arrays]] = deque()
+        # Not the model itself, whose rows must leave memory as soon as it is deleted.
+        self._queue: deque[tuple[str, dict[str, Input], Arrays]] = deque()
         self._unsaved: dict[tuple[str, int], Tally] = {}  # by model and day
         self._adding = threading.RLock()
         self._saving = threading.RLock()
@@ -43,21 +44,21 @@ class Monitor:
     def count(self, stored: StoredModel, predictions: Predictions) -> None:
         arrays = predictions.inputs, predictions.probability, predictions.status, predictions.flags
         if len(predictions) <= QUEUED_ROWS:
-            self._queue.append((stored, arrays))
+            self._queue.append((stored.id, stored.model.encoding.inputs, arrays))
         else:
             self._add((stored.id, today()), Tally.of(_columns(stored), *arrays))
 
     def reduce(self) -> None:
         with self._adding:
             batches: dict[str, list[Arrays]] = defaultdict(list)
-            scorers = {}
+            inputs_of = {}
             for _ in range(len(self._queue)):
-                stored, arrays = self._queue.popleft()
-                scorers[stored.id] = stored
-                batches[stored.id].append(arrays)
-            for id, stored in scorers.items():
+                id, inputs, arrays = self._queue.popleft()
+                inputs_of[id] = inputs
+                batches[id].append(arrays)
+            for id, inputs in inputs_of.items():
                 joined = map(np.concatenate, zip(*batches[id], strict=True))
-                self._add((id, today()), Tally.of(_columns(stored), *joined))
+                self._add((id, today()), Tally.of(list(inputs.values()), *joined))
 
     def save(self) -> None:
         """Counts that cannot be saved are kept for the next try."""
