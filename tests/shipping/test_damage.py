@@ -137,6 +137,7 @@ def test_damaged_bytes_are_refused_or_change_nothing(client, files, data):
         ("global", "model/kind", "forest", "no kind of model named 'forest'"),
         ("global", "model/fit/event", 0, "differ on the event"),
         ("global", "model/encoding/non_event", False, "does not take the value False"),
+        ("global", "model/fit/rows_used", 2**70, "exceeds 64-bit range"),
         ("global", "model/fit/coefficients/1/estimate", 3.0, "not those that it predicts with"),
         ("global", "model/encoding/options/formula", "y ~ system('ls')", "system"),
         ("global", "model/encoding/columns/1/min", 500, "out of order"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import jiter
 import numpy as np
+import orjson
 from pydantic import ValidationError
 
 from locallogit.encoding.encoding import RowOptions
@@ -84,6 +85,7 @@ def _newer(evidence: str) -> Refusal:
 
 def _restore(file: ModelFile, limits: Limits) -> OpenedModel:
     document = file.model
+    orjson.dumps(document)  # raises on a whole number that no answer could hold
     if document["version"] > STATE_VERSION:
         raise _newer(f"its model is of version {document['version']}, and this release reads up to {STATE_VERSION}")
     require(document["kind"] in KINDS, f"this release has no kind of model named {document['kind']!r}")
