@@ -1,5 +1,7 @@
 // The service's numbers as text. Rounding is all that happens here.
 
+import { additiveWon } from "./variants.js";
+
 const UNDEFINED = "–";
 const LOCALE = "en-US"; // as the service writes numbers, and as it reads them
 
@@ -55,7 +57,9 @@ export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 export const widths = (bandwidth) =>
   listed(Object.entries(bandwidth).map(([term, width]) => `${term} ± ${Number(width.toPrecision(3))}`));
 
-export function storedWindow({ bandwidth, span, smooth }) {
+export function storedWindow(model) {
+  const { bandwidth, span, smooth } = model;
+  if (additiveWon(model)) return "none, as the additive model was chosen";
   if (bandwidth) return widths(bandwidth);
   if (span === null) return "no smoothing";
   return span < 1 ? `the nearest ${level(span)} of rows by ${listed(smooth)}` : `span ${span} over ${listed(smooth)}`;

@@ -5,7 +5,7 @@ import { pause } from "./api.js";
 import { curlBox } from "./curl.js";
 import { byId, element, fill, isolated, option, options, paragraph, warningList } from "./dom.js";
 import * as format from "./format.js";
-import { can } from "./variants.js";
+import { additiveWon, can } from "./variants.js";
 
 const TYPING_PAUSE_MS = 200;
 const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
@@ -13,6 +13,8 @@ const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
 const NO_ANSWER = {
   missing_input: "A value that the model needs is missing.",
   insufficient_data: "The data hold too few cases like this one. A wider window may reach enough.",
+  invalid_value: "A value cannot be read.",
+  unknown_level: "A category is not one that the data hold.",
 };
 const FLAGS = {
   extrapolated: "A value lies outside the range of the data, so this is an extrapolation and may be far off.",
@@ -20,6 +22,8 @@ const FLAGS = {
   penalized: "The estimate is penalized, which keeps it away from the extremes where the data are thin or one-sided.",
   reduced: "Similar cases vary too little to fit the usual curve, so a simpler one was used here.",
   unusual: "The data hold almost no case with values like these together, so this may be far off.",
+  missing_value: "A value is missing, so this rests on the cases in the data that also lacked it.",
+  unseen_level: "The data hold no case of this category, so it is taken to be an average one.",
 };
 
 export function riskPanel(api, onCaseChange) {
@@ -76,7 +80,7 @@ export function riskPanel(api, onCaseChange) {
   }
 
   function usePreview(bandwidth) {
-    const stored = can(model, "windows") && `From the stored window: ${format.storedWindow(model)}.`;
+    const stored = can(model, "windows") && `From ${source(model)}.`;
     const text = bandwidth ? `${stored} The curve previews another. “Use this window” applies it here.` : stored;
     const note = byId("risk-window");
     if (note.textContent !== text) fill(note, text && paragraph(bandwidth ? "note" : "help", text));
@@ -84,6 +88,9 @@ export function riskPanel(api, onCaseChange) {
 
   return { useModel, usePreview, typed };
 }
+
+const source = (model) =>
+  additiveWon(model) ? "the additive model" : `the stored window: ${format.storedWindow(model)}`;
 
 function field(model, column, id, value) {
   const control = Object.assign(controlFor(column), { id, value });
@@ -106,7 +113,8 @@ function valueOf({ column, control: { value } }) {
   return column.type === "number" && PLAIN_NUMBER.test(value.trim()) && isFinite(value) ? Number(value) : value;
 }
 
-function describe({ outcome, trials, labels }, { event, conf_level, predictions: [prediction] }) {
+function describe(model, { event, conf_level, predictions: [prediction] }) {
+  const { outcome, trials, labels } = model;
   const { status, probability, conf_low, conf_high, flags, causes, neighbors } = prediction;
   const behind = causes.length > 0 && paragraph("help", "This concerns ", isolated(format.listed(causes)), ".");
   if (status !== "ok") return [paragraph("no-risk", "No risk can be given"), paragraph("", NO_ANSWER[status]), behind];
@@ -116,11 +124,12 @@ function describe({ outcome, trials, labels }, { event, conf_level, predictions:
     : ["that ", isolated(outcome), " is ", isolated(event)];
   const subject = labels?.event ? ["of ", isolated(labels.event)] : named;
   const limits = `${format.percent(conf_low)} to ${format.percent(conf_high)}`;
+  const isAdditive = additiveWon(model) || flags.includes("missing_value") || flags.includes("unseen_level");
   return [
     paragraph("subject", "Probability ", ...subject),
     paragraph("probability", format.percent(probability)),
     paragraph("interval", `${format.level(conf_level)} confidence interval: `, element("strong", {}, limits)),
-    neighbors && paragraph("help", `Estimated from ${format.counted(neighbors, "case")} in the window.`),
+    neighbors && !isAdditive && paragraph("help", `Estimated from ${format.counted(neighbors, "case")} in the window.`),
     warningList(flags.map((flag) => ({ detail: FLAGS[flag] ?? flag }))),
     behind,
   ];

@@ -13,6 +13,7 @@ export function summaryPanel(api) {
     const facts = [
       model.labels?.title && `${format.kind(model)} model`,
       `${model.parent_id ? "Recalibrated on" : "Fitted to"} ${format.counted(model.rows_used, "row")}`,
+      model.subset && `Only rows where ${model.subset}`,
       can(model, "windows") && `Window: ${format.storedWindow(model)}`,
       model.weights && `Weighted by ${model.weights.column}`,
       model.penalty === "firth" && "Firth’s penalty",

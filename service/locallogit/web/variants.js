@@ -2,10 +2,13 @@
 
 export const can = (model, capability) => Boolean(model?.capabilities.includes(capability));
 
+/** Whether this is a local model that gives its additive model's estimates. */
+export const additiveWon = (model) => model?.selection?.winner === "additive";
+
 const pick = (model, names) => Object.fromEntries(names.map((name) => [name, model[name] ?? undefined]));
 
-const SHARED = ["dataset_id", "formula", "event", "trials", "weights", "cluster", "strata"];
-const LOCAL = ["kind", "penalty", "kernel", "degree", "match"];
+const SHARED = ["dataset_id", "formula", "event", "trials", "weights", "cluster", "strata", "subset"];
+const LOCAL = ["kind", "penalty", "kernel", "degree", "match", "threshold", "labels"];
 
 export const fitRequest = (body) => ({ path: "/v1/models", body });
 
