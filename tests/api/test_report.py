@@ -158,3 +158,19 @@ def test_a_label_for_no_column_is_refused_and_labels_are_in_the_schema(service, 
     with pytest.raises(InvalidInput, match="dose"):
         service.fit(dataset, "y ~ x", labels={"columns": {"dose": {"unit": "mg"}}})
     assert service.schema(service.fit(dataset, "y ~ x", labels=LABELS)).labels.event == "relapse"
+
+
+def test_a_default_local_model_is_described_by_what_won(service, frame, dataset):
+    straight = service.fit(dataset, "y ~ z", kind="local")
+    assert straight.selection.winner == "global"
+    text = Page(service.report(straight, in_sample=True)).text
+    assert "nothing better than an ordinary logistic regression" in text
+    assert "A row with a gap is answered by an additive model" in text
+    assert "The window was chosen" not in text
+
+    wide = service.upload(frame.assign(clinic=[f"c{row % 35}" for row in frame.index]))
+    pictures = [
+        Page(service.report(service.fit(wide, "y ~ x * z + clinic", kind=kind), in_sample=True)).pictures[0]
+        for kind in ("local", "additive")
+    ]
+    assert re.findall(r"<text[^>]*>([^<]+)", pictures[0]) == re.findall(r"<text[^>]*>([^<]+)", pictures[1]) != []

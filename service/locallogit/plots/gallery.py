@@ -48,8 +48,9 @@ def gallery(subject: Subject, scoring: Scoring, groups: Groups, request: ReportR
     if 0 < len(groups) <= MAX_PANELS:
         parts = Scored.of(model, scoring, groups, wide.model_copy(update={"by": request.by}))
         by_group = _svg(draw_calibration(model, parts, wide, most_bins=5), wide)
+    has_terms = getattr(model.first_fit, "terms", None)  # an additive model, or a local one that chose it
     return Gallery(
-        *(_terms(subject, wide) if "terms" in model.fit.capabilities else _effects(subject, wide)),
+        *(_terms(subject, wide) if has_terms else _effects(subject, wide)),
         calibration=_svg(draw_calibration(model, whole, half, most_bins=10), half),
         roc=_svg(draw_roc(model, whole, half), half),
         decision=_svg(draw_decision(model, whole, wide), wide),
