@@ -18,7 +18,7 @@ from locallogit.errors import Refusal
 from locallogit.formula.cells import MISSING_CODE
 from locallogit.formula.expressions import Data
 from locallogit.models.base import Model
-from locallogit.models.doubts import range_notices
+from locallogit.models.doubts import population_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.contrasts import ContrastsRequest
 from locallogit.tables.table import Table
@@ -47,8 +47,7 @@ def population_of(subject: Subject, request: ContrastsRequest, reference: Settin
         within = weights > 0
     else:
         weights, warnings = _weights_in(table, encoding, within)
-        numbers = {name: values[within] for name, values in data.items()}
-        warnings += range_notices(encoding, numbers)
+        warnings += population_notices(encoding, data, within)
 
     gaps = gaps_by_column(encoding.variables, data, table.rows)
     if np.isnan(weights).any():

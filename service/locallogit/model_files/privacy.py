@@ -34,6 +34,7 @@ PLAIN_WARNINGS = {
     "ranking_reversed",
     "rows_dropped",
     "separation",
+    "unseen_level",
     "zero_weight",
 }
 IN_PLACE_OF = {"influential_row": "One training row lay far beyond the others, and decides a coefficient by itself."}

@@ -9,7 +9,8 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.marking import Marks
 from locallogit.encoding.unusual import unusual_cells
 from locallogit.engine.estimates import EXTRAPOLATED, INSUFFICIENT_DATA, UNUSUAL, Estimates
-from locallogit.formula.cells import show
+from locallogit.formula.cells import UNKNOWN_CODE, show
+from locallogit.formula.expressions import Data
 from locallogit.schemas.common import Notice
 from locallogit.tables.table import Table
 
@@ -92,6 +93,26 @@ def marked_notices(encoding: Encoding, marks: Marks) -> list[Notice]:
 
 def numbers_of(encoding: Encoding, table: Table) -> dict[str, Floats]:
     return {name: column.conform(table) for name, column in encoding.inputs.items() if not column.has_levels}
+
+
+def population_notices(encoding: Encoding, data: Data, rows: Booleans) -> list[Notice]:
+    """For an analysis of new rows, whose answer has no flags to say how they differ from the training rows."""
+    data = {name: values[rows] for name, values in data.items()}
+    unseen = {name: data[name] == UNKNOWN_CODE for name in encoding.inputs if name in encoding.open_categories}
+    notices = range_notices(encoding, data)
+    if counts := [f"{name} in {np.count_nonzero(cells):,}" for name, cells in unseen.items() if cells.any()]:
+        count = np.count_nonzero(np.logical_or.reduce(list(unseen.values())))
+        detail = (
+            f"{count:,} of {np.count_nonzero(rows):,} rows have a level that training never saw: {', '.join(counts)}."
+        )
+        notices.append(
+            Notice(code="unseen_level", detail=f"{detail} Each counts as an average one. Check the spelling.")
+        )
+    return notices
+
+
+def inputs_of(encoding: Encoding, table: Table) -> Data:
+    return {name: column.conform(table) for name, column in encoding.inputs.items()}
 
 
 def range_notices(encoding: Encoding, data: Mapping[str, Floats]) -> list[Notice]:
