@@ -25,7 +25,7 @@ def serve(
     workers: Annotated[int | None, Option(help="Processes that answer requests; 1 by default.")] = None,
     in_memory: Annotated[bool | None, Option("--in-memory", help="Write nothing to disk.")] = None,
     models: Annotated[Path | None, Option(help="Serve this folder's model files, read-only, with no database.")] = None,
-    demo: Annotated[bool | None, Option("--demo", help="Load the models pima-global and pima-local.")] = None,
+    demo: Annotated[bool | None, Option("--demo", help="Load an example model of each kind.")] = None,
 ) -> None:
     """Run the service.
 
