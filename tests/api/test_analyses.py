@@ -15,6 +15,7 @@ REQUESTS = {
     "coefficients": {"conf_level": 0.8},
     "residuals": {"type": "pearson", "limit": 3},
     "effects": {"vary": ["age"], "points": 3},
+    "contrasts": {"set": {"bmi": [25, 35]}},
     "evaluate": {"folds": 3},
     "compare": {"model_ids": ["pima-global", "pima-local"], "in_sample": True},
 }

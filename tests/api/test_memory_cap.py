@@ -88,7 +88,7 @@ FITS = {
     "formula length": ({"formula": "y ~ x0" + "+x0" * 5 * MB}, "10,000"),
     "formula nesting": ({"formula": f"y ~ {'(' * 4000}x0{')' * 4000}"}, "32"),
     "smoothed terms": ({"formula": f"y ~ {' + '.join(NAMES)}", "kind": "local", "span": 0.5}, "10"),
-    "local columns": ({"formula": "y ~ x0 * ward", "kind": "local"}, "200"),
+    "local columns": ({"formula": "y ~ x0 * ward", "kind": "local", "span": 0.5}, "200"),
 }
 
 

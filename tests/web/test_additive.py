@@ -52,3 +52,15 @@ def test_models_that_the_page_derives_keep_the_subset(open_page, site):
     expect(visit.page.locator(".verdict")).to_be_visible()
     baseline = answer(site.client.get("/v1/models", params={"dataset_id": dataset}))["items"][0]
     assert (baseline["kind"], baseline["rows_used"]) == ("global", rows)
+
+
+def test_a_model_without_its_dataset_is_asked_and_drawn(open_page, site):
+    dataset = upload(site.client, as_csv(patients(300)))
+    model = fit(site.client, dataset, "ill ~ age + bmi", kind="additive")
+    assert site.client.delete(f"/v1/datasets/{dataset}", params={"keep_models": True}).is_success
+    visit = open_page(site, f"#model={model}")
+    visit.type_case(case := {"age": 50, "bmi": 27})
+    expect(visit.risk).to_have_text(percent(visit.predicted(case)["probability"]))
+    expect(visit.curve).to_be_visible()
+    expect(visit.button("Check by cross-validation")).to_be_hidden()
+    expect(visit.button("Fit the model")).to_be_hidden()

@@ -94,7 +94,7 @@ class _Search:
         if is_text(column):
             marks = ".," if any("," in cell for cell in cells if cell) else "."
             readings = [[number_in(cell or "", mark) for cell in cells] for mark in marks]
-        return np.nan_to_num(np.array(readings, float), posinf=0, neginf=0)
+        return np.nan_to_num(np.array(readings, np.float64), posinf=0, neginf=0)
 
     @cached_property
     def _columns(self) -> list[pa.ChunkedArray]:
@@ -141,7 +141,7 @@ class _Search:
             values = np.nan_to_num(self._numbers[..., start : start + length])
             with np.errstate(all="ignore"):
                 is_sum = _agree(values.cumsum(axis=-1) - values, values) & (np.sign(np.abs(values)).cumsum(axis=-1) > 2)
-            for row in np.flatnonzero(is_sum.any(axis=(0, 1))[looked:]) + looked + start:
+            for row in np.flatnonzero(is_sum[..., looked:].any(axis=(0, 1))) + looked + start:
                 if self._is_total(int(row), slice(start, row)):
                     return int(row)
             length, looked = 4 * length, length

@@ -63,6 +63,7 @@ export function checksPanel(api) {
 
   function useModel(next) {
     model = next;
+    byId("checks").hidden = !model?.dataset_id; // there are no rows to check it on
     clear();
   }
 

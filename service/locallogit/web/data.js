@@ -63,15 +63,15 @@ export function dataPanel(api, onDataset) {
     if (problem?.code === "unreadable_file") reading.open = true;
   }
 
-  /** Resolves to whether the dataset is now the one on screen. */
+  /** Resolves to whether the dataset is now the one on screen. Null, as an imported model has, shows none. */
   async function open(id) {
     let isOpen = false;
     await activity.run(async (signal) => {
       const request = { path: `/v1/datasets/${id}` };
       useFile(null);
       show(null);
-      show(await api.json(request, signal), request);
-      stored.value = id;
+      if (id) show(await api.json(request, signal), request);
+      stored.value = id ?? "";
       isOpen = true;
     });
     return isOpen;

@@ -31,15 +31,15 @@ export function modelPanel(api, onModel) {
     return activity.run(async (signal) => {
       const request = { path: `/v1/models/${encodeURIComponent(id)}` };
       const model = await api.json(request, signal);
-      form.useModel(model);
-      await show(model, request, signal, form.read());
+      if (model.dataset_id) form.useModel(model);
+      await show(model, request, signal, model.dataset_id && form.read());
     });
   }
 
   async function show(model, request, signal, choices = choicesShown) {
     const [schema] = await Promise.all([
       api.json({ path: `/v1/models/${model.id}/schema` }, signal),
-      listStored(model.dataset_id, signal),
+      model.dataset_id && listStored(model.dataset_id, signal),
     ]);
     signal.throwIfAborted();
     stored.value = model.id;

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -96,7 +97,7 @@ class AgainstTheCommonest(Explainer):
 
 class AdditiveEncoding(Encoding):
     design_class = VariableDesign
-    explainer_class = AgainstTheCommonest
+    explainer_class: ClassVar[type[Explainer]] = AgainstTheCommonest
     design: VariableDesign
 
     @staticmethod
