@@ -25,3 +25,14 @@ def test_every_analysis_of_new_rows_counts_them(server):
         assert told(client.contrasts(model, set={"x": [0, 1]}, rows=[{"clinic": "c 1"}]))
         assert not told(client.contrasts(model, set={"clinic": ["c1", "c2"]}, dataset_id=later))
         assert not told(client.evaluate(model, dataset_id=later, subset='clinic == "c1"'))
+
+
+def test_levels_may_be_numbers(server):
+    old, new = simulated(240), simulated(120, seed=1)
+    with Client(server.url, "") as client:
+        training = client.upload(old.assign(clinic=old.index % 12 - 2, grade=old.index % 2))
+        model = client.fit(training, "y ~ x + factor(clinic) + factor(grade)", kind="additive")
+        later = client.upload(new.assign(clinic=[99] * 7 + [-2] * 113, grade=[0] * 117 + [2] * 3))
+        evaluation = client.evaluate(model, dataset_id=later)
+    assert told(evaluation) == ["7 of 120 rows have a level that training never saw: factor(clinic) in 7"]
+    assert "(factor(grade) in 3)" in evaluation.warnings[0].detail

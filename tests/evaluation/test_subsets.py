@@ -124,6 +124,6 @@ def test_unscored_rows_are_counted_by_cause():
     frame.loc[1:4, "x"], frame.loc[4:7, "g"], frame.loc[8:9, "z"], frame.loc[10, "w"] = None, "new", 0, 0
     assert warnings_of(evaluated(pair, read(frame)))["incomplete_rows"].startswith(
         "10 of 300 rows were not scored, the first being row 2: 4 with a missing value (x in 4); "
-        "3 with a level that training never saw (g in 3); 2 with a value for which the formula is undefined; "
-        "1 with no weight or no trials."
+        "3 with a level that training never saw (g in 3); 2 with a value for which the formula is undefined "
+        "(log(z) in 2); 1 with no weight or no trials."
     )

@@ -62,6 +62,8 @@ def show_model(model: FittedModel) -> None:
     say(f"Probability of {model.outcome}{event}, from {model.rows_used:,} rows {source}")
     settings = {name: _setting(getattr(model, name, None)) for name in SETTINGS.split()}
     settings["typical half-width"] = "" if settings["bandwidth"] else _setting(getattr(model, "typical_window", None))
+    if getattr(getattr(model, "selection", None), "winner", None) == "additive":
+        settings["kernel"] = settings["degree"] = ""  # of a window, which gives no estimate here
     if shown := [f"{label} {text}" for label, text in settings.items() if text]:
         say(f"With {'; '.join(shown)}")
     for name, show_section in SECTIONS.items():  # each kind has some of them

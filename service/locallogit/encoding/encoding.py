@@ -109,6 +109,10 @@ class Encoding:
         """The inputs in which a level that training never saw is answered, not refused."""
         return frozenset()
 
+    def unseen_levels(self, data: Data, count: int) -> dict[str, Booleans]:
+        """For each of the open categories, the rows that have a level that training never saw."""
+        return {}
+
     def describe_inputs(self) -> list[InputColumn]:
         return [column.describe() for column in self.inputs.values()]
 

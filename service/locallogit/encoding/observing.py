@@ -82,10 +82,20 @@ def read_rows(encoding: Encoding, table: Table, within: Booleans, *, skip_unknow
         refuse_if_empty(used, table, encoding.outcome)
         encoding.refuse_unknown_levels(table, data, used.rows)
     elif encoding.design.can_fail and (failed := encoding.build(data, used.count, used.rows)[2]) is not None:
-        skipped.append(Omission(UNDEFINED, np.isin(np.arange(table.rows), failed)))
+        skipped.append(_undefined(encoding, data, failed, table.rows))
         used = choose(remaining())
     survey = survey_design(table, encoding.options, within, is_training=False)
     return Reading(observations_of(encoding, table, data, used, survey), [used.missing, *skipped, used.weightless])
+
+
+def _undefined(encoding: Encoding, data: Data, failed: Integers, count: int) -> Omission:
+    """The rows in which the design failed, with the variables at fault."""
+    design, own = encoding.design, {name: values[failed] for name, values in data.items()}
+    faults = {
+        label: np.isin(np.arange(count), failed[design.lacks_value(variable, own, len(failed))])
+        for label, variable in design.variables.items()
+    }
+    return Omission(UNDEFINED, np.isin(np.arange(count), failed), faults)
 
 
 def observations_of(

@@ -9,7 +9,7 @@ from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.marking import Marks
 from locallogit.encoding.unusual import unusual_cells
 from locallogit.engine.estimates import EXTRAPOLATED, INSUFFICIENT_DATA, UNUSUAL, Estimates
-from locallogit.formula.cells import UNKNOWN_CODE, show
+from locallogit.formula.cells import show
 from locallogit.formula.expressions import Data
 from locallogit.schemas.common import Notice
 from locallogit.tables.table import Table
@@ -98,7 +98,7 @@ def numbers_of(encoding: Encoding, table: Table) -> dict[str, Floats]:
 def population_notices(encoding: Encoding, data: Data, rows: Booleans) -> list[Notice]:
     """For an analysis of new rows, whose answer has no flags to say how they differ from the training rows."""
     data = {name: values[rows] for name, values in data.items()}
-    unseen = {name: data[name] == UNKNOWN_CODE for name in encoding.inputs if name in encoding.open_categories}
+    unseen = encoding.unseen_levels(data, int(np.count_nonzero(rows)))
     notices = range_notices(encoding, data)
     if counts := [f"{name} in {np.count_nonzero(cells):,}" for name, cells in unseen.items() if cells.any()]:
         count = np.count_nonzero(np.logical_or.reduce(list(unseen.values())))

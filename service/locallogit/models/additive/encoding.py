@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -110,3 +111,9 @@ class AdditiveEncoding(Encoding):
         is_open = dict(zip(design.column_names, design.takes_new_levels, strict=True))
         closed = {name for one in design.variables.values() if not is_open.get(one.label) for name in one.columns}
         return frozenset(self.inputs.keys() - closed)
+
+    def unseen_levels(self, data: Data, count: int) -> dict[str, Booleans]:
+        return {
+            predictor.label: ~(predictor.compute(data) >= 0) & ~missing_rows([predictor], data, count)
+            for predictor in compress(self.design.predictors, self.design.takes_new_levels)
+        }
