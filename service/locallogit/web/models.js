@@ -4,7 +4,7 @@ import { Activity } from "./activity.js";
 import { byId, fill, offerStored, paragraph } from "./dom.js";
 import { fitForm } from "./fit-form.js";
 import * as format from "./format.js";
-import { can, fitRequest } from "./variants.js";
+import { additiveWon, can, fitRequest } from "./variants.js";
 
 /** `onModel(model, inputs, request)` is told of each model, and gets null while there is none. */
 export function modelPanel(api, onModel) {
@@ -50,10 +50,10 @@ export function modelPanel(api, onModel) {
 
   async function listStored(dataset_id, signal) {
     const { items } = await api.json({ path: "/v1/models", query: { dataset_id } }, signal);
+    const choice = (model) =>
+      additiveWon(model) ? "additive model chosen" : can(model, "windows") && format.storedWindow(model);
     const label = (model) =>
-      [model.name ?? model.labels?.title ?? model.kind, model.formula, can(model, "windows") && format.storedWindow(model)]
-        .filter(Boolean)
-        .join(" · ");
+      [model.name ?? model.labels?.title ?? model.kind, model.formula, choice(model)].filter(Boolean).join(" · ");
     offerStored(stored, items, label);
   }
 
