@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -29,11 +30,12 @@ joblib.dump(sklearn.linear_model.LogisticRegression().fit(data[:, :-1], data[:, 
 """
 
 
-def requests_a_second(url, body):
+def requests_a_second(url, body, key=None):
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         script.write(REQUEST % body)
         script.flush()
         command = ["wrk", "--threads=1", "--connections=16", "--duration=5s", f"--script={script.name}", url]
+        command += ["--header", f"Authorization: Bearer {key}"] if key else []
         report = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert "Non-2xx" not in report and "Socket errors" not in report, report
     return float(re.search(r"Requests/sec:\s*([\d.]+)", report)[1])
@@ -68,13 +70,13 @@ def mlserver(frame):
                 process.terminate()
 
 
-def single_predictions(server):
-    """Single predictions on NHANES (age, BMI, sex): one worker, 16 connections, every request different."""
+def single_predictions(_):
+    """Single predictions on NHANES (age, BMI, sex) with a predict key: one worker, 16 connections, all different."""
     frame = nhanes("Gender")
     tensor = '{"name":"x","shape":[1,3],"datatype":"FP64","data":[%f,%f,1]}'
     with mlserver(frame.assign(Gender=(frame.Gender == "male") * 1)) as url:
         theirs = requests_a_second(url, f'{{"inputs":[{tensor}],"outputs":[{{"name":"predict_proba"}}]}}')
-    dataset, rows = store(server.client, frame), [["MLServer, scikit-learn", f"{theirs:,.0f}", ""]]
+    rows = [["MLServer, scikit-learn", f"{theirs:,.0f}", ""]]
     kinds = {
         "Global": {},
         "Local, `tolerance: 0.001`": {"kind": "local", "tolerance": 0.001},
@@ -82,10 +84,13 @@ def single_predictions(server):
         "Local, exact": {"kind": "local"},
         "Local, exact, span 0.3": {"kind": "local", "span": 0.3},
     }
-    for name, options in kinds.items():
-        url = f"{server.url}/v1/models/{fit(server.client, dataset, 'y ~ .', **options)}/predict"
-        ours = requests_a_second(url, '{"rows":[{"Age":%f,"BMI":%f,"Gender":"male"}]}')
-        rows.append([name, f"{ours:,.0f}", f"{ours / theirs:.2f}×"])
+    with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder, api_key=secrets.token_hex()) as server:
+        key = answer(server.client.post("/v1/keys", json={"name": "ward", "role": "predict"}), 201)["key"]
+        dataset = store(server.client, frame)
+        for name, options in kinds.items():
+            url = f"{server.url}/v1/models/{fit(server.client, dataset, 'y ~ .', **options)}/predict"
+            ours = requests_a_second(url, '{"rows":[{"Age":%f,"BMI":%f,"Gender":"male"}]}', key)
+            rows.append([name, f"{ours:,.0f}", f"{ours / theirs:.2f}×"])
     return markdown_table(["Model", "Requests a second", "Speed"], rows)
 
 
