@@ -22,12 +22,12 @@ from locallogit.client import (
 )
 from locallogit.example import pima_csv
 from locallogit.schemas.datasets import ReadOptions, UploadOptions
-from locallogit.schemas.evaluation import BasisOptions, EvaluateRequest
+from locallogit.schemas.evaluation import ComparisonRequest, EvaluateRequest
 from locallogit.schemas.kinds.shared import Ridge
 from locallogit.schemas.models import FitRequest
 from locallogit.schemas.options import options_of
 from locallogit.schemas.plots import PlotOptions
-from locallogit.schemas.predictions import EffectsRequest, PredictOptions
+from locallogit.schemas.predictions import BatchOptions, EffectsRequest
 from tests.support.server import Server, answer
 
 WOMAN = {"age": 45, "bmi": 27}
@@ -58,8 +58,8 @@ def test_the_answers_are_those_of_the_http_api(service, client):
     [
         (Client.upload, [UploadOptions], set()),
         (Client.fit, [FitRequest], {"dataset_id"}),
-        (Client.predict, [ReadOptions, PredictOptions], set()),
-        (Client.compare, [BasisOptions], set()),
+        (Client.predict, [ReadOptions, BatchOptions], set()),
+        (Client.compare, [ComparisonRequest], {"model_ids"}),
         (Client.evaluate, [EvaluateRequest], set()),
         (Client.effects, [EffectsRequest], set()),
         (Client.plot, [PlotOptions], set()),

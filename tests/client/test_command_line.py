@@ -131,9 +131,9 @@ def test_every_option_of_the_client_has_its_flag(command):
 
 def test_an_analysis_with_no_view_of_its_own_is_shown_as_a_table(run, service):
     shown = run("effects", "pima-global", "--vary", "age", "--at", "bmi:27", "--points", "2").stdout
-    (risk,) = service.predict("pima-global", {"age": 63, "bmi": 27}).predictions
+    (risk,) = service.predict("pima-global", {"age": 62, "bmi": 27}).predictions
     assert "event: Yes" in shown and re.search(r"inputs.age +inputs.bmi +probability +conf_low", shown)
-    assert re.search(rf"63 +27 +{risk.probability:.4f} +{risk.conf_low:.4f}", shown)
+    assert re.search(rf"62 +27 +{risk.probability:.4f} +{risk.conf_low:.4f}", shown)
     assert re.search(
         r"(?s)method: likelihood_ratio.*term +df +statistic +p_value\nage +1", run("tests", "pima-global").stdout
     )

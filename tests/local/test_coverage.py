@@ -40,7 +40,7 @@ def test_default_intervals_cover_with_two_terms():
 def test_the_rival_covers_a_wave_too_weak_to_be_chosen():
     scenario, limits = BY_NAME["weak wave, uniform, 1,000 rows"], []
     for run in range(RUNS):
-        model = local(scenario.draw(run), "y ~ x1")
+        model = local(scenario.draw(run), "y ~ x1", smooth=["x1"])  # no additive model, whose interval is wider
         without = replace(model, predictor=replace(model.predictor, rival=None))
         limits.append([ask(one, scenario.points()).numbers[1:3] for one in (model, without)])
     with_rival, without_rival = (covers(one, scenario.truth()).mean(axis=0) for one in np.swapaxes(limits, 0, 1))

@@ -85,6 +85,8 @@ class LocalModel(Model):
             estimates = self.predictor.estimate(points, interval, level, effects=effects, simultaneous=simultaneous)
         if estimates.half_widths is not None:
             estimates.half_widths *= self.axes.spread[list(self.predictor.smoother.terms)]
+        if estimates.causes is not None and queries.groups is not None:
+            estimates.causes[queries.groups < 0] = False  # no term is to blame where the `match` has no rows
         if estimates.causes is not None and self.axes.design.has_intercept:
             estimates.causes = np.hstack([np.zeros((len(points), 1), dtype=bool), estimates.causes])
         return estimates
