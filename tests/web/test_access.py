@@ -27,7 +27,7 @@ def test_the_key_is_asked_for_and_stays_out_of_the_curl(open_page, locked_site):
     page, key = visit.page, visit.page.get_by_label("API key")
     expect(key).to_be_focused()
     page.keyboard.press("Escape")
-    for wrong, message in [("wrøng ключ", "not this service’s key"), ("only-for-predictions", "Use the API key")]:
+    for wrong, message in [("wrøng ключ", "not this service’s key"), ("only-for-predictions", "an analyst")]:
         key.fill(wrong)
         key.press("Enter")
         expect(visit.problem("key-dialog")).to_contain_text(message)
