@@ -70,6 +70,7 @@ def fill(client):
         "name": ["fuzzed"],
         "formula": ["type ~ age + bmi", "type ~ glu"],
         "vary": [["age"], ["age", "bmi"]],
+        "set": [{"bmi": [25, 35]}],
         "rows": [[{"age": 45, "bmi": 27}, {"age": None, "bmi": 1e300}]],
         "inputs": [TENSORS],
     }
@@ -84,6 +85,7 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
         fuzzed.client.post("/v1/keys", json={"name": "fuzzed", "role": "predict"})
     elif name == "add_key":
         real |= {"name": [f"fuzzed-{number}" for number in range(9)], "role": ["predict"]}
+    exported = fuzzed.client.get(f"/v1/models/{real['model_id'][0]}/export").json()
     statuses, signed = set(), {"Authorization": fuzzed.client.headers["Authorization"]}
 
     @seed(int(os.environ.get("FUZZ_SEED", 1)))
@@ -108,6 +110,8 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(fuzzed, name):
                     del options[key]
             if case.headers and data.draw(st.booleans()):
                 case.headers.pop("If-Match", None)
+            if name == "import_model":
+                case.body, case.media_type = exported, "application/json"
             if name == "predict" and case.media_type == "application/json":
                 body.setdefault("rows", [])
                 body.pop("dataset_id", None)

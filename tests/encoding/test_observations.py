@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from locallogit.encoding.observing import observe, read_rows
+from locallogit.encoding.observing import read_rows
 from locallogit.formula.design import CHUNK_ROWS
 from tests.formula.support import ask, learn, refusal, table_of, training_set
 
@@ -158,7 +158,8 @@ def test_held_out_rows():
     encoding, _ = learn(training, "y ~ log(x) + g", cluster="c")
     held_out = table_of(y=[True] * 4, x=[1, 2, 0, 3], g=[*"bcbb"])
 
-    assert (refusal(observe, encoding, held_out).code, refusal(observe, encoding, held_out).row) == ("unknown_level", 2)
+    refused = refusal(read_rows, encoding, held_out, np.ones(4, dtype=bool))
+    assert (refused.code, refused.row) == ("unknown_level", 2)
     rows = readable(encoding, held_out)
     assert (rows.source_rows.tolist(), rows.outcome.tolist()) == ([0, 3], [True, True])
     assert rows.matrix[:, 2].tolist() == [1, 1]

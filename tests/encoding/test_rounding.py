@@ -41,7 +41,8 @@ def test_each_end_is_rounded_on_its_own_scale(values, expected):
 @pytest.mark.parametrize("term", ["log(x - 10.3)", "log(99.5 - x)", "sqrt(x - 10.31)", "cut(x, c(10.3, 50, 99.5))"])
 def test_a_rounded_range_stays_where_the_formula_is_defined(term):
     model = fit({"y": Y, "x": np.linspace(10.3123, 99.4321, 400)}, f"y ~ {term}")
-    points = effects.analyse(subject_of(model), EffectsRequest(vary=["x"])).predictions
+    whole = {"x": list(model.encoding.inputs["x"].bounds)}
+    points = effects.analyse(subject_of(model), EffectsRequest(vary=["x"], range=whole)).predictions
     assert {point.status for point in points} == {"ok"}
     assert points[0].inputs["x"] < 10.3123 and points[-1].inputs["x"] > 99.4321
 

@@ -54,7 +54,7 @@ def test_awkward_names_stay_text_in_the_page_the_formula_and_the_shell(visit):
 
     page.get_by_label("A curve for each").select_option(CATEGORY)
     page.get_by_label("Hold the other predictors").check()
-    page.get_by_role("slider").first.press("ArrowRight")
+    page.get_by_role("slider").first.press("ArrowLeft")
     expect(visit.curve).to_have_attribute("alt", re.compile("Preview of `dose"))
     visit.run_copied("the curve")
     assert "if = 700" in (visit.folder / "effect.svg").read_text()

@@ -140,7 +140,9 @@ def test_a_fit_shows_the_jobs_progress_and_cancel_stops_the_job(open_page):
         visit.drop(as_csv(patients()))
         visit.choose("ill", "age")
         visit.button("Fit the model").click()
-        expect(visit.page.get_by_role("progressbar", name="Fitting")).to_have_attribute("value", "0.4")
+        bar = visit.page.get_by_role("progressbar", name="Fitting")
+        expect(bar).to_have_attribute("value", re.compile(r"^0\.4"))
+        assert float(bar.get_attribute("value")) == answer(slow.client.get("/v1/jobs"))["items"][0]["progress"]
         with visit.page.expect_response(lambda response: response.request.method == "DELETE"):
             visit.button("Cancel").click()
         (job,) = answer(slow.client.get("/v1/jobs"))["items"]

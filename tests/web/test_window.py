@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import answer, fit, upload
@@ -66,18 +67,19 @@ def test_a_late_curve_never_replaces_a_newer_one(open_page, site, pima):
     assert visit.curve.get_attribute("alt").endswith("age ± 15")
 
 
-def straight_line_model(site, formula, predictors):
+def straight_line_model(site, formula, predictors, winner="additive", **options):
     """Every row comes once with each outcome, so there is nothing for a window to find."""
     random = np.random.default_rng(3)
     columns = {f"x{index}": random.uniform(1, 9, 150).round(2).repeat(2) for index in range(predictors)}
     columns["y"] = [0, 1] * 150
-    model = fit(site.client, upload(site.client, as_csv(columns)), formula, kind="local")
-    assert answer(site.client.get(f"/v1/models/{model}"))["warnings"][0]["code"] == "global_model_chosen"
+    model = fit(site.client, upload(site.client, as_csv(columns)), formula, kind="local", **options)
+    assert answer(site.client.get(f"/v1/models/{model}"))["warnings"][0]["code"] == f"{winner}_model_chosen"
     return model
 
 
-def test_the_sliders_work_when_the_global_model_won(open_page, site):
-    visit = open_page(site, f"#model={straight_line_model(site, 'y ~ x0 + log(x1)', 2)}")
+@pytest.mark.parametrize(("winner", "options"), [("additive", {}), ("global", {"smooth": ["x0", "log(x1)"]})])
+def test_the_sliders_work_when_no_window_won(open_page, site, winner, options):
+    visit = open_page(site, f"#model={straight_line_model(site, 'y ~ x0 + log(x1)', 2, winner, **options)}")
     expect(visit.page.locator(".slider .reading")).to_have_text(["not smoothed"] * 2)
     before = picture(visit)
     for _ in range(10):
