@@ -60,3 +60,10 @@ def test_totals_are_skipped(layout, way):
 def test_small_counts_that_add_up_by_chance_are_data(seed):
     counts = np.random.default_rng(seed).negative_binomial(0.5, 0.3, (60, 3))
     assert read(pd.DataFrame(counts, columns=list("abc")).to_csv(index=False).encode()).rows == 60
+
+
+@pytest.mark.parametrize("large", [(9_000_000, 9_000_000), (9_000_000, 9_000_400)])
+def test_a_large_value_that_recurs_is_no_total(large):
+    costs = [cost for each in large * 10 for cost in (12, 31, 7, each)]
+    table = read("note,cost,ward\n" + "".join(f",{cost},east\n" for cost in costs))
+    assert table.rows == len(costs)

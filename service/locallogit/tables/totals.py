@@ -151,7 +151,10 @@ class _Search:
         """`lenient` is for the last row, where a total is so likely that one long sum will do."""
         own, values = self._numbers[..., row], np.nan_to_num(self._numbers[..., data])
         with np.errstate(all="ignore"):
-            terms = np.where(_agree(values.sum(axis=-1), own), np.count_nonzero(values, axis=-1), 0).max(axis=0)
+            # Beside one value that is nearly the whole sum, the others are lost in the tolerance and prove nothing.
+            is_swamped = _agree(np.abs(values).max(axis=-1, initial=0), np.abs(own))
+            counts = np.where(is_swamped, 1, np.count_nonzero(values, axis=-1))
+            terms = np.where(_agree(values.sum(axis=-1), own), counts, 0).max(axis=0)
         terms = terms[~np.isnan(own).all(axis=0)]
         if not terms.any():
             return False
