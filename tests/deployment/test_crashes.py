@@ -98,7 +98,7 @@ def test_two_workers_share_one_sqlite_file(tmp_path):
         old, new, *_ = traffic.studies[0].models
         traffic.send("PUT", "/v1/aliases/risk", json={"model_id": old})
         assert answers("risk") == {old}
-        traffic.send("PUT", "/v1/aliases/risk", json={"model_id": new})
+        traffic.send("PUT", "/v1/aliases/risk?force=true", json={"model_id": new})
         traffic.send("DELETE", f"/v1/models/{old}", 204)
         time.sleep(2)
         assert (answers("risk"), answers(old)) == ({new}, {None})
