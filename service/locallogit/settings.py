@@ -39,7 +39,7 @@ class Settings(BaseSettings, Limits):
     workers: PositiveInt = Field(default=1, description="Server processes")
     api_key: SecretStr | None = Field(default=None, description="Key that opens every route")
     predict_key: SecretStr | None = Field(default=None, description="Key that may only predict for rows that it sends")
-    demo: bool = Field(default=False, description="Load the example dataset and its two models")
+    demo: bool = Field(default=False, description="Load the example datasets and their models")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="Least level logged")
 
     data_dir: Path = Field(default=Path("locallogit-data"), description="Folder of the SQLite database")

@@ -177,7 +177,7 @@ def test_the_explanation_plot_ends_at_the_rows_risk(client, model):
     (risk,) = answer(client.post(f"/v1/models/{model}/predict", json={"rows": [row]}))["predictions"]
     at = [f"{name}:{value}" for name, value in row.items()]
     picture = client.get(f"/v1/models/{model}/plots/explanation.svg", params={"at": at}).text
-    assert f">{100 * risk['probability']:.3g}%<" in picture and "age = 35" in picture
+    assert f">{100 * risk['probability']:.3g}%<" in picture and "Age (years) = 35" in picture
     refusal(client.get(f"/v1/models/{model}/plots/explanation.svg", params={"at": at[1:]}), 422, "missing_column")
 
 

@@ -135,13 +135,13 @@ def test_several_workers_share_the_demo_and_add_up_their_metrics(tmp_path):
             wait_for(lambda: metric(fresh, "locallogit_ready_workers") == 2)
             assert metric(fresh, "locallogit_requests_total", **counted) == 40
             models = answer(fresh.get("/v1/models"))["items"]
-        assert sorted(model["kind"] for model in models) == ["additive", "global", "local"]
+        assert sorted(model["kind"] for model in models) == ["additive", "additive", "global", "local", "local"]
         assert server.stop() == 0
         assert [path.name for path in server.folder.iterdir()] == ["log"]
 
     with Server(data_dir=tmp_path, workers=2, demo=True) as restarted:
         assert answer(restarted.client.get("/v1/models"))["items"] == models
-        assert len(answer(restarted.client.get("/v1/datasets"))["items"]) == 1
+        assert len(answer(restarted.client.get("/v1/datasets"))["items"]) == 2
 
         wait_for(lambda: metric(restarted.client, "locallogit_ready_workers") == 2)
         restarted.process.kill()  # the parent alone

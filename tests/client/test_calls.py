@@ -179,7 +179,7 @@ def test_keys(monkeypatch):
         with pytest.raises(Unauthorized):
             Client().models()
         monkeypatch.setenv("LOCALLOGIT_API_KEY", "owner\n")
-        assert len(Client().models()) == 3
+        assert len(Client().models()) == 5
         guest, frame = Client(api_key="guest"), pd.read_csv(io.BytesIO(pima_csv()))
         assert guest.predict_frame("pima-global", frame, progress=lambda share: None).probability.count() == 200
         with pytest.raises(Forbidden):
