@@ -31,7 +31,7 @@ class Copying(Options):
 
 def declare(name, request, answer, method, analyse):
     sys.modules[f"locallogit.analyses.{name}"] = types.SimpleNamespace(analyse=analyse)
-    words = dict.fromkeys(("name", "summary", "module", "operation", "example"), name)
+    words = dict.fromkeys(("name", "summary", "module", "operation"), name)
     ANALYSES[name] = Analysis(request=request, answer=answer, method=method, **words)
 
 declare("copy", Copying, FittedModel, "POST", lambda subject, request: NewModel(subject.model, request.dataset_id))

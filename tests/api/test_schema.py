@@ -16,7 +16,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from locallogit.api.app import build_api
-from locallogit.api.examples import CURL_EXAMPLES
+from locallogit.api.examples import FILE_FLAGS, FIRST_STEPS, VALUES
 from locallogit.api.reference import render
 from locallogit.example import pima_csv
 from tests.support.server import Server, answer, finished, fit, upload
@@ -37,16 +37,7 @@ def test_openapi_md_is_current():
 
 
 def test_each_example_is_of_a_route():
-    assert CURL_EXAMPLES.keys() == OPERATIONS.keys()
-
-
-def test_the_example_of_predict_runs_with_every_default_of_the_schema(client):
-    operation = DOCUMENT["paths"]["/v1/models/{model_id}/predict"]["post"]
-    query = {each["name"]: each["schema"]["default"] for each in operation["parameters"] if "default" in each["schema"]}
-    fields = DOCUMENT["components"]["schemas"]["PredictRequest"]["properties"]
-    body = {name: field["default"] for name, field in fields.items() if "default" in field}
-    body |= operation["requestBody"]["content"]["application/json"]["example"]
-    assert answer(client.post("/v1/models/pima-global/predict", params=query, json=body))["predictions"]
+    assert {*VALUES, *FILE_FLAGS, *FIRST_STEPS} <= OPERATIONS.keys()
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 from locallogit import __version__
 from locallogit.api.demo import load_demo
 from locallogit.api.description import REFUSALS, complete_schema
+from locallogit.api.examples import DEMO_MODEL
 from locallogit.api.folder import read_only
 from locallogit.api.gateway import Gateway
 from locallogit.api.problems import invalid_options, problem_response
@@ -44,7 +45,7 @@ from locallogit.threads import hold_blas_to_one_thread
 RESOURCES = (datasets, models, predictions, analyses, plots, monitor, aliases, keys, jobs, open_inference, health, page)
 
 
-def build_api() -> FastAPI:
+def build_api(demo_dataset_id: str | None = None) -> FastAPI:
     """The routes alone, which is enough to describe them."""
     # FastAPI causes this warning and hides it, but not for our schemas, which are built when first used.
     warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
@@ -68,7 +69,7 @@ def build_api() -> FastAPI:
     for resource in RESOURCES:
         api.include_router(resource.router)
     api.mount("/static", page.PageFiles(directory=page.FOLDER))
-    api.openapi = partial(complete_schema, api)  # type: ignore[method-assign]
+    api.openapi = partial(complete_schema, api, demo_dataset_id or "DATASET_ID")  # type: ignore[method-assign]
     return api
 
 
@@ -78,7 +79,7 @@ def create_app(settings: Settings) -> ASGIApp:
     service = Service(settings)
     if settings.demo:
         load_demo(service.store)
-    api = build_api()
+    api = build_api(service.store.models.describe(DEMO_MODEL).dataset_id if settings.demo else None)
     api.router.lifespan_context = partial(_lifespan, service)
     return Gateway(read_only(api) if settings.models else api, service)
 

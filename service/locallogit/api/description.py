@@ -1,13 +1,13 @@
 """What the OpenAPI schema says beyond the routes' typed parameters: files, jobs, keys, errors and examples."""
 
-from typing import Any
+import json
 
 from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from locallogit.api.access import role_needed
-from locallogit.api.examples import CURL_EXAMPLES
+from locallogit.api.examples import Json, add_example
 from locallogit.api.problems import PROBLEM_TYPE
 from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
@@ -15,16 +15,11 @@ from locallogit.schemas.open_inference import InferenceError, InferenceRequest
 from locallogit.schemas.predictions import PredictRequest
 from locallogit.store.callers import Role
 
-Json = dict[str, Any]
-
 REFERENCE = "#/components/schemas/{model}"
 UNSEEN_SHAPES = (Problem, InferenceError, PredictRequest, InferenceRequest)  # in no route's signature
 BINARY = {"type": "string", "format": "binary"}
-FILE_CONTENT = {
-    "multipart/form-data": {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}},
-    "text/csv": {"schema": BINARY},
-    "application/octet-stream": {"schema": BINARY},
-}
+FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}}}
+FILE_CONTENT = {"text/csv": {"schema": {"type": "string"}}, **FORM, "application/octet-stream": {"schema": BINARY}}
 SECURITY_SCHEMES = {
     "apiKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_API_KEY, or an admin's key"},
     "analystKey": {"type": "http", "scheme": "bearer", "description": "An analyst's key"},
@@ -42,8 +37,8 @@ REFUSALS: dict[int | str, Json] = {
 }
 
 
-def content(shape: type[BaseModel], media_type: str = "application/json", **more: object) -> Json:
-    return {media_type: {"schema": {"$ref": REFERENCE.format(model=shape.__name__)}, **more}}
+def content(shape: type[BaseModel], media_type: str = "application/json") -> Json:
+    return {media_type: {"schema": {"$ref": REFERENCE.format(model=shape.__name__)}}}
 
 
 def gives(*media_types: str) -> dict[int | str, Json]:
@@ -68,7 +63,15 @@ AS_JOB: Json = {  # the `openapi_extra` of a route that performs a task
 }
 
 
-def complete_schema(api: FastAPI) -> Json:
+def without_defaults(fields: dict[str, Json]) -> dict[str, Json]:
+    """For options that go in the query or the body. A generated client sends every default, and so would give both."""
+    for field in fields.values():
+        if (default := field.pop("default", None)) not in (None, []):
+            field["description"] += f". By default `{json.dumps(default)}`."
+    return fields
+
+
+def complete_schema(api: FastAPI, demo_dataset_id: str) -> Json:
     if api.openapi_schema:
         return api.openapi_schema
     schema = FastAPI.openapi(api)
@@ -77,10 +80,11 @@ def complete_schema(api: FastAPI) -> Json:
         for method, operation in operations.items():
             operation["summary"] = operation["summary"].capitalize()
             operation["security"] = [{key: []} for key in KEYS_OF_ROLE[role_needed(method.upper(), path)]]
-            operation["x-codeSamples"] = [{"lang": "Shell", "source": CURL_EXAMPLES[operation["operationId"]].strip()}]
+            add_example(operation, method.upper(), path, demo_dataset_id)
             for status in REFUSALS:
                 operation["responses"][status]["content"] = problem
     _, unseen = models_json_schema([(shape, "validation") for shape in UNSEEN_SHAPES], ref_template=REFERENCE)
     shapes = dict(sorted((schema["components"]["schemas"] | unseen["$defs"]).items()))
+    without_defaults(shapes[PredictRequest.__name__]["properties"])
     schema["components"] = {"schemas": shapes, "securitySchemes": SECURITY_SCHEMES}
     return schema

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from locallogit.api.app import build_api
-from locallogit.api.description import Json
-from locallogit.api.examples import SET_UP
+from locallogit.api.examples import SET_UP, Json
 
 INTRODUCTION = f"""# API reference
 
@@ -17,8 +16,7 @@ schema at `/openapi.json`, and a page to try it at `/docs`. [docs/api.md](docs/a
 Any route may answer with a [Problem](#problem-object), or under `/v2` an [InferenceError](#inferenceerror-object).
 `{{model_id}}` may be an alias. Where keys are set, add `-H "Authorization: Bearer $KEY"`.
 
-The examples run against `locallogit serve --demo`, after this. Those that manage keys need the service to
-have `LOCALLOGIT_API_KEY` set.
+The examples run against `locallogit serve --demo`, after this:
 
 ```sh{SET_UP}```
 """

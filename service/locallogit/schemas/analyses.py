@@ -1,6 +1,6 @@
 """Each analysis, declared once. Its route, job, OpenAPI entry, client method and command follow from this list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from locallogit.schemas.common import Options
@@ -30,7 +30,7 @@ class Analysis:
     module: str  # of analyses/, with `analyse(subject, request)`; only named, since the client must not import NumPy
     package: str = "analyses"  # where the module is, if it needs plots and so cannot be there
     operation: str  # its id and title in the OpenAPI schema
-    example: str  # a command that runs against the demo
+    example: dict[str, Any] = field(default_factory=dict)  # a request that the demo answers
     method: Literal["GET", "POST"] = "POST"  # with GET, the request travels in the query
     collection: str | None = None  # the path of an analysis of `model_ids`, whose function takes a list of subjects
 
@@ -64,7 +64,7 @@ _DECLARED = [
         answer=CoefficientTable,
         module="coefficients",
         operation="get_coefficients",
-        example='curl "$URL/v1/models/pima-global/coefficients?conf_level=0.9"',
+        example={"conf_level": 0.9},
         method="GET",
     ),
     Analysis(
@@ -74,7 +74,6 @@ _DECLARED = [
         answer=TermTests,
         module="tests",
         operation="get_term_tests",
-        example="curl $URL/v1/models/pima-global/tests",
         method="GET",
     ),
     Analysis(
@@ -84,7 +83,7 @@ _DECLARED = [
         answer=ResidualPage,
         module="residuals",
         operation="get_residuals",
-        example='curl "$URL/v1/models/pima-global/residuals?type=pearson&limit=3"',
+        example={"type": "pearson", "limit": 3},
         method="GET",
     ),
     Analysis(
@@ -94,7 +93,7 @@ _DECLARED = [
         answer=Effects,
         module="effects",
         operation="get_effects",
-        example="""curl -d '{"vary": ["age"], "at": {"bmi": 27}, "points": 5}' $URL/v1/models/pima-local/effects""",
+        example={"vary": ["age"], "at": {"bmi": 27}, "points": 5},
     ),
     Analysis(
         name="contrasts",
@@ -103,7 +102,7 @@ _DECLARED = [
         answer=Contrasts,
         module="contrasts",
         operation="get_contrasts",
-        example="""curl -d '{"set": {"bmi": [25, 35]}}' $URL/v1/models/pima-global/contrasts""",
+        example={"set": {"bmi": [25, 35]}},
     ),
     Analysis(
         name="evaluate",
@@ -112,7 +111,7 @@ _DECLARED = [
         answer=Evaluation,
         module="evaluation",
         operation="evaluate_model",
-        example="""curl -d '{"folds": 5}' $URL/v1/models/pima-global/evaluate""",
+        example={"folds": 5},
     ),
     Analysis(
         name="compare",
@@ -121,7 +120,7 @@ _DECLARED = [
         answer=Comparison,
         module="comparison",
         operation="compare_models",
-        example="""curl -d '{"model_ids": ["pima-global", "pima-local"]}' $URL/v1/comparisons""",
+        example={"model_ids": ["pima-global", "pima-local"]},
         collection="/v1/comparisons",
     ),
     Analysis(
@@ -131,7 +130,7 @@ _DECLARED = [
         answer=FittedModel,
         module="recalibration",
         operation="recalibrate_model",
-        example="""curl -d '{"dataset_id": "'$DATASET'", "method": "slope"}' $URL/v1/models/pima-global/recalibrate""",
+        example={"dataset_id": "$DATASET", "method": "slope"},
     ),
     Analysis(
         name="report",
@@ -141,7 +140,6 @@ _DECLARED = [
         package="report",
         module="page",
         operation="get_report",
-        example="curl -o report.html $URL/v1/models/pima-global/report",
         method="GET",
     ),
 ]

@@ -4,7 +4,7 @@ from fastapi import Response
 from pydantic import Field
 
 from locallogit.api.bodies import receive_body
-from locallogit.api.description import AS_JOB, IDEMPOTENCY_KEY, reads
+from locallogit.api.description import AS_JOB, FORM, IDEMPOTENCY_KEY, reads
 from locallogit.api.forms import sent_file
 from locallogit.api.request import JSON_TYPE, ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
@@ -16,7 +16,7 @@ from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 router = strict_router("/v1/models", "Models")
 
 MODEL_FILE = {JSON_TYPE: {"schema": {"type": "object", "description": "As docs/model-files.md describes it"}}}
-IMPORT = reads(MODEL_FILE) | {"parameters": [IDEMPOTENCY_KEY]}
+IMPORT = reads(FORM | MODEL_FILE) | {"parameters": [IDEMPOTENCY_KEY]}
 
 
 class ModelPaging(Paging):

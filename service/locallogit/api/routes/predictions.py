@@ -7,7 +7,8 @@ from typing import Any
 from fastapi import Response
 
 from locallogit.api.bodies import receive_body
-from locallogit.api.description import AS_JOB, FILE_CONTENT, Json, content, gives, reads
+from locallogit.api.description import AS_JOB, FILE_CONTENT, content, gives, reads, without_defaults
+from locallogit.api.examples import Json
 from locallogit.api.forms import sent_file
 from locallogit.api.request import JSON_TYPE, ServiceRequest
 from locallogit.api.routing import strict_router
@@ -54,15 +55,12 @@ class FileOptions(ReadOptions, BatchOptions):
 
 
 def _described() -> Json:
-    """The query has no defaults, or a generated client would send each option there and in the body too."""
-    fields = FileOptions.model_json_schema()["properties"]
-    for field in fields.values():
-        field.pop("default", None)
+    fields = without_defaults(FileOptions.model_json_schema()["properties"])
     query = [
         {"name": name, "in": "query", "description": field.get("description", ""), "schema": field}
         for name, field in fields.items()
     ]
-    forms = content(PredictRequest, example={"rows": [{"age": 45, "bmi": 27}]}) | FILE_CONTENT
+    forms = content(PredictRequest) | FILE_CONTENT
     return AS_JOB | reads(forms) | {"parameters": [*query, *AS_JOB["parameters"]]}
 
 
