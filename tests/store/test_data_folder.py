@@ -5,12 +5,15 @@ import shutil
 import sqlite3
 import subprocess
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from locallogit.settings import Settings
 from locallogit.store import blobs, schema
+from locallogit.store.opening import open_database
 from locallogit.store.store import Store
 from locallogit.tables.table import Column, Table
 from tests.store.support import (
@@ -40,7 +43,7 @@ def on_disk(place):
 def test_the_folder_is_private_and_ignored_by_git(store, place, tmp_path):
     add_dataset(store)
     assert place["data_dir"].stat().st_mode & 0o777 == 0o700
-    assert [file.stat().st_mode & 0o777 for file in place["data_dir"].glob("locallogit.db*")] == [0o600] * 3
+    assert [file.stat().st_mode & 0o777 for file in place["data_dir"].glob("locallogit.db*")] == [0o600] * 4
     git = [require_program("git"), "-C", tmp_path]
     subprocess.run([*git, "init", "--quiet"], check=True)
     assert subprocess.run([*git, "status", "--porcelain"], capture_output=True, check=True).stdout == b""
@@ -118,6 +121,28 @@ def test_the_log_stays_small_and_deleted_space_is_given_back(store, place):
     wait_for(lambda: log.stat().st_size < blobs.CHUNK_BYTES and file.stat().st_size > 8_000_000)
     store.datasets.delete(dataset)
     assert file.stat().st_size <= empty
+
+
+def test_no_checkpoint_overlaps_a_write_of_another_worker(place):
+    """That is the one condition of SQLite's WAL-reset bug."""
+    file = place["data_dir"] / "locallogit.db"
+    with closing(open_database(Settings(**place))) as one, closing(open_database(Settings(**place))) as other:
+        with one.writing() as connection:
+            blobs.write(one, connection, "owner", [bytes(2**20)])
+        size = file.stat().st_size
+        with ThreadPoolExecutor() as pool, one.writing():
+            erasing = pool.submit(other.erase)
+            time.sleep(0.6)
+            size_during_write = file.stat().st_size
+        erasing.result()
+        assert size == size_during_write < 2**20 < file.stat().st_size
+
+
+def test_the_main_file_of_a_stopped_service_is_whole(open_store, place, tmp_path):
+    with closing(Store(Settings(**place))) as store:
+        dataset = add_dataset(store)
+    shutil.copy(place["data_dir"] / "locallogit.db", tmp_path)
+    assert open_store(data_dir=tmp_path).datasets.table(dataset).rows == 200
 
 
 @pytest.mark.parametrize("lost", ["locallogit.db", "locallogit.db-wal", ""])

@@ -31,10 +31,11 @@ def wait_for(condition, seconds=30):
 class Server:
     """`locallogit serve`, with any setting as a keyword. It is in memory unless given somewhere to store.
 
-    `client` sends the API key, if there is one. `prelude` is Python to run in the process first.
+    `client` sends the API key, if there is one. `prelude` is Python to run in the process first, and
+    `launcher` a command that runs the process.
     """
 
-    def __init__(self, *, prelude="", **settings):
+    def __init__(self, *, prelude="", launcher=(), **settings):
         if not {"data_dir", "database_url", "models"} & settings.keys():
             settings.setdefault("in_memory", True)
         self.port = settings.setdefault("port", free_port())
@@ -42,7 +43,13 @@ class Server:
         self.settings = settings
         self.client = self.client_with(settings.get("api_key"))
         self.process = None
-        self._prelude = prelude
+        self._command = [
+            *launcher,
+            sys.executable,
+            "-c",
+            f"{prelude}\nfrom locallogit.cli import main; main()",
+            "serve",
+        ]
         self._folder = tempfile.TemporaryDirectory(prefix="locallogit-test-")
         self.folder = Path(self._folder.name)  # its working and temporary folder
 
@@ -60,7 +67,7 @@ class Server:
         environment |= {f"LOCALLOGIT_{name.upper()}": str(value) for name, value in self.settings.items()}
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", f"{self._prelude}\nfrom locallogit.cli import main; main()", "serve"],
+                self._command,
                 env=environment | {"TMPDIR": str(self.folder)},
                 cwd=self.folder,
                 stdout=log,

@@ -28,7 +28,7 @@ def backup(settings: Settings, path: Path, *, overwrite: bool = False) -> dict[s
     if settings.in_memory or not (settings.database_url or live.exists()):
         hint = "Give the service's own --data-dir or LOCALLOGIT_DATABASE_URL."
         raise Refusal("not_found", "There is no stored database to back up.", hint=hint)
-    if str(path.resolve()).removesuffix("-wal").removesuffix("-shm") == str(live):
+    if str(path.resolve()) in (f"{live}{suffix}" for suffix in ("", "-wal", "-shm", "-lock")):
         raise Refusal("invalid_request", f"{path} is part of the database itself.", hint="Choose another file.")
     _refuse_existing(path, overwrite)
     try:

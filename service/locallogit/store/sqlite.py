@@ -1,13 +1,15 @@
 """SQLite, in a private folder or in memory."""
 
+import errno
 import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Double, QueuePool, create_engine, literal_column
 
 from locallogit.errors import Refusal
@@ -56,7 +58,7 @@ class SQLite(Database):
 
     def explain(self, error: BaseException | None) -> Refusal | None:
         name = getattr(error, "sqlite_errorname", "")
-        if name == "SQLITE_FULL":
+        if name in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE") or getattr(error, "errno", 0) == errno.ENOSPC:
             return storage_full()
         outside = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB", "PERM", "PROTOCOL", "READONLY")
         return unavailable(str(error)) if name.removeprefix("SQLITE_").startswith(outside) else None
@@ -77,27 +79,40 @@ class SQLiteFolder(SQLite):
     def __init__(self, folder: Path, max_bytes: int | None) -> None:
         self._file = folder.expanduser().resolve() / FILE_NAME
         self._log = self._file.with_name(f"{FILE_NAME}-wal")
-        self._writer = threading.Lock()  # fairer and quicker than SQLite's own waiting, which sleeps and retries
+        self._among_threads = threading.Lock()  # fairer and quicker than the next, which sleeps and retries
+        self._among_processes = FileLock(f"{self._file}-lock", PATIENCE_SECONDS, mode=0o600, poll_interval=0.002)
         super().__init__(f"{self._file.as_uri()}?mode=rw", max_bytes=max_bytes)
         try:
             _make_private(self._file)
-            self._keeper = self.connect()  # SQLite replaces the log whenever its last connection closes
-            _keep_trying(self._set_up)
+            with self._sole_writer(), closing(self.connect()) as connection:
+                if not connection.execute("PRAGMA page_count").fetchone()[0]:
+                    connection.execute("PRAGMA auto_vacuum = FULL")  # give deleted space back to the disk
+                connection.execute("PRAGMA journal_mode = WAL")
+                # The last connection to close deletes the log and its index, unless it is read-only. A full disk would
+                # have no room to make them again.
+                read_only = f"{self._file.as_uri()}?mode=ro"
+                self._keeper = sqlite3.connect(read_only, PATIENCE_SECONDS, uri=True, check_same_thread=False)
+                self._keeper.executescript("SELECT count(*) FROM sqlite_master")
             self._identity = self._inodes()
         except (OSError, sqlite3.Error) as error:
+            if (refusal := self.explain(error)) and refusal.code == "storage_full":
+                hint = "Free some space on it, or choose another with --data-dir."
+                raise Refusal(refusal.code, f"Cannot use {self._file}: its disk is full.", hint=hint) from error
             hint = "Choose a folder that this user can write to, with --data-dir."
             raise Refusal("unavailable", f"Cannot use {self._file}: {error}.", hint=hint) from error
 
-    def _set_up(self) -> bool:
+    @contextmanager
+    def _sole_writer(self) -> Iterator[None]:
+        """Held for checkpoints too: before SQLite 3.51.3, one that overlaps a commit can lose it.
+
+        SQLite's own lock does not do, since a checkpoint that cannot get it goes on without.
+        See https://sqlite.org/wal.html#walresetbug.
+        """
         try:
-            if not self._keeper.execute("PRAGMA page_count").fetchone()[0]:
-                self._keeper.execute("PRAGMA auto_vacuum = FULL")  # give deleted space back to the disk
-            self._keeper.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_master")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:  # another worker is doing the same
-                return False
-            raise
-        return True
+            with self._among_threads, self._among_processes:
+                yield
+        except Timeout:
+            raise unavailable("another process is holding it") from None
 
     def _inodes(self) -> tuple[int, int]:
         return self._file.stat().st_ino, self._log.stat().st_ino
@@ -117,7 +132,7 @@ class SQLiteFolder(SQLite):
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         self._require_files()
-        with self._writer, super().writing() as connection:
+        with self._sole_writer(), super().writing() as connection:
             yield connection
         self._require_files()
 
@@ -133,22 +148,25 @@ class SQLiteFolder(SQLite):
             self._empty_log()
 
     def erase(self) -> None:
-        if not _keep_trying(self._empty_log):
-            hint = "A long read, such as a backup, is in the way. They will be erased when it ends."
-            raise Refusal("unavailable", "The data are deleted, but not yet erased from the disk.", hint=hint)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                hint = "A long read, such as a backup, is in the way. They will be erased when it ends."
+                raise Refusal("unavailable", "The data are deleted, but not yet erased from the disk.", hint=hint)
+            time.sleep(0.02)
 
     def _empty_log(self) -> bool:
         self._require_files()
         try:
-            with closing(self.connect(timeout=0.2)) as connection:
-                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the bulk of it, holding up nobody
-                with self._writer:
-                    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            with self._sole_writer(), closing(self.connect(timeout=0.2)) as connection:
+                return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except sqlite3.Error as error:
             raise self.explain(error) or error from None
 
     def close(self) -> None:
         super().close()
+        with suppress(Refusal):  # so that the main file of a stopped service is whole by itself
+            self._empty_log()
         self._keeper.close()
 
 
@@ -163,12 +181,3 @@ def _make_private(file: Path) -> None:
         file.chmod(0o600)  # the log takes its mode from this file
         if all(entry.name.startswith((FILE_NAME, ".gitignore")) for entry in folder.iterdir()):
             folder.chmod(0o700)  # not a folder that holds other things, such as /tmp
-
-
-def _keep_trying(attempt: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not attempt():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
