@@ -29,8 +29,11 @@ bench: $(VENV)/.test $(VENV)/.bench  ## Timings beside the peers; needs R and wr
 coverage accuracy: $(VENV)/.test  ## Coverage and log loss beside the peers; needs R. ONLY="wide additive" and RUNS=10 do less
 	$(BIN)/python -m tests.benchmarks.$@ $(ONLY) $(if $(RUNS),--runs $(RUNS))
 
-tolerance soak: $(VENV)/.test  ## Surfaces' errors; memory under load
+tolerance: $(VENV)/.test  ## Surfaces' errors
 	$(BIN)/python -m tests.benchmarks.$@
+
+soak: $(VENV)/.test  ## Memory under load, on SQLite and on PostgreSQL. ONLY=postgres and MINUTES=2 do less
+	$(BIN)/python -m tests.benchmarks.$@ $(ONLY) $(if $(MINUTES),--minutes $(MINUTES))
 
 contrasts: $(VENV)/.test  ## Coverage of the intervals of contrasts and of recalibrated models
 	$(BIN)/python -m tests.benchmarks.contrasts

@@ -1,6 +1,6 @@
 """Steady mixed load on a server whose cache is smaller than its data. Fails on a 5xx, a wrong answer or growing memory.
 
-python -m tests.benchmarks.soak [--minutes 10] [--postgres]      (Linux, since it reads /proc)
+python -m tests.benchmarks.soak [sqlite] [postgres] [--minutes 10]      (Linux, since it reads /proc)
 """
 
 import argparse
@@ -17,6 +17,7 @@ from tests.deployment.traffic import Traffic
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 
+DATABASES = ("sqlite", "postgres")
 SAMPLES = 30
 ALLOWED_GROWTH = 1.10
 
@@ -68,17 +69,21 @@ def main():
     parser.add_argument("--datasets", type=int, default=40)
     parser.add_argument("--rows", type=int, default=20_000, help="in each dataset")
     parser.add_argument("--pause", type=float, default=0.1, help="seconds between a caller's requests")
-    parser.add_argument("--postgres", action="store_true", help="use a throwaway PostgreSQL in place of SQLite")
+    parser.add_argument("databases", nargs="*", default=DATABASES, help="sqlite, a throwaway postgres, or both")
     options = parser.parse_args()
+    if not set(options.databases) <= set(DATABASES):
+        parser.error(f"the databases are {' and '.join(DATABASES)}")
     data_bytes = options.datasets * options.rows * (8 + 8 + 4)
     print(f"{data_bytes / 1e6:.0f} MB of columns, their models, and a cache of {data_bytes / 2e6:.0f} MB")
-    with ExitStack() as stack:
-        if options.postgres:
-            place = {"database_url": stack.enter_context(Postgres()).new_database()}
-        else:
-            place = {"data_dir": stack.enter_context(tempfile.TemporaryDirectory())}
-        passed = soak(stack.enter_context(Server(**place, cache_bytes=data_bytes // 2)), options)
-    sys.exit(0 if passed else "The soak failed.")
+    for database in options.databases:
+        print(f"On {database}")
+        with ExitStack() as stack:
+            if database == "postgres":
+                place = {"database_url": stack.enter_context(Postgres()).new_database()}
+            else:
+                place = {"data_dir": stack.enter_context(tempfile.TemporaryDirectory())}
+            if not soak(stack.enter_context(Server(**place, cache_bytes=data_bytes // 2)), options):
+                sys.exit(f"The soak failed on {database}.")
 
 
 if __name__ == "__main__":
