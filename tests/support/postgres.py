@@ -7,12 +7,13 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from tests.support.server import free_port
+from tests.support.server import free_port, wait_for
 
 
 def require_program(name, *folders):
@@ -49,6 +50,32 @@ class Postgres:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE SCHEMA {name}")
         return f"{self.url()}?options=-csearch_path%3D{name}"
+
+    @contextmanager
+    def pooled(self):
+        """The URL of a new database behind PgBouncer, which gives its three sessions to transactions in turn."""
+        name, port = f"test_{secrets.token_hex(6)}", free_port()
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port} user=locallogit password={self._password}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        url = f"postgresql://locallogit@127.0.0.1:{port}/{name}"
+
+        def listening():
+            with suppress(psycopg.OperationalError), psycopg.connect(url):
+                return True
+
+        command = [require_program("pgbouncer", "/usr/sbin"), "--quiet", "pgbouncer.ini"]
+        with subprocess.Popen(command, **self._run_as) as process:
+            try:
+                wait_for(listening)
+                yield url
+            finally:
+                process.kill()
 
     def start(self):
         # Tests end processes, never the machine, so nothing needs to reach the disk itself.

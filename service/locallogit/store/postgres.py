@@ -1,4 +1,8 @@
-"""PostgreSQL, which replicas share."""
+"""PostgreSQL, which replicas share.
+
+A pooler such as PgBouncer may give each transaction another session. So no setting, lock or prepared statement
+outlives its transaction.
+"""
 
 from sqlalchemy import Connection, Double, create_engine, func, literal_column, select
 
@@ -16,9 +20,9 @@ CONNECTION_DEFAULTS: dict[str, str | int | None] = {
     "keepalives_count": 3,
 }
 # A replica that freezes must not keep its locks, and a commit must be on disk before it is acknowledged.
-SESSION = """
-    SET idle_in_transaction_session_timeout = '60s';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+FOR_THIS_TRANSACTION = """
+    SELECT set_config('idle_in_transaction_session_timeout', '60s', true),
+        CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
 """
 # SQLSTATE classes: connection, read-only or timed-out transaction, login, no such database, rollback, resources,
 # locks, shutdown, system.
@@ -41,21 +45,19 @@ class Postgres(Database):
             hint = "Write postgresql://user:password@host:5432/name, with special characters percent-encoded."
             raise Refusal("invalid_request", "LOCALLOGIT_DATABASE_URL is malformed.", hint=hint) from None
         address = psycopg.conninfo.make_conninfo("", **parameters)
-
-        def connect() -> psycopg.Connection:
-            connection = psycopg.connect(address)
-            connection.execute(SESSION)
-            connection.commit()
-            return connection
-
         self._driver_error = psycopg.OperationalError
         self.engine = create_engine(
-            "postgresql+psycopg://", creator=connect, max_overflow=-1, pool_pre_ping=True, hide_parameters=True
+            "postgresql+psycopg://",
+            creator=lambda: psycopg.connect(address, prepare_threshold=None),
+            max_overflow=-1,
+            pool_pre_ping=True,
+            hide_parameters=True,
         )
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # A writer must see what was committed while it waited for a lock.
         connection.execution_options(isolation_level="READ COMMITTED" if write else "REPEATABLE READ")
+        connection.exec_driver_sql(FOR_THIS_TRANSACTION)
 
     def explain(self, error: BaseException | None) -> Refusal | None:
         state = getattr(error, "sqlstate", None) or ""
