@@ -26,27 +26,31 @@ from locallogit.threads import map_in_threads
 
 BLOCK_WINDOWS = 16  # fewer share too little, and more waste work on each other's rows
 MAX_PAIRS = 2**21  # of a window and a row, held at once
-SMALL_PAIRS = 2**19
+SMALL_PAIRS = 2**20  # with fewer, Python's own work keeps the threads waiting for each other
 FARTHEST = 1e120  # a centre's squared distances must stay finite
 
 
 @np.errstate(all="ignore")  # an empty or separated window overflows on its way to being marked so
-def fit_windows(rows: Observations, smoother: Smoother, basis: Basis, centres: Points, variance: str) -> WindowFits:
+def fit_windows(
+    rows: Observations, smoother: Smoother, basis: Basis, centres: Points, variance: str, *, is_trial: bool
+) -> WindowFits:
     """A fit at each centre, among the rows of its group. `variance` names the rule for the covariance."""
     at = smoother.positions(centres.columns).clip(-FARTHEST, FARTHEST)
     if centres.groups is None:
-        return _fit_in_blocks(rows, smoother, basis, at, variance)
+        return _fit_in_blocks(rows, smoother, basis, at, variance, is_trial)
     parts, by_group = [], members(centres.groups)
     for index, (group, windows) in enumerate(by_group.items()):
         matching = np.flatnonzero(rows.groups == group)
         with progress.part(index, len(by_group)):
             own_rows = rows.take(matching if len(matching) else slice(1))
-            parts.append(_fit_in_blocks(own_rows, smoother, basis, at[:, windows], variance))
+            parts.append(_fit_in_blocks(own_rows, smoother, basis, at[:, windows], variance, is_trial))
         parts[-1].usable &= len(matching) > 0  # a group that training never saw
     return _in_order(parts, list(by_group.values()))
 
 
-def _fit_in_blocks(rows: Observations, smoother: Smoother, basis: Basis, centres: Floats, variance: str) -> WindowFits:
+def _fit_in_blocks(
+    rows: Observations, smoother: Smoother, basis: Basis, centres: Floats, variance: str, is_trial: bool
+) -> WindowFits:
     positions = smoother.positions(rows.matrix.T)
     with progress.part(0, 8):
         radii = window_radii(rows, smoother, positions, centres)
@@ -56,7 +60,7 @@ def _fit_in_blocks(rows: Observations, smoother: Smoother, basis: Basis, centres
         is_one_of_many = len(block) == 1 < len(radii)  # then even its radius must owe nothing to the others
         own_radii = window_radii(rows, smoother, positions, own) if is_one_of_many else radii[block]
         neighbours = find_neighbours(rows, smoother, positions, own, own_radii)
-        fits, is_ill_conditioned = fit_block(Regressions(neighbours, smoother, basis), variance)
+        fits, is_ill_conditioned = fit_block(Regressions(neighbours, smoother, basis, is_trial=is_trial), variance)
         for window in np.flatnonzero(is_ill_conditioned)[:, None]:
             fits.put(window, fit(block[window]))
         return fits

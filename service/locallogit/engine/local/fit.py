@@ -53,7 +53,7 @@ def fit_block(block: Regressions, variance: str) -> tuple[WindowFits, Booleans]:
         coefficients[slow], failed[slow] = solution.coefficients, ~solution.converged
     _sum_again(block, sums, usable & ~penalized & ~is_done & ~failed, coefficients, variance)
     failed |= _is_all_but_separated(block, sums, usable & ~penalized & ~failed)
-    if len(block) == 1:  # whether a window is separated is settled only when it is alone
+    if len(block) == 1 or block.is_trial:  # an answer's separation is settled only when its window is alone
         penalized |= failed
     if penalized.any():
         solution = _firth_fit(block, penalized)
@@ -75,7 +75,10 @@ def fit_block(block: Regressions, variance: str) -> tuple[WindowFits, Booleans]:
         *covariance_factors(block, sums, variance, sparse),
         *(bias_check(block, sums, coefficients, sparse) if block.basis.has_check else ()),
     )
-    return fits, usable & (len(block) > 1) & (failed | _is_ill_conditioned(block, sums, fits))
+    if len(block) == 1:
+        return fits, np.zeros(1, dtype=bool)
+    is_doubtful = block.rank_is_in_doubt() if block.is_trial else _is_ill_conditioned(block, sums, fits)
+    return fits, usable & (failed | is_doubtful)
 
 
 def _quick_fit(block: Regressions, wanted: Booleans, variance: str) -> tuple[Floats, Sums, Booleans]:
@@ -92,7 +95,8 @@ def _quick_fit(block: Regressions, wanted: Booleans, variance: str) -> tuple[Flo
         steps = np.where(climbing[:, None], sums.step, 0)
         coefficients += steps
         # A standard error changes by a share of its size, so a window with little information is allowed less.
-        climbing &= ~block.moves_no_row_by(steps, np.minimum(1e-4, 3e-7 * sums.information[:, 0, 0]))
+        allowed = np.full(len(block), 1e-2) if block.is_trial else np.minimum(1e-4, 3e-7 * sums.information[:, 0, 0])
+        climbing &= ~block.moves_no_row_by(steps, allowed)
         if may_step_again:
             _sum_again(block, sums, climbing, coefficients, variance)
     is_done = wanted & near.converged & ~climbing
@@ -153,7 +157,8 @@ def _firth_fit(block: Regressions, windows: Booleans) -> Solution:
     weights = block.likelihoods.weights[windows] / block.neighbours.greatest[windows, None]
     start = np.tile(block.offset_only, (len(weights), 1))  # there can be several peaks, so it is always the same
     likelihoods = Likelihoods(block.likelihoods.design, weights)
-    return maximise(likelihoods, start, free=block.free[windows], firth=True, tolerance=1e-8, max_steps=1000)
+    tolerance = 1e-3 if block.is_trial else 1e-8
+    return maximise(likelihoods, start, free=block.free[windows], firth=True, tolerance=tolerance, max_steps=1000)
 
 
 def _is_ill_conditioned(block: Regressions, sums: Sums, fits: WindowFits) -> Booleans:

@@ -79,6 +79,8 @@ def fit_queries(
     queries: Points,
     variance: str,
     shared: tuple[Points, Integers] | None = None,
+    *,
+    is_trial: bool = False,
 ) -> Iterator[FittedQueries]:
     """In parts, to bound the memory. A query's window is centred on it, unless `shared` gives centres, and the number
     of each query's."""
@@ -94,7 +96,7 @@ def fit_queries(
         first = index * length
         with progress.part(index, len(parts)):
             some_centres = centres.take(np.arange(first, min(first + length, len(centres))))
-            fits = fit_windows(rows, smoother, basis, some_centres, variance)
+            fits = fit_windows(rows, smoother, basis, some_centres, variance, is_trial=is_trial)
         for start in range(0, len(waiting), length):
             places = waiting[start : start + length]
             yield FittedQueries(places, queries.take(places), basis, fits, windows[places] - first)

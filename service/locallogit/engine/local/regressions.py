@@ -16,10 +16,13 @@ ALIASED = 1e-9  # the share of a column's sum of squares that earlier columns le
 
 
 class Regressions:
-    """Arrays have an entry for each window. A row has kernel weight w, count f and design row z."""
+    """Arrays have an entry for each window. A row has kernel weight w, count f and design row z.
 
-    def __init__(self, neighbours: Neighbours, smoother: Smoother, basis: Basis) -> None:
-        self.neighbours, self.smoother, self.basis = neighbours, smoother, basis
+    A *trial* only scores a candidate window. Nobody sees its numbers, so three digits are enough.
+    """
+
+    def __init__(self, neighbours: Neighbours, smoother: Smoother, basis: Basis, *, is_trial: bool) -> None:
+        self.neighbours, self.smoother, self.basis, self.is_trial = neighbours, smoother, basis, is_trial
         self.model = model = slice(basis.model_size)  # the estimate's columns; the bias check's follow them
         weights = neighbours.weights
         design = basis.design(Points.of(neighbours.rows), neighbours.origin, signs(neighbours.rows.outcome))

@@ -23,7 +23,7 @@ def leave_one_out(rows: Observations, smoother: Smoother, cells: Integers) -> tu
     points, basis = Points.of(rows), basis_for(rows, smoother)
     centres = centroids(points, cells, rows.counts)
     log_odds, leverage, reduced = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(centres), dtype=bool)
-    for fitted in fit_queries(rows, smoother, basis, points, "information", (centres, cells)):
+    for fitted in fit_queries(rows, smoother, basis, points, "information", (centres, cells), is_trial=True):
         places, fits, windows = fitted.places, fitted.fits, fitted.windows
         reduced[cells[places]] = fits.usable[windows] & (fits.flags[windows] & REDUCED > 0)
         with_row, error = fitted.value_and_error(fitted.design)
