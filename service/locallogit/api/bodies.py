@@ -12,8 +12,10 @@ from locallogit.api.strict import BYTE_ORDER_MARK
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.progress import Cancelled
-from locallogit.tables.bounded import gunzip
+from locallogit.tables.bounded import gunzip, inflate
 
+UNPACKERS = {"gzip": gunzip, "x-gzip": gunzip, "deflate": inflate}
+GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 SMALL_BODY_BYTES = 2**14  # parsed on the event loop
 LARGEST_BODIES_AT_ONCE = 2
 
@@ -33,7 +35,7 @@ class Body:
 
 async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> Body:
     """With `is_json=None`, the first character tells."""
-    gzipped, limits = _is_gzipped(request), request.limits
+    compression, limits = _compression(request), request.limits
     declared = int(request.header(b"content-length") or 0)
     if declared > SMALL_BODY_BYTES:
         _check_size(declared, is_json, limits)
@@ -44,33 +46,35 @@ async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> 
         if message["type"] == "http.disconnect":
             raise Cancelled
         chunk, more = message.get("body", b""), message.get("more_body", False)
-        if is_json is None and not gzipped:
+        if is_json is None and not compression:
             is_json = _opens_as_json(chunk)
         buffer.write(chunk)
         _check_size(max(declared, buffer.tell()), is_json, limits)
         _hold(request, buffer.tell())
-    if not gzipped:
+    if not compression:
         return Body(buffer.getvalue(), bool(is_json))
-    body = await request.run_long(lambda: _unpacked(buffer.getvalue(), is_json, limits))
+    body = await request.run_long(lambda: _unpacked(buffer.getvalue(), compression, is_json, limits))
     _hold(request, len(body.data))
     return body
 
 
-def _is_gzipped(request: ServiceRequest) -> bool:
+def _compression(request: ServiceRequest) -> str:
+    """Empty if there is none."""
     if b"content-encoding" not in request.scope["header_of"]:
-        return False
-    encoding = "".join(request.headers.getlist("content-encoding")).lower()
-    if encoding not in ("", "identity", "gzip", "x-gzip"):
-        raise Refusal("unsupported_encoding", f"The Content-Encoding `{encoding}` is not read.", hint="Use gzip.")
-    return "gzip" in encoding
+        return ""
+    encoding = ", ".join(request.headers.getlist("content-encoding")).lower()
+    if encoding not in ("", "identity", *UNPACKERS):
+        hint = "Use gzip or deflate."
+        raise Refusal("unsupported_encoding", f"The Content-Encoding `{encoding}` is not read.", hint=hint)
+    return encoding if encoding in UNPACKERS else ""
 
 
-def _unpacked(packed: bytes, is_json: bool | None, limits: Limits) -> Body:
+def _unpacked(packed: bytes, compression: str, is_json: bool | None, limits: Limits) -> Body:
     if is_json is None:
-        with suppress(zlib.error):  # gunzip reports it
-            is_json = _opens_as_json(zlib.decompressobj(wbits=31).decompress(packed[:SMALL_BODY_BYTES], 1024))
-    limit = limits.max_json_bytes if is_json else limits.max_upload_bytes
-    return Body(gunzip(packed, min(limit, limits.max_decompressed_bytes), code="invalid_request"), bool(is_json))
+        with suppress(zlib.error):  # the unpacker reports it
+            is_json = _opens_as_json(zlib.decompressobj(GZIP_OR_ZLIB).decompress(packed[:SMALL_BODY_BYTES], 1024))
+    limit = min(limits.max_json_bytes if is_json else limits.max_upload_bytes, limits.max_decompressed_bytes)
+    return Body(UNPACKERS[compression](packed, limit, code="invalid_request"), bool(is_json))
 
 
 def _opens_as_json(start: bytes) -> bool:

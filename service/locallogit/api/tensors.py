@@ -1,7 +1,7 @@
 """Open Inference tensors to rows, and predictions to tensors."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -15,6 +15,12 @@ from locallogit.tables.bounded import BYTES_A_CELL
 Rows = list[dict[str, Any]]
 
 NUMPY_KINDS = {"UINT": "u", "INT": "i", "FP": "f"}
+
+
+class Output(NamedTuple):
+    name: str
+    datatype: Datatype
+    is_binary: bool
 
 
 def read_request(body: bytes, header_length: str, limits: Limits) -> tuple[InferenceRequest, Rows]:
@@ -48,7 +54,7 @@ def read_request(body: bytes, header_length: str, limits: Limits) -> tuple[Infer
             raise _faulty(tensor, "needs either `data`, or a `binary_data_size` within the body")
         if len(values) != rows:
             raise _faulty(tensor, f"holds {len(values)} values, where its shape says {rows}")
-        columns[tensor.name] = values
+        columns[tensor.name] = _as_meant(values, tensor) if tensor.datatype in ("FP16", "FP32") else values
     if position != len(body):
         raise Refusal("invalid_request", "The body's length is not that of its header and binary inputs together.")
     return request, [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -57,14 +63,25 @@ def read_request(body: bytes, header_length: str, limits: Limits) -> tuple[Infer
 def _unpack(tensor: InputTensor, raw: bytes, rows: int) -> list[Any]:
     if tensor.datatype == "BYTES":
         return _unpack_texts(tensor, raw, rows)
-    kind = tensor.datatype.rstrip("0123456789")
-    dtype = np.dtype("?" if kind == "BOOL" else f"<{NUMPY_KINDS[kind]}{int(tensor.datatype[len(kind) :]) // 8}")
+    dtype = _dtype(tensor.datatype)
     if len(raw) != rows * dtype.itemsize:
         raise _faulty(tensor, f"has {len(raw)} bytes, where its shape and type say {rows * dtype.itemsize}")
-    values = np.frombuffer(raw, dtype)
-    if tensor.datatype in ("FP16", "FP32"):
-        values = values.astype(str).astype(float)  # 0.1 must stay 0.1, or `x > 0.1` would hold
-    return [value if value == value else None for value in values.tolist()]
+    return [value if value == value else None for value in np.frombuffer(raw, dtype).tolist()]
+
+
+def _dtype(datatype: Datatype) -> np.dtype[Any]:
+    kind = datatype.rstrip("0123456789")
+    return np.dtype("?" if kind == "BOOL" else f"<{NUMPY_KINDS[kind]}{int(datatype[len(kind) :]) // 8}")
+
+
+@np.errstate(over="ignore")
+def _as_meant(values: list[Any], tensor: InputTensor) -> list[Any]:
+    """A narrow float's 0.1 arrives as 0.10000000149, even in JSON. It must be 0.1, or `x > 0.1` would hold."""
+    narrow = _dtype(tensor.datatype).type
+    return [
+        float(str(narrow(value))) if isinstance(value, float) and float(narrow(value)) == value else value
+        for value in values
+    ]
 
 
 def _unpack_texts(tensor: InputTensor, raw: bytes, rows: int) -> list[str]:
@@ -87,10 +104,24 @@ def _faulty(tensor: InputTensor, fault: str) -> Refusal:
     return Refusal("invalid_request", f"The input `{tensor.name}` {fault}.", column=tensor.name)
 
 
-def output_tensor(name: str, datatype: Datatype, records: Sequence[dict[str, Any]]) -> dict[str, object]:
-    values = [record[name] for record in records]
-    data = [_as_text(value) for value in values] if datatype == "BYTES" else values
-    return {"name": name, "datatype": datatype, "shape": [len(data)], "data": data}
+def write_response(
+    head: Mapping[str, object], outputs: Iterable[Output], records: Sequence[dict[str, Any]]
+) -> list[bytes]:
+    """The JSON, and then each binary output."""
+    tensors, binary = [], []
+    for name, datatype, is_binary in outputs:
+        values = [record[name] for record in records]
+        if datatype == "BYTES":
+            values = list(map(_as_text, values))
+        if is_binary:
+            binary.append(_pack_texts(values) if datatype == "BYTES" else np.array(values, _dtype(datatype)).tobytes())
+        content = {"parameters": {"binary_data_size": len(binary[-1])}} if is_binary else {"data": values}
+        tensors.append({"name": name, "datatype": datatype, "shape": [len(values)], **content})
+    return [orjson.dumps({**head, "outputs": tensors}), *binary]
+
+
+def _pack_texts(texts: list[str]) -> bytes:
+    return b"".join(len(raw).to_bytes(4, "little") + raw for raw in map(str.encode, texts))
 
 
 def _as_text(value: object) -> str:

@@ -21,12 +21,15 @@ class InputTensor(Options):
 
 class RequestedOutput(Options):
     name: str
-    parameters: dict[str, Any] | None = None
+    parameters: dict[str, Any] | None = Field(default=None, description="`binary_data`, for this output alone")
 
 
 class InferenceRequest(Options):
     id: str | None = None
-    parameters: dict[str, Any] | None = Field(default=None, description="`conf_level`, `interval` and `threshold`")
+    model_name: str | None = Field(default=None, description="If given, it must name the same model as the path")
+    parameters: dict[str, Any] | None = Field(
+        default=None, description="`conf_level`, `interval`, `threshold`, and `binary_data_output` for binary outputs"
+    )
     inputs: list[InputTensor] = Field(min_length=1)
     outputs: list[RequestedOutput] | None = Field(default=None, max_length=100, description="All of them by default")
 
@@ -38,7 +41,7 @@ class TensorMetadata(Answer):
 
 
 class OutputTensor(TensorMetadata):
-    data: list[Cell]
+    data: list[Cell] = Field(description="A binary output has `parameters.binary_data_size` in its place")
 
 
 class InferenceResponse(Answer):

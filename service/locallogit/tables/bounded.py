@@ -21,9 +21,7 @@ def gunzip(data: bytes, max_bytes: int, *, code: str = "unreadable_file") -> byt
         # Measuring first means that a bomb is refused with none of it kept.
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
             while stream.read(_STEP):
-                progress.checkpoint()
-                if stream.tell() > max_bytes:
-                    raise Refusal("too_large", f"Once decompressed, the data is over the limit of {max_bytes:,} bytes.")
+                _go_on_within(stream.tell(), max_bytes)
             size = stream.tell()
             stream.seek(0)
             return stream.read(size)
@@ -31,6 +29,26 @@ def gunzip(data: bytes, max_bytes: int, *, code: str = "unreadable_file") -> byt
         raise Refusal(
             code, "The gzip data is damaged or cut short.", hint="Send it with curl --data-binary."
         ) from error
+
+
+def inflate(data: bytes, max_bytes: int, *, code: str) -> bytes:
+    """As `gunzip`, for what HTTP calls deflate, which is zlib's format."""
+    stream, size, step = zlib.decompressobj(), 0, _STEP // 1024  # a byte unpacks to about 1,000 at most
+    try:
+        for start in range(0, len(data), step):
+            size += len(stream.decompress(data[start : start + step]))
+            _go_on_within(size, max_bytes)
+            if stream.unused_data:
+                raise zlib.error("data follows the end")
+        return zlib.decompress(data, bufsize=size)
+    except zlib.error as error:
+        raise Refusal(code, "The deflate data is damaged, cut short, or not in zlib's format.") from error
+
+
+def _go_on_within(size: int, max_bytes: int) -> None:
+    progress.checkpoint()
+    if size > max_bytes:
+        raise Refusal("too_large", f"Once decompressed, the data is over the limit of {max_bytes:,} bytes.")
 
 
 def check_nesting(data: bytes, limits: Limits) -> None:

@@ -1,17 +1,19 @@
 """The REST side of the Open Inference Protocol (KServe V2)."""
 
-import orjson
+from typing import Any
+
 from fastapi import Response
 
 from locallogit import __version__
 from locallogit.api.bodies import receive_body
 from locallogit.api.description import content, reads
+from locallogit.api.problems import unknown_option
 from locallogit.api.request import ServiceRequest
 from locallogit.api.routes.health import ready
 from locallogit.api.routes.predictions import answer_rows
 from locallogit.api.routing import strict_router
 from locallogit.api.strict import by_name, from_json
-from locallogit.api.tensors import output_tensor, read_request
+from locallogit.api.tensors import Output, read_request, write_response
 from locallogit.errors import Refusal
 from locallogit.jobs.tasks import prediction_header
 from locallogit.models.prediction import Predictions
@@ -23,6 +25,7 @@ from locallogit.schemas.open_inference import (
     InferenceResponse,
     ModelMetadata,
     ModelReady,
+    RequestedOutput,
     ServerLive,
     ServerMetadata,
     ServerReady,
@@ -34,6 +37,7 @@ from locallogit.store.models import StoredModel
 
 router = strict_router("/v2", "Open Inference Protocol")
 
+BINARY_TYPE = "application/octet-stream"
 INPUT_TYPES: dict[ColumnType, Datatype] = {"number": "FP64", "boolean": "BOOL", "category": "BYTES", "date": "BYTES"}
 OUTPUTS: dict[str, Datatype] = {
     "probability": "FP64",
@@ -48,7 +52,7 @@ OUTPUTS: dict[str, Datatype] = {
 }
 WINDOW_OUTPUTS: dict[str, Datatype] = {"neighbors": "FP64", "effective_n": "FP64"}
 # Clients add these for the servers that they were written for. They cannot change an answer.
-CLIENT_PARAMETERS = ("binary_data_output", "content_type", "headers", "priority", "timeout")
+CLIENT_PARAMETERS = ("content_type", "headers", "priority", "timeout")
 
 
 @router.get("")
@@ -96,29 +100,56 @@ async def infer(request: ServiceRequest, model_id: str) -> Response:
     body = await receive_body(request)
     header_length = request.header(b"inference-header-content-length")
     asked, rows = await body.parse(request, lambda data: read_request(data, header_length, request.limits))
-    given = {name: value for name, value in (asked.parameters or {}).items() if name not in CLIENT_PARAMETERS}
+    given, is_binary = _parameters(asked.parameters, "binary_data_output", default=False)
     options = from_json(PredictOptions, given)
     if options.explain:
         raise Refusal("invalid_request", "An explanation is no tensor.", hint="Use /v1/models/{id}/predict.")
     stored = await request.model(model_id)
+    named = asked.model_name or model_id
+    if named != model_id and request.store.aliases.targets.get(named, named) != stored.id:
+        detail = f"`model_name` is {named!r}, but the path names another model, {model_id!r}."
+        raise Refusal("invalid_request", detail, hint="Give the same name in both.")
+    outputs, headers = _chosen(request, stored, asked.outputs, is_binary), dict[str, str]()
+
+    def answer(predictions: Predictions) -> bytes:
+        parameters = prediction_header(stored, options, predictions.interval)
+        if warnings := predictions.warnings():
+            parameters["warnings"] = " ".join(notice.detail for notice in warnings)
+        echoed = {} if asked.id is None else {"id": asked.id}
+        head = {"model_name": model_id, **echoed, "parameters": parameters}
+        as_json, *binary = write_response(head, outputs, predictions.records())
+        if binary:
+            headers.update({"Inference-Header-Content-Length": str(len(as_json)), "Content-Type": BINARY_TYPE})
+        return b"".join([as_json, *binary])
+
+    response = await answer_rows(request, body.is_small, stored, rows, options, answer)
+    response.headers.update(headers)
+    return response
+
+
+def _parameters(sent: dict[str, Any] | None, switch: str, *, default: bool) -> tuple[dict[str, Any], bool]:
+    """The parameters that bear on the numbers, and the one named `switch`, which asks for binary output."""
+    given = {name: value for name, value in (sent or {}).items() if name not in CLIENT_PARAMETERS}
+    if not isinstance(is_binary := given.pop(switch, default), bool):
+        raise Refusal("invalid_request", f"The parameter `{switch}` must be true or false.")
+    return given, is_binary
+
+
+def _chosen(
+    request: ServiceRequest, stored: StoredModel, asked: list[RequestedOutput] | None, is_binary: bool
+) -> list[Output]:
     offered = _outputs(request, stored)
-    names = [output.name for output in asked.outputs] if asked.outputs else list(offered)
-    for name in names:
+    chosen = []
+    for name, sent in ({one.name: one.parameters for one in asked} if asked else dict.fromkeys(offered)).items():
         if name in WINDOW_OUTPUTS and not request.sees_rows:
             raise beyond_predict_key(f"ask for `{name}`")
         if name not in offered:
             raise Refusal("invalid_request", f"There is no output `{name}`.", hint=f"They are {', '.join(offered)}.")
-
-    def answer(predictions: Predictions) -> bytes:
-        records = predictions.records()
-        parameters = prediction_header(stored, options, predictions.interval)
-        if warnings := predictions.warnings():
-            parameters["warnings"] = " ".join(notice.detail for notice in warnings)
-        outputs = [output_tensor(name, offered[name], records) for name in dict.fromkeys(names)]
-        echoed = {} if asked.id is None else {"id": asked.id}
-        return orjson.dumps({"model_name": model_id, **echoed, "parameters": parameters, "outputs": outputs})
-
-    return await answer_rows(request, body.is_small, stored, rows, options, answer)
+        unknown, as_binary = _parameters(sent, "binary_data", default=is_binary)
+        if unknown:  # such as `classification`, whose caller would misread the answer
+            raise unknown_option(next(iter(unknown)), ["binary_data"])
+        chosen.append(Output(name, offered[name], as_binary))
+    return chosen
 
 
 def _outputs(request: ServiceRequest, stored: StoredModel) -> dict[str, Datatype]:
