@@ -17,9 +17,9 @@ from locallogit.store.callers import Role
 
 REFERENCE = "#/components/schemas/{model}"
 UNSEEN_SHAPES = (Problem, InferenceError, PredictRequest, InferenceRequest)  # in no route's signature
-BINARY = {"type": "string", "format": "binary"}
+TEXT, BINARY = {"type": "string"}, {"type": "string", "format": "binary"}
 FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}}}
-FILE_CONTENT = {"text/csv": {"schema": {"type": "string"}}, **FORM, "application/octet-stream": {"schema": BINARY}}
+FILE_CONTENT = {"text/csv": {"schema": TEXT}, **FORM, "application/octet-stream": {"schema": BINARY}}
 SECURITY_SCHEMES = {
     "apiKey": {"type": "http", "scheme": "bearer", "description": "LOCALLOGIT_API_KEY, or an admin's key"},
     "analystKey": {"type": "http", "scheme": "bearer", "description": "An analyst's key"},
@@ -43,7 +43,7 @@ def content(shape: type[BaseModel], media_type: str = "application/json") -> Jso
 
 def gives(*media_types: str) -> dict[int | str, Json]:
     """The `responses` of a route that answers with a file."""
-    return {200: {"content": {media_type: {"schema": BINARY} for media_type in media_types}}}
+    return {200: {"content": {name: {"schema": TEXT if name.startswith("text/") else BINARY} for name in media_types}}}
 
 
 def reads(forms: Json) -> Json:
