@@ -1,5 +1,6 @@
 """How good a model's risks are: accuracy, discrimination and calibration, overall and by subgroup."""
 
+from collections.abc import Iterator
 from math import nan
 
 import numpy as np
@@ -9,14 +10,12 @@ from locallogit.analyses.scoring import Forecast, Scoring, as_count, rows_to_sco
 from locallogit.analyses.subgroups import subgroups
 from locallogit.analyses.subject import Subject
 from locallogit.analyses.thresholds import default_thresholds, threshold_table
-from locallogit.arrays import Booleans, Integers, finite
-from locallogit.engine.scoring.calibration import (
-    calibration_bins,
-    calibration_curve,
-    calibration_intercept,
-    calibration_slope,
-)
+from locallogit.arrays import Booleans, Floats, Integers, finite
+from locallogit.engine.observations import Observations
+from locallogit.engine.scoring.calibration import calibration_curve, information_size, wilson_interval
 from locallogit.engine.scoring.metrics import expit, roc_curve
+from locallogit.engine.scoring.recalibration import fit_line
+from locallogit.errors import Refusal
 from locallogit.models.base import Model
 from locallogit.schemas.common import Cell
 from locallogit.schemas.evaluation import (
@@ -104,20 +103,41 @@ def confusion(forecast: Forecast, threshold: float) -> Confusion:
 
 def calibration(forecast: Forecast, edges: list[float], level: float) -> Calibration:
     sample, log_odds, probability = forecast.stacked, forecast.log_odds.ravel(), forecast.probability.ravel()
-    intercept, intercept_error = calibration_intercept(sample, log_odds)
-    slope, slope_error = calibration_slope(sample, log_odds)
+    intercept, intercept_error = _line(sample, log_odds, with_slope=False)
+    slope, slope_error = _line(sample, log_odds, with_slope=True)
     at, observed = calibration_curve(sample, log_odds, forecast.order)
-    bins = calibration_bins(sample, probability, forecast.order, np.union1d(edges, [0, 1]), level)
     return Calibration(
-        intercept=finite(intercept),
-        intercept_std_error=finite(intercept_error),
-        slope=finite(slope),
-        slope_std_error=finite(slope_error),
+        intercept=intercept,
+        intercept_std_error=intercept_error,
+        slope=slope,
+        slope_std_error=slope_error,
         observed_to_expected=finite(sample.mean(sample.outcome) / (sample.mean(probability) or nan)),
         ici=sample.mean(np.abs(np.interp(probability, expit(at), observed) - probability)) if len(at) else None,
-        bins=[CalibrationBin(**{**vars(bin_), "n": as_count(bin_.n)}) for bin_ in bins],
+        bins=list(_bins(forecast, np.union1d(edges, [0, 1]), level)),
         curve=[CurvePoint(predicted=x, observed=y) for x, y in zip(expit(at).tolist(), observed.tolist(), strict=True)],
     )
+
+
+def _line(sample: Observations, log_odds: Floats, *, with_slope: bool) -> tuple[float | None, float | None]:
+    """The slope of y ~ log_odds, or the intercept of y ~ offset(log_odds), and its standard error."""
+    try:
+        line = fit_line(sample, log_odds, with_slope=with_slope)
+    except Refusal:
+        return None, None
+    error = None if sample.degrees_of_freedom == 0 else line.std_errors[with_slope]
+    return line.slope if with_slope else line.intercept, error
+
+
+def _bins(forecast: Forecast, edges: Floats, level: float) -> Iterator[CalibrationBin]:
+    """Those that hold rows. They are closed on the right, and the first holds 0 too."""
+    probability = forecast.probability.ravel()
+    ends = np.searchsorted(probability[forecast.order], edges[1:-1], side="right")
+    for low, high, rows in zip(edges[:-1], edges[1:], np.split(forecast.order, ends), strict=True):
+        if len(part := forecast.stacked.take(rows)):
+            observed, predicted = min(part.mean(part.outcome), 1.0), part.mean(probability[rows])
+            least, most = wilson_interval(observed, information_size(part, part.outcome), level)
+            means = {"predicted": predicted, "observed": observed, "conf_low": least, "conf_high": most}
+            yield CalibrationBin(low=low, high=high, n=as_count(part.size), **means)
 
 
 def roc(forecast: Forecast) -> list[RocPoint]:

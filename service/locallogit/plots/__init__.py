@@ -1,8 +1,9 @@
-"""Results as SVG or PNG. Importing this package does not import matplotlib; the first plot does."""
+"""Results as SVG or PNG, a module for each plot. Importing the package does not import matplotlib."""
 
 import logging
 import os
 from functools import cache
+from importlib import import_module
 
 from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
@@ -41,38 +42,11 @@ def render(
         )
 
     keep_matplotlib_off_the_disk()
-    from locallogit.plots import (
-        canvas,
-        coefficients,
-        contrast,
-        decision,
-        drift,
-        effect,
-        explanation,
-        performance,
-        residuals,
-        selection,
-        surface,
-        terms,
-    )
+    from locallogit.plots.canvas import paint
 
-    if name == "drift":
-        assert monitoring is not None
-        return canvas.paint(drift.plot(monitoring, subject, options), options, format)
-    plot = {
-        "effect": effect.plot,
-        "contrast": contrast.plot,
-        "surface": surface.plot,
-        "coefficients": coefficients.plot,
-        "calibration": performance.plot_calibration,
-        "roc": performance.plot_roc,
-        "decision": decision.plot,
-        "residuals": residuals.plot,
-        "selection": selection.plot,
-        "explanation": explanation.plot,
-        "terms": terms.plot,
-    }[name]
-    return canvas.paint(plot(subject, options), options, format)
+    plot = import_module(f"locallogit.plots.{name}").plot
+    drawing = plot(monitoring, subject, options) if name == "drift" else plot(subject, options)
+    return paint(drawing, options, format)
 
 
 @cache

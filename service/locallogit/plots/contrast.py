@@ -11,7 +11,7 @@ from locallogit.arrays import Floats
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import GREY, Drawing, Legend, Panels, refuse_if_crowded
 from locallogit.plots.effect import draw_curve
-from locallogit.plots.grids import mark_axis, needs_slant, padded_range, ranges, varied
+from locallogit.plots.grids import lay_across, needs_slant, ranges, varied
 from locallogit.plots.labels import column_label, equation, event_label, percent, shorten
 from locallogit.schemas.common import Cell
 from locallogit.schemas.contrasts import ContrastsRequest, ContrastTable
@@ -43,8 +43,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         (axes,) = layout.add_to(figure, column_label(model, name), f"Risk {options.measure}: {event_label(model)}")
         axes.axhline(int(is_ratio), color=GREY, linewidth=0.8)
         handles = [draw_curve(axes, axis, *curve, index, len(curves)) for index, curve in enumerate(curves)]
-        mark_axis(axes.xaxis, axis, layout.panel_width)
-        axes.set_xlim(*padded_range(column, axis.ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5))
+        lay_across(axes, axis, layout.panel_width)
         if is_ratio:
             axes.set_yscale("log")
             low, high = axes.get_ylim()

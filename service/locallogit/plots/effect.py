@@ -18,9 +18,8 @@ from locallogit.plots.canvas import COLOURS, GREY, MARKERS, Drawing, Legend, Pan
 from locallogit.plots.grids import (
     group_labels,
     held_note,
-    mark_axis,
+    lay_across,
     needs_slant,
-    padded_range,
     positions,
     smoothed_columns,
     training_values,
@@ -68,10 +67,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
             for values, start, end in rug:
                 x = positions(axis.column, values)
                 axes.vlines(x, start, end, color=GREY, linewidth=0.7, transform=axes.get_xaxis_transform())
-            mark_axis(axes.xaxis, axis, layout.panel_width)
-            axes.set_xlim(
-                *(padded_range(axis.column, axis.ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5))
-            )
+            lay_across(axes, axis, layout.panel_width)
         gap = top * (0.02 + 1.2 * RUG_HEIGHT * has_rug)
         ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
         panels[0].set_yticks(ticks[ticks <= top])

@@ -14,12 +14,14 @@ from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
 from locallogit.models.prediction import Predictions
 from locallogit.plots import terms
+from locallogit.plots.calibration import draw_calibration
 from locallogit.plots.canvas import Drawing, Legend, Panels, paint
 from locallogit.plots.decision import draw_decision
 from locallogit.plots.effect import draw_curve
-from locallogit.plots.grids import mark_axis, needs_slant
+from locallogit.plots.grids import lay_across, needs_slant
 from locallogit.plots.labels import column_label, equation, event_label, percent, wrap
-from locallogit.plots.performance import Scored, draw_calibration, draw_roc
+from locallogit.plots.performance import Scored
+from locallogit.plots.roc import draw_roc
 from locallogit.schemas.evaluation import ReportRequest
 from locallogit.schemas.plots import MAX_PANELS, PlotOptions
 from locallogit.schemas.predictions import EffectsRequest
@@ -104,11 +106,9 @@ def _side_by_side(subject: Subject, curves: list[tuple[Axis, Predictions]], opti
         for index, (title, (axis, curve)) in enumerate(zip(titles, curves, strict=True)):
             axes = figure.add_subplot(*layout.shape, index + 1)
             draw_curve(axes, axis, curve.probability, curve.conf_low, curve.conf_high, 0, 1)
-            mark_axis(axes.xaxis, axis, layout.panel_width)
+            lay_across(axes, axis, layout.panel_width)
             axes.set(xlabel=wrap(title, layout.panel_width, lines=2), ylim=(0, min(1.1 * highest, 1)))
             axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-            if not axis.is_continuous:
-                axes.set_xlim(-0.5, len(axis.values) - 0.5)
             if index % layout.shape[1]:
                 axes.tick_params(labelleft=False)
             else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis as PlotAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
@@ -91,6 +92,11 @@ def mark_axis(plot_axis: PlotAxis, axis: Axis, pixels: float) -> None:
         space_dates(plot_axis, pixels)
     else:
         plot_axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+
+
+def lay_across(axes: Axes, axis: Axis, pixels: float) -> None:
+    mark_axis(axes.xaxis, axis, pixels)
+    axes.set_xlim(*padded_range(axis.column, axis.ends) if axis.is_continuous else (-0.5, len(axis.values) - 0.5))
 
 
 def space_dates(plot_axis: PlotAxis, pixels: float) -> None:

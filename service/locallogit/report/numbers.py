@@ -32,8 +32,3 @@ def share(value: float | None) -> str:
         return UNDEFINED
     rest = min(value, 1 - value)
     return f"{value:.{min(int(-log10(rest)), 6) - 1 if 0 < rest < 0.01 else 0}%}"
-
-
-def percent(value: float) -> str:
-    """Of a number that was chosen, such as a threshold, and so is given in full."""
-    return f"{100 * value:.6g}%"

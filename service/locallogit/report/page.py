@@ -15,7 +15,7 @@ from locallogit.analyses.thresholds import default_thresholds
 from locallogit.errors import Refusal
 from locallogit.model_files.privacy import shareable_detail
 from locallogit.models.base import Model
-from locallogit.plots.labels import column_label, event_label, show, term_label
+from locallogit.plots.labels import column_label, event_label, percent, show, term_label
 from locallogit.report import numbers
 from locallogit.report.calls import calls
 from locallogit.report.cohorts import cohorts_of, predictors
@@ -90,7 +90,7 @@ def _template() -> Template:
         "fixed": numbers.fixed,
         "figure": numbers.figure,
         "share": numbers.share,
-        "percent": numbers.percent,
+        "percent": percent,
         "cell": show,
         "base64": lambda data: b64encode(data).decode(),
     }

@@ -24,9 +24,7 @@ COLUMNS_IN_A_ROUND = 100
 class Screening:
     found: list[Start]
     prior: Floats  # of a found pair's state, which counts the pairs that were passed over
-    left_out: (
-        Floats  # (sides, sides): the squared coefficient that each product of trends would have, if it is not found
-    )
+    left_out: Floats  # (sides, sides): the squared coefficient of each product of trends that was not found
 
 
 def screen(posterior: Posterior, sides: Mapping[int, Side], barred: Collection[frozenset[int]]) -> Screening:

@@ -10,11 +10,12 @@ import numpy as np
 
 from locallogit.arrays import Floats
 from locallogit.engine.observations import Observations
-from locallogit.engine.scoring.calibration import LEAST_SPREAD
 from locallogit.engine.scoring.metrics import expit
 from locallogit.engine.solver.likelihood import Likelihoods, signs
 from locallogit.engine.solver.newton import maximise
 from locallogit.errors import Refusal
+
+LEAST_SPREAD = 1e-8  # log-odds closer together than this differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class LineFit:
     slope: float
     root: Floats  # (2, 2): L, where LLᵀ is the covariance of the two
     projection: Floats  # (2, rows): times any values of the rows, this gives the line that the fit would see in them
+
+    @property
+    def std_errors(self) -> list[float]:
+        return [float(error) for error in np.linalg.norm(self.root, axis=1)]
 
 
 def fit_line(sample: Observations, log_odds: Floats, *, with_slope: bool) -> LineFit:
@@ -46,8 +51,6 @@ def fit_line(sample: Observations, log_odds: Floats, *, with_slope: bool) -> Lin
     risk = expit(coefficients @ design)
     projection = covariance @ (design * (sample.weights * risk * (1 - risk)))
     if sample.survey:
-        if not sample.degrees_of_freedom:
-            raise Refusal("invalid_request", "These rows have too few clusters to give the line a variance.")
         scores = sample.weights * (sample.outcome - risk)
         covariance = covariance @ sample.survey.meat(design, scores[None])[0] @ covariance
     variances, directions = np.linalg.eigh(covariance)

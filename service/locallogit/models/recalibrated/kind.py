@@ -53,6 +53,8 @@ def recalibrate(
     """`log_odds` are the parent's for the training rows, and `dataset_id` is that of the parent's own."""
     rows, method = training.observations, training.options.method
     line = fit_line(rows, log_odds, with_slope=method == "slope")
+    if rows.degrees_of_freedom == 0:
+        raise Refusal("invalid_request", "These rows have too few clusters to give the line a variance.")
     seen = _line_in_errors(parent, rows, line)
     if isinstance(parent, RecalibratedModel):
         base, old, dataset_id = parent.base, parent.fit.from_base, parent.fit.rows_dataset_id
@@ -66,7 +68,6 @@ def recalibrate(
     own = np.linalg.qr(np.hstack([loadings[:, shared_count:], to_base @ line.root]).T).R.T  # in two columns again
 
     rarer = rows.size * min(rows.mean(rows.outcome), rows.mean(~rows.outcome))
-    intercept_error, slope_error = np.linalg.norm(line.root, axis=1).tolist()
     fit = RecalibratedFit(
         **training.fit_fields(*_warnings(line, rarer)),
         parent_id=parent_id,
@@ -74,8 +75,8 @@ def recalibrate(
         recalibration=FittedLine(
             intercept=line.intercept,
             slope=line.slope,
-            intercept_std_error=intercept_error,
-            slope_std_error=slope_error if method == "slope" else None,
+            intercept_std_error=line.std_errors[0],
+            slope_std_error=line.std_errors[1] if method == "slope" else None,
         ),
         base_kind=base.fit.kind,
         from_base=_composed(old, line),
