@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -53,6 +54,13 @@ def assert_serves_everything(client):
         assert client.get(path).status_code == 200
 
 
+def assert_has_the_licences_of_its_data(folder):
+    notice = (folder / "NOTICE.txt").read_text()
+    assert {file.name for file in folder.iterdir() if file.suffix == ".csv"} == set(re.findall(r"\w+\.csv", notice))
+    for name in ("GPL-2.txt", "LGPL-2.txt"):
+        assert name in notice and "END OF TERMS AND CONDITIONS" in (folder / name).read_text()
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_serves_from_outside_the_checkout(source, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
@@ -60,6 +68,7 @@ def test_an_install_serves_from_outside_the_checkout(source, tmp_path):
     if source == "wheel":
         run(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
         (package,) = tmp_path.glob("*.whl")
+        assert_has_the_licences_of_its_data(zipfile.Path(package, "locallogit/example/"))
     run(pip, "install", "--quiet", "--constraint", ROOT / "constraints.txt", package)
     with serving([tmp_path / "venv/bin/locallogit", "serve", "--demo"], tmp_path) as (client, _):
         assert_serves_everything(client)
