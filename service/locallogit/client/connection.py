@@ -11,10 +11,12 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from types import UnionType
 from typing import IO, Any, TypeVar
+from urllib.request import getproxies
 from uuid import uuid4
 
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from socksio import SOCKSError
 
 from locallogit import __version__
 from locallogit.client.errors import (
@@ -59,13 +61,7 @@ class Connection:
             if not re.fullmatch(r"[ -~]+", key):  # httpx would quote the key in its complaint
                 raise InvalidInput("invalid_request", "A key holds only printable ASCII characters.")
             self._headers["Authorization"] = f"Bearer {key}"
-        self._http = http or httpx.Client(
-            timeout=httpx.Timeout(timeout, connect=min(timeout or 10, 10)),
-            # Loading the certificate authorities is the slowest part of a start, and plain HTTP needs none.
-            verify=self._base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            # Data meant for this machine must not leave it through HTTP_PROXY.
-            trust_env=not re.fullmatch(r"localhost|127(\.\d+){3}|::1", self._base.host),
-        )
+        self._http = http or _http_for(self._base, timeout)
         self._retries = retries
         self._has_answered = False
 
@@ -81,7 +77,7 @@ class Connection:
             pause = min(0.25 * 2 ** min(attempt, 4), 4.0) * random.uniform(0.75, 1.25)
             try:
                 response = self._http.send(built)
-            except httpx.TransportError as error:
+            except (httpx.TransportError, SOCKSError) as error:
                 refused = isinstance(error, httpx.ConnectError)
                 # A service that has never answered is not running, and waiting would only delay saying so.
                 if attempt >= retries or not isinstance(error, DROPPED) or (refused and not self._has_answered):
@@ -148,10 +144,13 @@ class Connection:
             built.stream = _Counted(built.stream, int(built.headers["Content-Length"]), sent)
         return built
 
-    def _unreachable(self, error: httpx.TransportError) -> Unreachable:
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+    def _unreachable(self, error: Exception) -> Unreachable:
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | SOCKSError):
             hint = "Start it with `locallogit serve`, or set LOCALLOGIT_URL to where it runs."
-            return Unreachable("unreachable", f"Cannot reach the service at {self.url}: {error}.", hint)
+            if self._http.trust_env and (variables := _proxy_variables()):
+                hint += f" Or a proxy is at fault: check {variables}."
+            detail = f"Cannot reach the service at {self.url}: {str(error).rstrip('.')}."
+            return Unreachable("unreachable", detail, hint)
         if isinstance(error, httpx.TimeoutException):
             return Unreachable("timeout", f"The service at {self.url} did not answer in time.", "Raise `timeout`.")
         return Unreachable("unreachable", f"The connection to {self.url} broke: {str(error).rstrip('.')}.")
@@ -188,6 +187,25 @@ def _base_url(url: str) -> httpx.URL:
         if base.scheme in ("http", "https") and base.host and (base.port or 0) < 2**16 and not base.query:
             return base
     raise InvalidInput("invalid_request", f"{url!r} is not a service's URL.", "Write it as http://HOST:PORT.")
+
+
+def _http_for(base: httpx.URL, timeout: float | None) -> httpx.Client:
+    try:
+        return httpx.Client(
+            timeout=httpx.Timeout(timeout, connect=min(timeout or 10, 10)),
+            # Loading the certificate authorities is the slowest part of a start, and plain HTTP needs none.
+            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            # Data meant for this machine must not leave it through HTTP_PROXY.
+            trust_env=not re.fullmatch(r"localhost|127(\.\d+){3}|::1", base.host),
+        )
+    except (ValueError, httpx.InvalidURL):  # their text may quote the proxy's login
+        detail = f"A proxy setting cannot be read: {_proxy_variables()}."
+        hint = "Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+        raise InvalidInput("invalid_request", detail, hint) from None
+
+
+def _proxy_variables() -> str:
+    return ", ".join(sorted(f"{scheme.upper()}_PROXY" for scheme in getproxies()))
 
 
 def _retry_after(response: httpx.Response) -> float:
