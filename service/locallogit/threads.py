@@ -7,6 +7,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from locallogit import progress
@@ -14,7 +15,7 @@ from locallogit import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = cpu_count()  # os.cpu_count knows nothing of a container's limit
 
 _is_shared = ContextVar("is_shared", default=False)
 

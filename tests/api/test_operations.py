@@ -99,7 +99,6 @@ def test_in_memory_a_plot_touches_no_disk(home, monkeypatch):
         assert "matplotlib" not in server.log()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the memory gauge reads /proc")
 def test_a_refused_file_is_freed_without_waiting_for_the_garbage_collector():
     file, sizes = bytes(40_000_000), []
     with Server(prelude="import gc; gc.disable()") as server:

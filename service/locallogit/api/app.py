@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import warnings
 from collections.abc import AsyncIterator
@@ -40,7 +41,7 @@ from locallogit.api.routes import (
 from locallogit.api.service import Service
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
-from locallogit.threads import hold_blas_to_one_thread
+from locallogit.threads import CORES, hold_blas_to_one_thread
 
 RESOURCES = (datasets, models, predictions, analyses, plots, monitor, aliases, keys, jobs, open_inference, health, page)
 
@@ -75,6 +76,7 @@ def build_api(demo_dataset_id: str | None = None) -> FastAPI:
 
 def create_app(settings: Settings) -> ASGIApp:
     hold_blas_to_one_thread()
+    os.environ.setdefault("OMP_NUM_THREADS", str(CORES))  # Arrow, when it loads, would count the host's cores
     sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
     service = Service(settings)
     if settings.demo:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+import psutil
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 from prometheus_client.registry import Collector
@@ -44,7 +45,6 @@ class Metrics:
         self._jobs = Gauge(
             "locallogit_jobs", "Stored jobs", ["status"], registry=registry, multiprocess_mode="livemostrecent"
         )
-        self._process = ProcessCollector(registry=None)
 
     def count(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests(method, route, status).inc()
@@ -58,9 +58,7 @@ class Metrics:
         self._cache_entries.set(len(store.cache))
         self._ready_workers.set(store.available)
         self._stale_workers.set(store.is_stale)
-        for family in self._process.collect():
-            if family.name == "process_resident_memory_bytes":
-                self._memory_bytes.set(family.samples[0].value)
+        self._memory_bytes.set(psutil.Process().memory_info().rss)
 
     def render(self, jobs: Mapping[str, int], monitored: Mapping[str, Monitoring]) -> bytes:
         """`monitored` is by alias."""
@@ -114,7 +112,5 @@ class _Families(Collector):
 def _forget_dead_workers(folder: Path) -> None:
     """A killed worker's counts stand, but its gauges must go."""
     for pid in {int(file.stem.rpartition("_")[2]) for file in folder.glob("gauge_live*.db")}:
-        try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
+        if not psutil.pid_exists(pid):
             mark_process_dead(pid)  # type: ignore[no-untyped-call]

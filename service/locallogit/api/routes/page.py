@@ -1,5 +1,6 @@
 """The web page and its files."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -14,6 +15,10 @@ PAGE_HEADERS = {
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
 }
+TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+for suffix, media_type in TYPES.items():
+    mimetypes.add_type(media_type, suffix)  # Windows' registry may call a script plain text, which no browser runs
 
 
 class PageFiles(StaticFiles):
