@@ -6,6 +6,8 @@ from scipy.optimize import linprog
 
 from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.engine.global_fit.fit import maximise_or_separate
+from locallogit.engine.global_fit.likelihood import Likelihood
+from locallogit.engine.global_fit.matrix import SplitMatrix
 from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.global_fit.separation import Separation
 from tests.support.scoring import observed
@@ -40,7 +42,8 @@ def random_problem(seed):
 
 
 def search(matrix, offset, outcome, weights):
-    objective = Objective.of(GlobalBasis.learn(matrix, True), observed(outcome, matrix, offset=offset, counts=weights))
+    split, rows = SplitMatrix.of(matrix.T), observed(outcome, matrix, offset=offset, counts=weights)
+    objective = Objective(Likelihood.of(split, GlobalBasis.learn(split, True), rows))
     return maximise_or_separate(objective, np.zeros(objective.size), outcome)
 
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from locallogit.models.kinds import KINDS
 from locallogit.schemas.kinds.shared import Ridge
-from tests.formula.support import table_of, training_set
+from tests.formula.support import table_of
+from tests.support.global_fits import train
 
 AUTO = {"ridge": "auto"}
 
 
 def fit(columns, formula="y ~ .", penalty=AUTO, **options):
-    return KINDS["global"].train(training_set(table_of(**columns), formula, penalty=penalty, **options))
+    return train(table_of(**columns), formula, penalty=penalty, **options)
 
 
 def simulated(spread, rows=300, width=30, seed=0):

@@ -146,7 +146,7 @@ def _totals_at_each(
 
 
 def _totals(model: Model, unshrunk: Model, data: Data, weights: Floats, rows: Integers) -> Totals:
-    total, length = NO_ROWS, max(CHUNK_CELLS // max(len(model.encoding.design.column_names), 8), 256)
+    total, length = NO_ROWS, max(CHUNK_CELLS // max(model.encoding.design.width, 8), 256)
     for start in range(0, len(rows), length):
         progress.checkpoint()
         chunk = rows[start : start + length]

@@ -79,7 +79,7 @@ class Explainer:
 
     def contrasts(self, values: Floats) -> Contrasts:
         """`values` has a row for each query, and a column for each input."""
-        count, width = len(values), len(self.design.column_names)
+        count, width = len(values), self.design.width
         # Queries run along the last axis while these are filled, as they do in the design's own columns.
         shape = len(self.effects), count
         pairs, groups = np.zeros((shape[0], width, 2, count)), np.zeros((shape[0], 2, count), dtype=np.int64)

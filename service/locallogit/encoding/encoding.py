@@ -171,10 +171,15 @@ class Encoding:
                     raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))
 
     def _refuse_if_large(self, count: int) -> None:
-        width, limit = len(self.design.column_names), self.document["max_design_bytes"]
-        if 8 * count * width > limit:
-            detail = f"{count:,} rows by {width:,} design columns need {8 * count * width:,} bytes"
-            raise Refusal("limit_exceeded", f"{detail}, and the limit is {limit:,}.", hint="Use fewer rows or terms.")
+        design, limit = self.design, self.document["max_design_bytes"]
+        if (size := 8 * count * design.width) > limit:
+            detail = f"{count:,} rows of {design.width:,} numbers need {size:,} bytes, and the limit is {limit:,}."
+            widths = [len(range(design.width)[design.held_in(term)]) for term in design.terms]
+            if max(widths, default=0) < 2:
+                raise Refusal("limit_exceeded", detail, hint="Use fewer rows or terms.")
+            widest = design.terms[np.argmax(widths)]
+            detail += f" The widest term is {widest.label}, with {max(widths):,}."
+            raise Refusal("limit_exceeded", detail, hint="Use fewer rows, or simplify it.", column=widest.variables[0])
 
     def build(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None, Integers | None]:
         self._refuse_if_large(count)

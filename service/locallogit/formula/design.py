@@ -30,7 +30,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
-class _Coded:
+class Factor:
     """A variable as it enters one term."""
 
     expression: Expression
@@ -39,11 +39,22 @@ class _Coded:
     column: str | None = None  # where the dataset's column can be read as it is
 
     def values(self, data: Data) -> NDArray[Any]:
-        values: NDArray[Any] = self.expression.compute(data) if self.column is None else data[self.column]
+        values = self._read(data)
         if self.codes is None:
             return values
         indicators: NDArray[Any] = values == self.codes
         return indicators if self.column is not None else indicators + 0 * values  # NaN stays NaN
+
+    def entries(self, data: Data) -> tuple[Integers, Floats]:
+        """`values` without a category's zeros: which of its columns each entry is in, and the entries."""
+        values = np.atleast_2d(self._read(data))
+        if self.codes is None:
+            return np.arange(len(values))[:, None], values
+        places = values - self.codes[0]
+        return np.fmax(places, 0).astype(np.intp), (places >= 0) + 0.0 * values
+
+    def _read(self, data: Data) -> NDArray[Any]:
+        return self.expression.compute(data) if self.column is None else data[self.column]
 
 
 def chunks(data: Data, count: int, rows: Integers | None = None) -> Iterator[tuple[slice, Data]]:
@@ -121,7 +132,7 @@ class Design:
         self._read_variables(terms, scope, levels)
         self.column_names = ["(Intercept)"] if terms.has_intercept else []
         self.terms: list[Term] = []
-        self._products: list[tuple[slice, _Coded, list[_Coded]]] = []
+        self._products: list[tuple[slice, list[Factor]]] = []
 
         earlier: list[int] = []
         lacks_constant = not terms.has_intercept
@@ -141,7 +152,16 @@ class Design:
             self._add_term(parts, scope.max_columns)
         if not self.column_names:
             raise invalid("The formula has no term and no intercept, so there is nothing to fit.")
-        self.can_fail = bool(self.offsets) or any(rest or first.column is None for _, first, rest in self._products)
+        self.can_fail = bool(self.offsets) or any(rest or one.column is None for _, (one, *rest) in self._products)
+
+    @property
+    def width(self) -> int:
+        """The numbers in a row of the matrix that `build` gives."""
+        return len(self.column_names)
+
+    def held_in(self, term: Term) -> slice:
+        """Where that matrix has a term's values."""
+        return term.columns
 
     def _read_variables(self, terms: Terms, scope: Scope, levels: Mapping[str, Sequence[str]]) -> None:
         self._columns = scope.columns
@@ -151,19 +171,19 @@ class Design:
         }
         self.offsets = [self.variables[offset.label] for offset in terms.offsets]
 
-    def _code(self, node: Node, contrasts: bool, scope: Scope) -> _Coded:
+    def _code(self, node: Node, contrasts: bool, scope: Scope) -> Factor:
         variable = self.variables[node.label]
         is_plain = self.reads_columns and node.kind == "name" and scope.columns[node.value].levels == variable.levels
         column = node.value if is_plain else None
         if not variable.levels:
             width = variable.width or 1
             numbered = [str(i + 1) for i in range(width)] if width > 1 else [""]
-            return _Coded(variable, variable.suffixes or numbered, column=column)
+            return Factor(variable, variable.suffixes or numbered, column=column)
         first = int(contrasts and len(variable.levels) > 1)  # a lone level keeps its column, and shows up as aliased
         codes = np.arange(first, len(variable.levels), dtype=np.int32)[:, None]
-        return _Coded(variable, variable.levels[first:], codes, column)
+        return Factor(variable, variable.levels[first:], codes, column)
 
-    def _add_term(self, parts: list[_Coded], max_columns: int) -> None:
+    def _add_term(self, parts: list[Factor], max_columns: int) -> None:
         factors = tuple(part.expression.label for part in parts)
         label, start = ":".join(factors), len(self.column_names)
         columns = slice(start, start + math.prod(len(part.suffixes) for part in parts))
@@ -174,13 +194,13 @@ class Design:
         self.column_names += [name[1:] for name in names]
         variables = tuple(dict.fromkeys(name for part in parts for name in part.expression.columns))
         self.terms.append(Term(label, columns, all(part.codes is None for part in parts), variables, factors))
-        self._products.append((columns, parts[0], parts[1:]))
+        self._products.append((columns, parts))
 
     def build(
         self, data: Data, count: int, rows: Integers | None = None
     ) -> tuple[Floats, Floats | None, Integers | None]:
         """The column-major matrix and the offset, and those rows of the data where they are not finite."""
-        width = len(self.column_names)
+        width = self.width
         transposed = np.empty((width + bool(self.offsets), count))
         failures = []
         for chunk, part in chunks(data, count, rows):
@@ -199,7 +219,7 @@ class Design:
     def _fill(self, block: Floats, data: Data) -> None:
         if self.has_intercept:
             block[0] = 1
-        for columns, first, rest in self._products:
+        for columns, (first, *rest) in self._products:
             product = first.values(data)
             for part in rest:  # the first factor's columns vary fastest
                 product = (part.values(data)[..., None, :] * product).reshape(-1, block.shape[1])
@@ -217,7 +237,7 @@ class Design:
             if self.lacks_value(variable, single, 1)[0]:
                 return failure_of(variable, data, row, self._columns)
         finite = np.isfinite(self.build(single, 1)[0][0])
-        label = next((term.label for term in self.terms if not finite[term.columns].all()), "The offset")
+        label = next((term.label for term in self.terms if not finite[self.held_in(term)].all()), "The offset")
         return Refusal("invalid_value", f"{label} is too large to compute in row {row + 1}.", row=row + 1)
 
     def lacks_value(self, variable: Expression, data: Data, count: int) -> Booleans:

@@ -59,11 +59,11 @@ def _gaps(encoding: Encoding, values: Floats) -> Booleans:
     return np.where(certain.any(axis=0), certain, gaps)
 
 
-def _inputs_behind(encoding: Encoding, design_columns: Booleans) -> Booleans:
+def _inputs_behind(encoding: Encoding, cells: Booleans) -> Booleans:
     places = {name: place for place, name in enumerate(encoding.inputs)}
-    causes = np.zeros((len(places), len(design_columns)), dtype=bool)
+    causes = np.zeros((len(places), len(cells)), dtype=bool)
     for term in encoding.design.terms:
-        causes[[places[name] for name in term.variables]] |= design_columns[:, term.columns].any(axis=1)
+        causes[[places[name] for name in term.variables]] |= cells[:, encoding.design.held_in(term)].any(axis=1)
     return causes
 
 

@@ -1,20 +1,19 @@
 """The coordinates that a global fit works in: design columns centred, scaled, and rid of those that repeat others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from locallogit import progress
 from locallogit.arrays import Booleans, Floats
+from locallogit.engine.global_fit.matrix import SplitMatrix
+from locallogit.engine.global_fit.relations import ROUNDING, are_distinct, condensed, orthogonalise
 from locallogit.engine.rounding import is_common
-from locallogit.engine.solver.newton import invert
 
 SAMPLE_ROWS = 256
 FAR = 20.0  # typical deviations from the median
-ALIASED = 1e-11  # glm's tolerance: the share of a column that earlier ones leave unexplained
-ROUNDING = 1e-14  # relative error of a number written with 15 digits
+LEAST_OWN = 1e-4  # a column stays in its slot if earlier columns leave this share of it unexplained
 
 
 @dataclass(frozen=True)
@@ -28,36 +27,40 @@ class GlobalBasis:
     relations: Floats  # (columns, aliased): combinations of the scaled columns that are zero in every training row
 
     @classmethod
-    def learn(cls, matrix: Floats, has_intercept: bool, *, keep_aliased: bool = False) -> "GlobalBasis":
-        rows, size = matrix.shape
+    def learn(cls, matrix: SplitMatrix, has_intercept: bool, *, keep_aliased: bool = False) -> "GlobalBasis":
+        rows, size = len(matrix), matrix.columns
         centre, scale = _centres_and_scales(matrix, has_intercept)
         identity = np.eye(size)
+
+        def tame_parts(stride: int = 1) -> Iterator[SplitMatrix]:
+            for part in matrix.take(slice(None, None, stride)).parts():
+                part = part.centred(centre).scaled_columns(1 / scale)
+                yield part.scaled_rows(reins(part))
+
+        def gram_of(parts: Iterator[SplitMatrix]) -> Floats:
+            return sum((part.cross_products(np.ones(len(part))) for part in parts), np.zeros((size, size)))
+
         if keep_aliased:
-            kept = (matrix != centre).any(axis=0)
+            kept = np.any([part.centred(centre).reach() > 0 for part in matrix.parts()], axis=0)
             return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
 
         # Columns that are distinct in some of the rows are distinct in all, so healthy data need no full pass.
         rounding = ROUNDING * np.abs(centre) / scale
-        sample = rein_in((matrix[:: _stride(rows, 8 * size + SAMPLE_ROWS)] - centre).T / scale[:, None])
-        if _are_distinct(sample @ sample.T, rounding):
+        if are_distinct(gram_of(tame_parts(_stride(rows, 8 * size + SAMPLE_ROWS))), rounding):
             return cls(centre, scale, np.ones(size, dtype=bool), identity, identity[:, :0])
 
-        def blocks() -> Iterator[Floats]:
-            length = max(4096, 4 * size)
-            for start in range(0, rows, length):
-                progress.checkpoint()
-                yield rein_in((matrix[start : start + length] - centre).T / scale[:, None])
-
-        gram = sum((part @ part.T for part in blocks()), np.zeros((size, size)))
+        gram = gram_of(tame_parts())
         kept = gram.diagonal() > 0
-        if _are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
+        if are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
             return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
 
-        # Cross-products square the condition number, so the close calls are made on a QR factor.
-        kept, combinations = orthogonalise(triangular_factor(blocks(), size), rounding * np.sqrt(rows))
-        distinct = _are_distinct(gram[np.ix_(kept, kept)], np.zeros(kept.sum()))
-        mixing = identity[:, kept] if distinct else combinations[:, kept] * np.sqrt(rows)
-        return cls(centre, scale, kept, mixing, combinations[:, ~kept])
+        kept, combinations = orthogonalise(condensed(tame_parts(), size), rounding * np.sqrt(rows))
+        if are_distinct(gram[np.ix_(kept, kept)]):
+            return cls(centre, scale, kept, identity[:, kept], combinations[:, ~kept])
+        stays = LEAST_OWN * np.abs(combinations.diagonal()) * np.sqrt(gram.diagonal()) < 1
+        stays[matrix.dense_columns] = False
+        mixing = np.where(stays, identity, combinations * np.sqrt(rows))
+        return cls(centre, scale, kept, mixing[:, kept], combinations[:, ~kept])
 
     @cached_property
     def is_orthogonalised(self) -> bool:
@@ -81,78 +84,54 @@ class GlobalBasis:
         in_kept_columns[:, ~self.kept] = -self.relations[self.kept]
         return np.linalg.solve(self.mixing[self.kept], in_kept_columns)
 
-    def apply(self, matrix: Floats, out: Floats) -> Floats:
-        """Write the rows of `matrix` in this basis into `out`, which has shape (kept columns, rows)."""
-        if self.is_orthogonalised:
-            return np.matmul(self.transform.T, (matrix - self.centre).T, out=out)
-        columns = slice(None) if len(out) == len(self.kept) else self.kept
-        np.subtract(matrix.T[columns], self.centre[columns, None], out=out)
-        out *= 1 / self.scale[columns, None]
-        return out
+    def apply(self, matrix: SplitMatrix) -> SplitMatrix:
+        if self.is_orthogonalised or not self.kept.all() or matrix.in_slots(self.centre).any():
+            return matrix.mixed(self.transform, self.centre)
+        return matrix.centred(self.centre).scaled_columns(1 / self.scale)
 
-    def is_estimable(self, matrix: Floats) -> Booleans:
-        """Whether each row repeats the aliasing of the training rows, so that no arbitrary choice decides its risk."""
-        scaled, sizes = (matrix - self.centre) / self.scale, np.abs(self.relations)
-        slack = 1e-6 * np.abs(scaled) @ (sizes + 1e-6) + 100 * ROUNDING * (np.abs(self.centre) / self.scale) @ sizes
-        estimable: Booleans = np.asarray((np.abs(scaled @ self.relations) <= slack).all(axis=1))
-        return estimable
-
-
-def rein_in(design: Floats) -> Floats:
-    """Shrink far rows of a (columns, rows) array. That changes neither aliasing nor separation, which they can mask."""
-    shrunk: Floats = design / np.maximum(np.abs(design).max(axis=0) / FAR, 1)
-    return shrunk
+    def keeps_relations(self, matrix: SplitMatrix, origin: Floats) -> Booleans:
+        """Whether each row less `origin` has the training rows' aliasing, so that no arbitrary choice decides it."""
+        relations = self.relations / self.scale[:, None]
+        sizes = 1e-6 * (np.abs(relations) + 1e-6 / self.scale[:, None])
+        rounding = 100 * ROUNDING * np.abs(self.centre) @ np.abs(relations)
+        verdicts = (
+            np.abs(part.times(relations, origin)) <= part.bound(sizes, origin) + rounding
+            for part in matrix.parts(relations.shape[1])
+        )
+        return np.concatenate([verdict.all(axis=1) for verdict in verdicts])
 
 
-def triangular_factor(blocks: Iterable[Floats], size: int) -> Floats:
-    """R of the QR decomposition of rows that come in (columns, rows) blocks."""
-    triangle: Floats = np.zeros((1, size))
-    for block in blocks:
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block.T]), mode="r"))
-    return triangle
-
-
-def orthogonalise(columns: Floats, rounding: Floats | float = 0.0) -> tuple[Booleans, Floats]:
-    """Gram-Schmidt from the left, as R picks aliased columns: which are kept, and a combination for each column.
-
-    `columns` @ a kept column's combination is a unit vector, orthogonal to the others; any other's gives zero.
-    `rounding` is the length of the error that each column already holds.
-    """
-    size = columns.shape[1]
-    kept, combinations = np.zeros(size, dtype=bool), np.eye(size)
-    units, unit_combinations = np.empty((size, len(columns))), np.empty((size, size))
-    lengths = np.linalg.norm(columns, axis=0)
-    errors = rounding + ROUNDING * lengths
-    rank = 0
-    for index, combination in enumerate(combinations):
-        rest = columns[:, index].copy()
-        for _ in range(2):  # the second sweep removes what rounding left of the first
-            overlap = units[:rank] @ rest
-            rest -= overlap @ units[:rank]
-            combination -= overlap @ unit_combinations[:rank]
-        length = np.linalg.norm(rest)
-        if length > ALIASED * lengths[index] + errors @ np.abs(combination):
-            combination /= length
-            kept[index], units[rank], unit_combinations[rank] = True, rest / length, combination
-            rank += 1
-    return kept, combinations.T
+def reins(matrix: SplitMatrix) -> Floats:
+    """Factors that shrink far rows. That changes neither aliasing nor separation, which such rows can mask."""
+    return np.asarray(FAR / np.maximum(matrix.row_reach(), FAR))
 
 
 def _stride(rows: int, wanted: int) -> int:
     return rows // wanted | 1  # odd, as many files alternate between two kinds of row
 
 
-def _centres_and_scales(matrix: Floats, has_intercept: bool) -> tuple[Floats, Floats]:
-    """Medians, and typical deviations from them. Unlike means and standard deviations, an outlier leaves them be."""
-    sample = np.sort(matrix[:: _stride(len(matrix), SAMPLE_ROWS)].T, axis=1)
+def _centres_and_scales(matrix: SplitMatrix, has_intercept: bool) -> tuple[Floats, Floats]:
+    """Medians, and typical deviations from them. Unlike means and standard deviations, an outlier leaves them be.
+
+    The columns of a slot are not centred, and share a scale.
+    """
+    centres, scales = np.zeros(matrix.columns), np.ones(matrix.columns)
+    for places, values, scale in zip(matrix.places, matrix.values, _typical(matrix.values, False)[1], strict=True):
+        scales[places[values != 0]] = scale
+    centres[matrix.dense_columns], scales[matrix.dense_columns] = _typical(matrix.dense, has_intercept)
+    return centres, scales
+
+
+def _typical(columns: Floats, has_intercept: bool) -> tuple[Floats, Floats]:
+    sample = np.sort(columns[:, :: _stride(columns.shape[1], SAMPLE_ROWS)], axis=1)
     size, rows = sample.shape
     centre = sample[:, rows // 2] * has_intercept
-    centre[0] = 0
+    centre[:1] = 0
     deviations = np.sort(np.abs(sample - centre[:, None]), axis=1)
     scale = deviations[np.arange(size), ((deviations == 0).sum(axis=1) + rows - 1) // 2]
     varies = scale > 0
     for column in np.flatnonzero(~varies):
-        reach = np.abs(matrix[:, column] - centre[column]).max()
+        reach = np.abs(columns[column] - centre[column]).max()
         varies[column], scale[column] = reach > 0, reach or abs(centre[column]) or 1.0
     scale = np.ldexp(0.5, np.frexp(np.maximum(scale, 1e-300))[1])  # a power of two scales without rounding
     is_own = varies & ~is_common((deviations == 0).sum(axis=1), rows)
@@ -162,9 +141,3 @@ def _centres_and_scales(matrix: Floats, has_intercept: bool) -> tuple[Floats, Fl
 def round_centres(centre: Floats, scale: Floats) -> Floats:
     """To a quarter of the scale. A median is one row's value, which a model does not keep."""
     return np.asarray(centre - np.fmod(centre, scale / 4))
-
-
-def _are_distinct(gram: Floats, rounding: Floats) -> bool:
-    """Whether each column has a part of its own, large enough for cross-products to resolve."""
-    inflation = gram.diagonal() * invert(gram).diagonal()
-    return bool(((inflation > 0.5) & (inflation < (1e-3 + 1e3 * rounding) ** -2)).all())

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.global_fit.basis import rein_in
+from locallogit.engine.global_fit.basis import reins
 from locallogit.engine.global_fit.objective import Objective, Peak
 from locallogit.engine.global_fit.separation import Separation, find_separation
 from locallogit.engine.survey import SurveyDesign
 
-SMALL_DESIGN = 2**19  # cells
+SMALL_DESIGN = 2**19  # rows × columns
 
 
 def maximise_or_separate(objective: Objective, start: Floats, outcome: Booleans) -> Peak | Separation:
@@ -22,27 +22,28 @@ def maximise_or_separate(objective: Objective, start: Floats, outcome: Booleans)
     if peak.converged and peak.covariance.max() < 1e100:  # or else a column's rows have all underflowed
         return peak
     # Weights and offsets have no bearing on separation, but can leave the first attempt far from the search's path.
-    is_plain = len(objective.design) == objective.size and objective.weights.min() == objective.weights.max() == 1
+    likelihood = objective.likelihood
+    is_plain = likelihood.offset is None and likelihood.weights.min() == likelihood.weights.max() == 1
     is_plain = is_plain and np.isfinite(peak.coefficients).all()
-    if separation := find_separation(objective.likelihoods, peak.coefficients if is_plain else 0 * start, flat=1e-5):
+    if separation := find_separation(likelihood, peak.coefficients if is_plain else 0 * start, flat=1e-5):
         return separation
     # What is left is steep, or has far rows. If those agree with the rest, the fit without their pull is all but done.
-    tame = replace(objective, design=rein_in(objective.design)).maximise(start, tolerance=1e-3, max_steps=50)
+    tame = Objective(likelihood.scaled_rows(reins(likelihood.design))).maximise(start, tolerance=1e-3, max_steps=50)
     peak = objective.maximise(tame.coefficients, max_steps=25)
     if not peak.converged:
         peak = objective.maximise(start)
     # Patience also lets separated data settle, once rounding has swallowed the score, so look again more finely.
-    return find_separation(objective.likelihoods, 0 * start, flat=1e-11) or peak
+    return find_separation(likelihood, 0 * start, flat=1e-11) or peak
 
 
 def maximise_firth(objective: Objective, start: Floats) -> Peak:
     """Firth's estimate. Few rows can give the objective several peaks, so those are climbed from two sides."""
-    starts = [start]
-    if objective.design.size <= SMALL_DESIGN:
+    starts, rows, weights = [start], len(objective.likelihood.design), objective.likelihood.weights
+    if rows * objective.size <= SMALL_DESIGN:
         # The start of brglm2: the plain fit, once every row has a little of the other outcome.
-        extra = objective.weights * objective.size / objective.weights.sum() / 2
-        both = np.hstack([objective.design, -objective.design])
-        softened = Objective(both, np.concatenate([objective.weights + extra, extra]), objective.size)
+        extra = weights * objective.size / weights.sum() / 2
+        both = objective.likelihood.take(np.tile(np.arange(rows), 2)).scaled_rows(np.repeat([1.0, -1.0], rows))
+        softened = Objective(replace(both, weights=np.concatenate([weights + extra, extra])))
         starts.insert(0, softened.maximise(0 * start, tolerance=1e-3).coefficients)
     peaks = [objective.maximise(point, tolerance=1e-5) for point in starts]
     best = max(peaks, key=lambda peak: objective.value(peak.coefficients) if peak.converged else -np.inf)
@@ -79,10 +80,11 @@ def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Fl
         rare = outcome == (2 * events < rows)
         chosen |= rare
     sample = np.flatnonzero(chosen)
-    weights = objective.weights[sample] * (stride if rare is None else np.where(rare[sample], 1, stride))
+    part = objective.likelihood.take(sample)
+    weights = part.weights * (stride if rare is None else np.where(rare[sample], 1, stride))
     # A light ridge, because the sample may be separated, or lack a rare level, where the data do not.
     ridge = np.full(objective.size, weights.mean() / 10) + (0 if objective.ridge is None else objective.ridge)
-    small = replace(objective, design=objective.design.take(sample, axis=1), weights=weights, ridge=ridge)
+    small = Objective(replace(part, weights=weights), ridge)
     peak = small.maximise(start, tolerance=0.1, max_steps=15)
     return peak.coefficients if peak.converged else start
 
@@ -99,8 +101,9 @@ def design_effects(
     objective: Objective, coefficients: Floats, root: Floats, survey: SurveyDesign
 ) -> tuple[Floats, Floats]:
     """Factors by which the survey design multiplies the model's variance, and the covariance root that they scale."""
-    residuals = objective.weights * objective.misses(coefficients)
-    meat = survey.meat(objective.design[: objective.size], residuals[None])[0]
+    likelihood = objective.likelihood
+    shares = survey.shares(likelihood.weights * likelihood.misses(coefficients))
+    meat = np.subtract(*map(likelihood.design.cross_products_of_totals, shares))
     if objective.ridge is not None:
         meat += np.diag(objective.ridge)  # as in the model's own covariance, shrinkage counts as uncertainty
     effects, axes = np.linalg.eigh(root.T @ meat @ root)

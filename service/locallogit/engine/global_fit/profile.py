@@ -17,7 +17,7 @@ class Profile:
 
     def __init__(self, objective: Objective, estimate: Floats, root: Floats) -> None:
         self._objective, self._estimate, self._root = objective, estimate, root
-        self.is_large = objective.design.size > 2**17  # so that its refits gain from threads
+        self.is_large = objective.likelihood.design.step_work > 2**20  # so that its refits gain from threads
         self._height = objective.value(estimate)
         self._curvature = objective.information(estimate) + (0 if objective.ridge is None else np.diag(objective.ridge))
 

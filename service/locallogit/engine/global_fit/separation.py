@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.engine.global_fit.basis import FAR, orthogonalise, rein_in, triangular_factor
-from locallogit.engine.solver.likelihood import Likelihoods
+from locallogit.engine.global_fit.basis import FAR, reins
+from locallogit.engine.global_fit.likelihood import Likelihood
+from locallogit.engine.global_fit.matrix import SplitMatrix
+from locallogit.engine.global_fit.relations import are_distinct, condensed, orthogonalise
 from locallogit.engine.solver.newton import maximise
-from locallogit.engine.solver.row_sums import ThreadedLikelihoods
 
 CERTAIN = 8.0  # log-odds that every separated row has passed when Newton's method gives up
 TIE = 1e-10  # log-odds this small, against the sizes of their terms, are zero
@@ -25,38 +26,41 @@ class Separation:
     directions: Floats  # (columns, directions) along which the other rows say nothing
 
 
-def find_separation(likelihoods: Likelihoods, start: Floats, flat: float) -> Separation | None:
-    """Search the design's first `len(start)` columns; a smaller `flat` tells finer gaps from ties, and takes longer."""
-    design = likelihoods.design[: len(start)]
-    if likelihoods.reach.max() > 50 * FAR:
-        design = rein_in(design)
-    rows, directions = np.ones(design.shape[1], dtype=bool), np.eye(len(design))
-    while design.size:
-        unweighted = ThreadedLikelihoods(design, np.broadcast_to(1.0, (1, design.shape[1])))
-        solution = maximise(unweighted, start[None], flat=flat, max_steps=100)
+def find_separation(likelihood: Likelihood, start: Floats, flat: float) -> Separation | None:
+    """A smaller `flat` tells finer gaps from ties, and takes longer."""
+    design = likelihood.design
+    if likelihood.reach.max() > 50 * FAR:
+        design = design.scaled_rows(reins(design))
+    rows, directions = np.ones(len(design), dtype=bool), np.eye(design.columns)
+    while len(design):
+        solution = maximise(Likelihood(design, np.ones(len(design))), start[None], flat=flat, max_steps=100)
         if solution.converged[0]:
             return None
-        log_odds = solution.coefficients[0] @ design
+        log_odds = design.times(solution.coefficients[0])
         if (log_odds > 1).all():
             return Separation(rows, directions)
 
-        null_space = _null_space(design, log_odds < CERTAIN)
-        lengths = np.sqrt(np.einsum("jr,jr->r", design, design))
-        design = null_space.T @ design
-        projected = np.sqrt(np.einsum("jr,jr->r", design, design))
+        null_space = _null_space(design.take(np.flatnonzero(log_odds < CERTAIN)))
+        if not null_space.size:
+            return None
+        lengths, design = design.row_lengths(), design.mixed(null_space, np.zeros(design.columns))
+        projected = design.row_lengths()
         left = projected > TIE * lengths
         if left.all():
             return None
         rows[rows.copy()] = left
-        design, directions = design[:, left] / projected[left], directions @ null_space
-        start = np.zeros(len(design))
+        design, directions = design.take(np.flatnonzero(left)).scaled_rows(1 / projected[left]), directions @ null_space
+        start = np.zeros(design.columns)
     return None
 
 
-def _null_space(design: Floats, rows: Booleans) -> Floats:
-    """Orthonormal directions that are zero on the chosen rows."""
-    length = max(4096, 4 * len(design))
-    parts = (slice(start, start + length) for start in range(0, len(rows), length))
-    triangle = triangular_factor((design[:, part][:, rows[part]] for part in parts), len(design))
+def _null_space(design: SplitMatrix) -> Floats:
+    """Orthonormal directions that are zero on every row. A column of zeros is one by itself, so it keeps its slot."""
+    gram = sum((part.cross_products(np.ones(len(part))) for part in design.parts()), np.zeros((design.columns,) * 2))
+    used = design.reach() > 0
+    directions = np.eye(design.columns)[:, ~used]
+    if are_distinct(gram[np.ix_(used, used)]):
+        return directions
+    triangle = condensed(design.parts(), design.columns)[:, used]
     kept, combinations = orthogonalise(triangle, TIE / 100 * float(np.abs(triangle).max()))
-    return np.linalg.qr(combinations[:, ~kept]).Q
+    return np.hstack([directions, np.eye(design.columns)[:, used] @ np.linalg.qr(combinations[:, ~kept]).Q])

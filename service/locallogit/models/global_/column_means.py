@@ -8,25 +8,26 @@ from typing import Self
 import numpy as np
 
 from locallogit.arrays import Floats
-from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.observing import observe
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
+from locallogit.models.global_.encoding import GlobalEncoding
 from locallogit.tables.table import Table
 
 
 @dataclass
 class ColumnMeans:
-    encoding: Encoding
+    encoding: GlobalEncoding
     known: Floats | None  # None in a model that was stored without them
     load_table: Callable[[], Table] | None = None
 
     @classmethod
-    def of(cls, encoding: Encoding, observations: Observations) -> Self:
+    def of(cls, encoding: GlobalEncoding, observations: Observations) -> Self:
         """As in R, nothing is centred in a model without an intercept."""
         if not encoding.design.has_intercept:
-            return cls(encoding, np.zeros(observations.matrix.shape[1]))
-        return cls(encoding, (observations.weights / observations.total_weight) @ observations.matrix)
+            return cls(encoding, np.zeros(len(encoding.design.column_names)))
+        shares = observations.weights / observations.total_weight
+        return cls(encoding, encoding.design.split(observations.matrix).sums(shares))
 
     def find(self) -> Floats | None:
         """None if they were not stored and the dataset is gone."""

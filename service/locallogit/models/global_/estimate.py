@@ -6,8 +6,9 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_fit.basis import GlobalBasis
-from locallogit.formula.design import Design
+from locallogit.engine.global_fit.matrix import SplitMatrix
 from locallogit.models.checks import require, require_array
+from locallogit.models.global_.encoding import SplitDesign
 
 ROUNDING = 1e-7  # a sum this small, against the sizes of its terms, is zero
 
@@ -23,25 +24,24 @@ class SeparatedTerms:
     directions: Floats  # (design columns, directions), in the columns' own units
     mixed_rows: Floats  # one row: the mean of those not separated, in `columns`. No row if the separation is complete
 
-    def causes(self, design: Design, matrix: Floats) -> Booleans:
-        """For each row, the separated design columns that its risk rests on."""
-        causes = np.zeros(matrix.shape, dtype=bool)
-        if not len(self.mixed_rows):
-            return causes | self.columns
-        change = matrix - self.mixed_rows
-        rows = np.flatnonzero(_moves(change, self.directions))
+    def causes(self, design: SplitDesign, matrix: Floats) -> Booleans:
+        """For each row, the cells of the separated terms that its risk rests on."""
+        causes, split = np.zeros(matrix.shape, dtype=bool), design.split(matrix)
+        rows = np.flatnonzero(self._moves(split, self.directions))
         for term in design.terms:
             if self.columns[term.columns].any():
-                moves = _moves(change[rows, term.columns], self.directions[term.columns])
-                causes[rows, term.columns] = moves[:, None] & self.columns[term.columns]
+                own = np.zeros_like(self.directions)
+                own[term.columns] = self.directions[term.columns]
+                causes[rows, design.held_in(term)] = self._moves(split.take(rows), own)[:, None]
         return causes
 
-
-def _moves(change: Floats, directions: Floats) -> Booleans:
-    with np.errstate(over="ignore", invalid="ignore"):
-        sizes = np.abs(change) @ np.abs(directions).max(axis=1)
-        moves: Booleans = np.abs(change @ directions).max(axis=1) > ROUNDING * sizes
-    return moves
+    def _moves(self, matrix: SplitMatrix, directions: Floats) -> Booleans:
+        if not len(self.mixed_rows):
+            return np.ones(len(matrix), dtype=bool)
+        origin, sizes = self.mixed_rows[0], np.abs(directions).max(axis=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            moves = [np.abs(part.times(directions, origin)).max(axis=1) for part in matrix.parts(directions.shape[1])]
+            return np.asarray(np.concatenate(moves) > ROUNDING * matrix.bound(sizes, origin))
 
 
 @dataclass(frozen=True)

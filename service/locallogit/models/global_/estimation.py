@@ -13,14 +13,15 @@ from locallogit.engine.global_fit.fit import (
     maximise_or_separate,
     refit_intercept,
 )
+from locallogit.engine.global_fit.likelihood import Likelihood
+from locallogit.engine.global_fit.matrix import SplitMatrix
 from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.global_fit.profile import Profile
 from locallogit.engine.global_fit.ridge import choose_ridge
 from locallogit.engine.global_fit.separation import Separation
 from locallogit.engine.observations import Observations
-from locallogit.engine.solver.likelihood import signs
 from locallogit.errors import Refusal
-from locallogit.formula.design import Design
+from locallogit.models.global_.encoding import SplitDesign
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.separation import describe_separation, find_separated_terms
 from locallogit.schemas.kinds.shared import GlobalPenalty, Penalty, Ridge, RidgeOption
@@ -43,19 +44,19 @@ class Estimation:
 
 
 def find_estimate(
-    design: Design, observations: Observations, penalty: GlobalPenalty, *, refits_intercept: bool = True
+    design: SplitDesign, observations: Observations, penalty: GlobalPenalty, *, refits_intercept: bool = True
 ) -> Estimation:
-    outcome, weights = observations.outcome, observations.weights
-    events, non_events = (float(weights.sum(where=side)) for side in (outcome, ~outcome))
+    outcome, matrix = observations.outcome, design.split(observations.matrix)
+    events, non_events = (float(np.einsum("r,r->", observations.weights, side)) for side in (outcome, ~outcome))
     ridge = None
     if isinstance(penalty, RidgeOption):
         ridge = Ridge(ridge=1 if penalty.ridge == "auto" else penalty.ridge)
     with np.errstate(over="ignore", invalid="ignore"):
-        basis = GlobalBasis.learn(observations.matrix, design.has_intercept, keep_aliased=ridge is not None)
+        basis = GlobalBasis.learn(matrix, design.has_intercept, keep_aliased=ridge is not None)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
-        objective = _objective(basis, observations, ridge or "none")
-    if not objective.likelihoods.reach.max() < MAX_REACH:
+        objective = _objective(matrix, basis, observations, ridge or "none")
+    if not _reaches(objective).max() < MAX_REACH:
         raise _not_converged(design, basis, objective)
 
     start: Floats = np.zeros(objective.size)
@@ -63,8 +64,9 @@ def find_estimate(
         start[0] = np.log((events + 0.5) / (non_events + 0.5))
         start[0] -= 0 if observations.offset is None else np.median(observations.offset)
     if isinstance(penalty, RidgeOption) and penalty.ridge == "auto":
+        assert objective.ridge is not None
         ridge = Ridge(ridge=choose_ridge(objective, start, observations.survey))
-        objective = _objective(basis, observations, ridge)
+        objective = replace(objective, ridge=ridge.ridge * objective.ridge)
     peak = maximise_or_separate(objective, start, outcome)
     separation = separated = None
     if isinstance(peak, Separation):
@@ -99,27 +101,33 @@ def find_estimate(
     return Estimation(estimate, objective, events, non_events, separation, design_df, least_effect, applied)
 
 
-def profile_of(estimate: Estimate, observations: Observations, penalty: Penalty) -> Profile:
+def profile_of(design: SplitDesign, estimate: Estimate, observations: Observations, penalty: Penalty) -> Profile:
     """An offset takes back the shift of a refitted intercept, so that the objective peaks at the estimate."""
     if estimate.intercept_shift:
         offset = np.zeros(len(observations)) if observations.offset is None else observations.offset
         observations = replace(observations, offset=offset - estimate.intercept_shift)
-    return Profile(_objective(estimate.basis, observations, penalty), estimate.coefficients, estimate.root)
+    objective = _objective(design.split(observations.matrix), estimate.basis, observations, penalty)
+    return Profile(objective, estimate.coefficients, estimate.root)
 
 
-def _objective(basis: GlobalBasis, observations: Observations, penalty: Penalty) -> Objective:
-    objective = Objective.of(basis, observations)
+def _objective(matrix: SplitMatrix, basis: GlobalBasis, observations: Observations, penalty: Penalty) -> Objective:
+    likelihood = Likelihood.of(matrix, basis, observations)
     if not isinstance(penalty, Ridge):
-        return replace(objective, firth=penalty == "firth")
-    sign, total = signs(observations.outcome), observations.total_weight
-    columns = (signed * sign for signed in objective.design[: objective.size])
+        return Objective(likelihood, firth=penalty == "firth")
     # A constant column, the intercept among them, has no variance and so no penalty.
-    variances = [observations.mean((z - np.average(z, weights=observations.weights)) ** 2) for z in columns]
-    return replace(objective, ridge=penalty.ridge * np.array(variances) * total / max(total - 1, 1))
+    variances = matrix.scaled_columns(1 / basis.scale).variances(observations.weights)[basis.kept]
+    total = observations.total_weight
+    return Objective(likelihood, penalty.ridge * (variances * total / max(total - 1, 1)))
 
 
-def _not_converged(design: Design, basis: GlobalBasis, objective: Objective) -> Refusal:
-    reach = objective.likelihoods.reach
+def _reaches(objective: Objective) -> Floats:
+    """Of the columns, and last of the offset."""
+    offset = objective.likelihood.offset
+    return np.append(objective.likelihood.reach, 0 if offset is None else np.abs(offset).max())
+
+
+def _not_converged(design: SplitDesign, basis: GlobalBasis, objective: Objective) -> Refusal:
+    reach = _reaches(objective)
     if reach.max() < 1e6:
         cause = "the data leave some combination of the coefficients all but undetermined"
         hint = "Check the offsets and weights, drop near-duplicate terms, or give a (larger) ridge."

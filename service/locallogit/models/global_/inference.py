@@ -5,7 +5,7 @@ import numpy as np
 from locallogit.arrays import Floats, finite
 from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
-from locallogit.engine.global_fit.basis import orthogonalise
+from locallogit.engine.global_fit.relations import orthogonalise
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
 from locallogit.models.global_.estimate import Estimate
@@ -18,7 +18,7 @@ from locallogit.tables.table import Table
 from locallogit.threads import map_in_threads
 
 CACHED_LEVELS = 4
-MAX_REFIT_WORK = 10**12  # refitted terms or coefficients × rows × coefficients²: minutes of a core's time
+MAX_REFIT_WORK = 10**12  # refits × the multiplications of a Newton step: minutes of a core's time
 
 
 def coefficient_table(
@@ -40,7 +40,7 @@ def coefficient_table(
     kept = model.fitted.basis.kept
     contrasts = [*model.fitted.basis.to_design[kept]]
     _refuse_if_too_long(model, len(contrasts), "Profile intervals", "Use method=wald, which needs no refits.")
-    profile = profile_of(model.fitted, observe(model.encoding, table), model.fit.penalty)
+    profile = profile_of(model.encoding.design, model.fitted, observe(model.encoding, table), model.fit.penalty)
 
     def refit(contrast: Floats) -> tuple[float, ...]:
         return profile.signed_root(contrast), *profile.limits(contrast, critical)
@@ -87,7 +87,7 @@ def term_tests(model: GlobalModel, table: Table) -> TermTests:
     terms = [term for term in model.encoding.design.terms if not any(set(term.factors) < other for other in factors)]
     if design_df is None:
         _refuse_if_too_long(model, len(terms), "Likelihood-ratio tests", "Read the Wald tests of the coefficients.")
-        profile = profile_of(fitted, observe(model.encoding, table), model.fit.penalty)
+        profile = profile_of(model.encoding.design, fitted, observe(model.encoding, table), model.fit.penalty)
 
     def test(term: Term) -> TermTest:
         subspace = _subspace_without(term, fitted)
@@ -129,7 +129,7 @@ def _wald_f(fitted: Estimate, subspace: Floats) -> float:
 
 def _refuse_if_too_long(model: GlobalModel, refits: int, wanted: str, hint: str) -> None:
     rows, size = model.fit.rows_used, len(model.fitted.coefficients)
-    if refits * max(rows, size) * size**2 > MAX_REFIT_WORK:
+    if refits * model.encoding.design.step_work(rows) > MAX_REFIT_WORK:
         detail = f"{wanted} would take too long on {rows:,} rows and {size:,} coefficients."
         raise Refusal("limit_exceeded", detail, hint=hint)
 

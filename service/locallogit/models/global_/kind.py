@@ -4,6 +4,7 @@ from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.estimates import FEW_EVENTS
 from locallogit.models.global_ import inference, report
 from locallogit.models.global_.column_means import ColumnMeans
+from locallogit.models.global_.encoding import GlobalEncoding
 from locallogit.models.global_.estimation import find_estimate
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.training import Kind
@@ -20,17 +21,19 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
 
     def train(self, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         hold_blas_to_one_thread()
-        design, observations, penalty = training.encoding.design, training.observations, training.options.penalty
+        encoding, observations, penalty = training.encoding, training.observations, training.options.penalty
+        assert isinstance(encoding, GlobalEncoding)
+        design = encoding.design
         found = find_estimate(design, observations, penalty)
         fit = GlobalFit(
-            **training.fit_fields(*report.warnings(training, found)),
+            **training.fit_fields(*report.warnings(design, training, found)),
             penalty=found.penalty,
             coefficients=report.coefficients(design, observations, found),
             summary=report.summary(design, observations, found),
         )
         flags = FEW_EVENTS * (min(found.events, found.non_events) < FEW)
-        means = ColumnMeans.of(training.encoding, observations)
-        return GlobalModel(training.options, training.encoding, fit, found.estimate, flags, means)
+        means = ColumnMeans.of(encoding, observations)
+        return GlobalModel(training.options, encoding, fit, found.estimate, flags, means)
 
     def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         """Without the report, which can cost more than the fit."""

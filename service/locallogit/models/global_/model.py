@@ -1,41 +1,42 @@
 """Ordinary logistic regression: one set of coefficients for all rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, fields
 from typing import Self
 
 import numpy as np
 
-from locallogit import progress
-from locallogit.arrays import Booleans, Floats
+from locallogit.arrays import Floats
 from locallogit.encoding.contrasts import Contrasts
-from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.encoding import Queries
 from locallogit.engine.bands import pointwise_critical_value, simultaneous_critical_value
 from locallogit.engine.estimates import INSUFFICIENT_DATA, PENALIZED, Estimates
 from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.matrix import SplitMatrix
 from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
 from locallogit.models.checks import require, require_array, require_flags
 from locallogit.models.contributions import Contributions
 from locallogit.models.global_.column_means import ColumnMeans
+from locallogit.models.global_.encoding import GlobalEncoding
 from locallogit.models.global_.estimate import Estimate, SeparatedTerms
 from locallogit.schemas.inference import CoefficientTable, TermTests
 from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
-CHUNK_CELLS = 2**16
-
 
 class GlobalModel(Model):
     options: GlobalOptions
+    encoding: GlobalEncoding
     fit: GlobalFit
+    encoding_class = GlobalEncoding
     intervals = ("wald",)
 
     def __init__(
         self,
         options: GlobalOptions,
-        encoding: Encoding,
+        encoding: GlobalEncoding,
         fit: GlobalFit,
         fitted: Estimate,
         flags: int,
@@ -47,100 +48,98 @@ class GlobalModel(Model):
         self.term_tests: TermTests | None = None
         self._flags = flags  # of every prediction
         basis = fitted.basis
-        # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
-        self._readout: Floats = (basis.transform @ np.column_stack([fitted.coefficients, fitted.root])).T.copy()
-        self._centre = basis.centre[:, None]
+        # Times a centred row, these give its log-odds, and errors whose squares sum to their variance.
+        self._slopes: Floats = basis.transform @ fitted.coefficients
+        self._loadings: Floats = basis.transform @ fitted.root
+        self._centre = basis.centre
         self._has_aliases = not basis.kept.all()
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
-        matrix = queries.matrix
+        matrix = self._split(queries)
         count = len(matrix)
         status, flags = np.zeros(count, np.uint8), np.empty(count, np.uint8)
         flags.fill(self._flags)
         with np.errstate(over="ignore", invalid="ignore"):
-            if matrix.size <= CHUNK_CELLS:
-                log_odds, std_error = self._read(matrix)
-            else:
-                log_odds, std_error = np.hstack([self._read(matrix[rows]) for rows in _chunks(matrix)])
+            log_odds, std_error = self._read(matrix, self._centre)
             if queries.offset is not None:
                 log_odds = log_odds + queries.offset
             if not abs(log_odds.dot(std_error)) < np.inf:  # one cheap test for any row that is not finite
                 unknown = ~np.isfinite(log_odds + std_error)
                 status[unknown], log_odds[unknown], std_error[unknown] = INSUFFICIENT_DATA, np.nan, np.nan
         critical = pointwise_critical_value(options.conf_level)
-        slopes = self._slopes(queries.contrasts, options.conf_level) if queries.contrasts else None
+        slopes = self._effects(queries.contrasts, options.conf_level) if queries.contrasts else None
         if simultaneous and not status.all():
-            errors = self._readout[1:] @ (matrix[status == 0].T - self._centre)
-            critical = simultaneous_critical_value(errors.T, options.conf_level)
+            critical = simultaneous_critical_value(self.row_loadings(queries)[status == 0], options.conf_level)
         margin = critical * std_error
         estimates = Estimates(log_odds, std_error, log_odds - margin, log_odds + margin, status, flags, slopes=slopes)
         if separated := self.fitted.separated:
-            estimates.causes = separated.causes(self.encoding.design, matrix)
+            estimates.causes = separated.causes(self.encoding.design, queries.matrix)
             flags[estimates.causes.any(axis=1)] |= PENALIZED
         return estimates
 
-    def _read(self, matrix: Floats) -> tuple[Floats, Floats]:
-        """Log-odds, NaN where the training rows do not determine them, and their standard errors."""
-        readings = self._readout.dot(matrix.T - self._centre)
-        log_odds, errors = readings[0], readings[1:]
+    def _split(self, queries: Queries) -> SplitMatrix:
+        return self.encoding.design.split(queries.matrix)
+
+    def _read(self, matrix: SplitMatrix, origin: Floats) -> tuple[Floats, Floats]:
+        """Log-odds from `origin`, NaN where the training rows do not determine them, and their standard errors."""
+        log_odds = np.concatenate([part.times(self._slopes, origin) for part in matrix.parts(1)])
         if self._has_aliases:
-            log_odds[~self.fitted.basis.is_estimable(matrix)] = np.nan
-        errors *= errors
-        return log_odds, np.sqrt(np.add.reduce(errors))
+            log_odds[~self.fitted.basis.keeps_relations(matrix, origin)] = np.nan
+        return log_odds, np.sqrt(matrix.squared_lengths(self._loadings, origin))
 
     def log_odds(self, queries: Queries) -> Floats:
         # Column by column, unlike BLAS, equal rows get equal bits, and so count as ties in a ranking.
-        log_odds = np.zeros(len(queries.matrix)) if queries.offset is None else queries.offset.copy()
+        matrix, slopes, centre = self._split(queries), self._slopes, self._centre
+        log_odds = np.full(len(matrix), -matrix.in_slots(centre) @ slopes)
         with np.errstate(over="ignore", invalid="ignore"):
-            for column, centre, slope in zip(queries.matrix.T, self._centre[:, 0], self._readout[0], strict=True):
-                log_odds += (column - centre) * slope
+            if queries.offset is not None:
+                log_odds += queries.offset
+            for column, values in zip(matrix.dense_columns, matrix.dense, strict=True):
+                log_odds += (values - centre[column]) * slopes[column]
+            for places, values in zip(matrix.places, matrix.values, strict=True):
+                log_odds += values * slopes[places]
             if self._has_aliases:
-                log_odds[~self.fitted.basis.is_estimable(queries.matrix)] = np.nan
+                log_odds[~self.fitted.basis.keeps_relations(matrix, centre)] = np.nan
         return np.where(np.isfinite(log_odds), log_odds, np.nan)
 
     def contributions(self, queries: Queries) -> Contributions | None:
         if (means := self.means.find()) is None:
             return None
-        terms, slopes, matrix = self.encoding.design.terms, self._readout[0], queries.matrix
-        parts = np.empty((len(terms), len(matrix)))
+        terms = self.encoding.design.terms
+        by_term = np.zeros((len(means), len(terms)))
+        for own, term in zip(by_term.T, terms, strict=True):
+            own[term.columns] = self._slopes[term.columns]
         with np.errstate(over="ignore", invalid="ignore"):
-            for part, term in zip(parts, terms, strict=True):
-                part[:] = (matrix[:, term.columns] - means[term.columns]) @ slopes[term.columns]
-            baseline = float((means - self.fitted.basis.centre) @ slopes)
+            parts, baseline = self._split(queries).times(by_term, means).T, float((means - self._centre) @ self._slopes)
             return Contributions.of(baseline, [term.variables for term in terms], parts, queries.offset)
 
     def likelihood_variances(self, queries: Queries) -> Floats:
-        loadings, matrix = self.fitted.basis.transform @ self.fitted.model_root, queries.matrix
-        errors = ((matrix[rows] - self.fitted.basis.centre) @ loadings for rows in _chunks(matrix))
-        return np.concatenate([np.einsum("rj,rj->r", part, part) for part in errors])
+        return self._split(queries).squared_lengths(self.fitted.basis.transform @ self.fitted.model_root, self._centre)
 
     def summed_loadings(self, queries: Queries, weights: Floats) -> Floats:
-        return np.asarray(self._readout[1:] @ (weights @ queries.matrix - weights.sum() * self.fitted.basis.centre))
+        return np.asarray((self._split(queries).sums(weights) - weights.sum() * self._centre) @ self._loadings)
 
     def degrees_of_freedom(self) -> float | None:
         return self.design_df
 
     def row_loadings(self, queries: Queries, onto: Floats | None = None) -> Floats:
-        readout = self._readout[1:].T if onto is None else self._readout[1:].T @ onto
-        return queries.matrix @ readout - self._centre.T @ readout
+        return self._split(queries).times(self._loadings if onto is None else self._loadings @ onto, self._centre)
 
-    def _slopes(self, contrasts: Contrasts, level: float) -> Floats:
-        """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients."""
-        change = contrasts.change
-        with np.errstate(over="ignore", invalid="ignore"):
-            readings = self._readout @ change.transpose(1, 2, 0)  # (effects, readings, queries)
-            slopes, errors = readings[:, 0].T, np.sqrt(np.einsum("erq,erq->qe", readings[:, 1:], readings[:, 1:]))
-            if self._has_aliases:
-                slopes[~self._is_estimable_change(change)] = np.nan
+    def _effects(self, contrasts: Contrasts, level: float) -> Floats:
+        """Wald limits, on the survey design's degrees of freedom if there is one, as in the table of coefficients.
+
+        There are none for a move of one column apart from another that always moved with it in training.
+        """
+        design, shape = self.encoding.design, contrasts.divisor.shape
+        before, after = (design.split(rows.reshape(-1, design.width)) for rows in (contrasts.before, contrasts.after))
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            change = after - before
+            # Aliasing is judged to within rounding, so on a move of one typical deviation.
+            size = np.maximum(change.scaled_columns(1 / self.fitted.basis.scale).row_reach(), np.finfo(float).tiny)
+            readings = self._read(change.scaled_rows(1 / size), 0 * self._centre)
+            slopes, errors = np.reshape(readings * size, (2, *shape)) / contrasts.divisor
             critical = pointwise_critical_value(level, self.design_df)
-            return np.array([slopes.T, (slopes - critical * errors).T, (slopes + critical * errors).T]).T
-
-    def _is_estimable_change(self, change: Floats) -> Booleans:
-        """Not if it moves a column apart from another that always moved with it in training."""
-        basis = self.fitted.basis
-        size = np.abs(change / basis.scale).max(axis=-1, keepdims=True)
-        moved = basis.centre + change / np.where(size > 0, size, 1)
-        return basis.is_estimable(moved.reshape(-1, len(basis.centre))).reshape(change.shape[:-1])
+            return np.stack([slopes, slopes - critical * errors, slopes + critical * errors], axis=-1)
 
     @property
     def design_df(self) -> float | None:
@@ -154,7 +153,8 @@ class GlobalModel(Model):
         if options.explain and self.means.known is None:
             return False
         effects = len(self.encoding.explainer.effects) if options.explain else 0
-        return len(queries.matrix) * (self._readout.size + 100) * (1 + effects) + 30_000 * effects < 500_000
+        work = self.encoding.design.width * len(self._loadings) + 100
+        return len(queries.matrix) * work * (1 + effects) + 30_000 * effects < 500_000
 
     def state(self) -> ModelState:
         fitted = self.fitted
@@ -173,7 +173,8 @@ class GlobalModel(Model):
         if "separated_columns" in arrays:
             separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
         fitted = Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift, separated)
-        options, encoding, fit = state.shared(GlobalOptions, GlobalFit)
+        options, encoding, fit = state.shared(GlobalOptions, GlobalFit, GlobalEncoding)
+        assert isinstance(encoding, GlobalEncoding)
         means = ColumnMeans(encoding, arrays.get("column_means"), load_table)
         return cls(options, encoding, fit, fitted, state.document["flags"], means)
 
@@ -194,12 +195,4 @@ class GlobalModel(Model):
     @property
     def nbytes(self) -> int:
         """A few square matrices, and the objects that hold names, levels and cached tables."""
-        return 20_000 + 8 * self._readout.nbytes + 8_000 * len(self._centre)
-
-
-def _chunks(matrix: Floats) -> Iterator[slice]:
-    """Rows that fit in a core's cache."""
-    length = max(CHUNK_CELLS // matrix.shape[1], 256)
-    for start in range(0, len(matrix), length):
-        progress.checkpoint()
-        yield slice(start, start + length)
+        return 20_000 + 8 * self._loadings.nbytes + 8_000 * len(self._centre)

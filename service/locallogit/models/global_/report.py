@@ -9,11 +9,13 @@ from locallogit.arrays import Floats, finite
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.bands import p_value
 from locallogit.engine.global_fit.basis import GlobalBasis
+from locallogit.engine.global_fit.likelihood import Likelihood
+from locallogit.engine.global_fit.matrix import SplitMatrix
 from locallogit.engine.global_fit.objective import Objective
 from locallogit.engine.observations import BinomialRows, Observations
 from locallogit.engine.solver.likelihood import signs
 from locallogit.formula.cells import show
-from locallogit.formula.design import Design
+from locallogit.models.global_.encoding import SplitDesign
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.estimation import Estimation, profile_of
 from locallogit.models.global_.separation import list_names
@@ -23,10 +25,10 @@ from locallogit.threads import map_in_threads
 
 EVENTS_PER_COEFFICIENT = 5
 FAR = 50  # typical deviations from a column's median
-MAX_TEST_WORK = 2 * 10**9  # separated coefficients × rows × coefficients²: a few seconds
+MAX_TEST_WORK = 2 * 10**9  # separated coefficients × the multiplications of a Newton step: a few seconds
 
 
-def coefficients(design: Design, observations: Observations, found: Estimation) -> list[Coefficient]:
+def coefficients(design: SplitDesign, observations: Observations, found: Estimation) -> list[Coefficient]:
     """With Wald's tests, but for separated coefficients: theirs can miss an effect that the likelihood shows."""
     estimate = found.estimate
     values, std_errors = estimate.in_design_units()
@@ -35,13 +37,13 @@ def coefficients(design: Design, observations: Observations, found: Estimation) 
     if estimate.separated and found.design_df is None:
         separated = estimate.separated.columns & estimate.basis.kept
         statistics[separated] = np.nan
-        if separated.sum() * len(observations) * found.objective.size**2 <= MAX_TEST_WORK:
-            profile = profile_of(estimate, observations, "firth")
+        if separated.sum() * found.objective.likelihood.design.step_work <= MAX_TEST_WORK:
+            profile = profile_of(design, estimate, observations, "firth")
             statistics[separated] = map_in_threads(profile.signed_root, [*estimate.basis.to_design[separated]])
     return tabulate(design, estimate, statistics, found.design_df)
 
 
-def tabulate(design: Design, estimate: Estimate, statistics: Floats, design_df: float | None) -> list[Coefficient]:
+def tabulate(design: SplitDesign, estimate: Estimate, statistics: Floats, design_df: float | None) -> list[Coefficient]:
     p_values = [p_value(statistic, design_df) for statistic in statistics]
     rows = zip(design.column_names, *estimate.in_design_units(), statistics, p_values, strict=True)
     return [
@@ -50,9 +52,9 @@ def tabulate(design: Design, estimate: Estimate, statistics: Floats, design_df: 
     ]
 
 
-def summary(design: Design, observations: Observations, found: Estimation) -> FitSummary:
+def summary(design: SplitDesign, observations: Observations, found: Estimation) -> FitSummary:
     objective, estimate = found.objective, found.estimate
-    log_likelihood = objective.log_likelihood(estimate.coefficients)
+    log_likelihood = objective.likelihood.value(estimate.coefficients)
     rows = observations.size
     saturated = log_orderings = 0.0
     if observations.trials is not None:
@@ -88,7 +90,7 @@ def _binomial_constants(observations: Observations, trials: Floats) -> tuple[flo
     return float(repeats.sum()), float(rows.saturated().sum()), float(repeats @ log_orderings)
 
 
-def _null_log_likelihood(design: Design, observations: Observations, found: Estimation) -> float:
+def _null_log_likelihood(design: SplitDesign, observations: Observations, found: Estimation) -> float:
     """As in R, the null model keeps the offset, and the intercept if there is one."""
     objective, events, non_events = found.objective, found.events, found.non_events
     is_firth = objective.firth and not found.estimate.intercept_shift
@@ -98,16 +100,16 @@ def _null_log_likelihood(design: Design, observations: Observations, found: Esti
         extra = 0.5 * is_firth
         shares = [(count, (count + extra) / (events + non_events + 2 * extra)) for count in (events, non_events)]
         return sum(count * math.log(share) for count, share in shares if count)
-    columns = np.array([signs(observations.outcome), objective.design[-1]])
-    null = Objective(columns, objective.weights, size=1, firth=is_firth)
+    ones = SplitMatrix.of(signs(observations.outcome)[None])
+    null = Likelihood(ones, observations.weights, objective.likelihood.offset)
     if not design.has_intercept:
-        return null.log_likelihood(np.zeros(1))
-    peak = null.maximise(-np.median(observations.offset, keepdims=True))
-    return null.log_likelihood(peak.coefficients) if peak.converged else math.nan
+        return null.value(np.zeros(1))
+    peak = Objective(null, firth=is_firth).maximise(-np.median(observations.offset, keepdims=True))
+    return null.value(peak.coefficients) if peak.converged else math.nan
 
 
-def warnings(training: TrainingSet[GlobalOptions], found: Estimation) -> Iterator[Notice]:
-    design, objective, basis = training.encoding.design, found.objective, found.estimate.basis
+def warnings(design: SplitDesign, training: TrainingSet[GlobalOptions], found: Estimation) -> Iterator[Notice]:
+    objective, basis = found.objective, found.estimate.basis
     if aliased := [name for name, kept in zip(design.column_names, basis.kept, strict=True) if not kept]:
         yield Notice(
             code="aliased",
@@ -137,7 +139,7 @@ def warnings(training: TrainingSet[GlobalOptions], found: Estimation) -> Iterato
     if (row := _ruling_outlier(found)) is not None:
         yield Notice(
             code="influential_row",
-            detail=f"Row {training.observations.source_rows[row] + 1} has {_far_values(training, basis, row)}, "
+            detail=f"Row {training.observations.source_rows[row] + 1} has {_far_values(design, training, basis, row)}, "
             "far beyond the other rows, and decides a coefficient by itself. Check that this is not an error or a "
             "code for missing.",
         )
@@ -145,24 +147,22 @@ def warnings(training: TrainingSet[GlobalOptions], found: Estimation) -> Iterato
 
 def _ruling_outlier(found: Estimation) -> int | None:
     """A row that is both far out and of high leverage. Data without far rows cost nothing to check."""
-    objective, estimate = found.objective, found.estimate
-    columns = np.flatnonzero(objective.likelihoods.reach[: objective.size] > FAR)
-    if not len(columns):
+    likelihood, estimate = found.objective.likelihood, found.estimate
+    if likelihood.reach.max() <= FAR:
         return None
-    rows = np.unique(np.concatenate([np.flatnonzero(np.abs(objective.design[column]) > FAR) for column in columns]))
-    outliers = Objective(objective.design[:, rows], objective.weights[rows], objective.size)
+    rows = np.flatnonzero(np.concatenate([part.row_reach() for part in likelihood.design.parts()]) > FAR)
+    outliers = likelihood.take(rows)
     miss = outliers.misses(estimate.coefficients)
-    spread = ((estimate.model_root.T @ outliers.design[: objective.size]) ** 2).sum(axis=0)
-    leverage = outliers.weights * miss * (1 - miss) * spread
+    leverage = outliers.weights * miss * (1 - miss) * outliers.design.squared_lengths(estimate.model_root)
     return int(rows[leverage.argmax()]) if leverage.max() > 0.5 else None
 
 
-def _far_values(training: TrainingSet[GlobalOptions], basis: GlobalBasis, row: int) -> str:
+def _far_values(design: SplitDesign, training: TrainingSet[GlobalOptions], basis: GlobalBasis, row: int) -> str:
     """The row's values, as the table has them, in the terms where it lies far out."""
     encoding, observations = training.encoding, training.observations
-    distances = np.abs(observations.matrix[row] - basis.centre) / basis.scale
+    distances = np.abs(design.split(observations.matrix[[row]]).sums(np.ones(1)) - basis.centre) / basis.scale
     is_far = distances >= min(FAR, distances.max())
-    terms = [term for term in encoding.design.terms if is_far[term.columns].any()] or encoding.design.terms
+    terms = [term for term in design.terms if is_far[term.columns].any()] or design.terms
     inputs = [encoding.inputs[name] for name in dict.fromkeys(name for term in terms for name in term.variables)]
     values = [column.cell(column.conform(training.table)[observations.source_rows[row]]) for column in inputs]
     return list_names([f"{column.name} = {show(value)}" for column, value in zip(inputs, values, strict=True)], 5)

@@ -6,36 +6,33 @@ from locallogit.arrays import Booleans
 from locallogit.engine.global_fit.basis import GlobalBasis
 from locallogit.engine.global_fit.separation import Separation
 from locallogit.engine.observations import Observations
-from locallogit.formula.design import Design
+from locallogit.models.global_.encoding import SplitDesign
 from locallogit.models.global_.estimate import ROUNDING, SeparatedTerms
 
 
 def find_separated_terms(
-    separation: Separation, design: Design, basis: GlobalBasis, observations: Observations
+    separation: Separation, design: SplitDesign, basis: GlobalBasis, observations: Observations
 ) -> SeparatedTerms:
     involved = np.abs(basis.mixing @ separation.directions).max(axis=1)
     columns = involved > ROUNDING * involved.max()
-    if separation.rows.all() and design.has_intercept and (alone := _separates_alone(observations)).any():
+    if separation.rows.all() and design.has_intercept and (alone := _separates_alone(design, observations)).any():
         columns = alone  # any term could be blamed, so prefer those that need no help
     directions = (basis.transform @ separation.directions) * columns[:, None]
-    mixed = np.flatnonzero(~separation.rows)
-    average = np.zeros((min(len(mixed), 1), len(columns)))
-    for column in np.flatnonzero(columns) if len(mixed) else ():
-        values = observations.matrix[mixed, column]
-        average[0, column] = values[0] + (values - values[0]).mean()  # exact where they all agree
-    return SeparatedTerms(columns, directions, average)
+    mixed = design.split(observations.matrix).take(np.flatnonzero(~separation.rows))
+    average = [np.where(columns, mixed.means(np.ones(len(mixed))), 0)] if len(mixed) else []
+    return SeparatedTerms(columns, directions, np.reshape(average, (-1, len(columns))))
 
 
-def _separates_alone(observations: Observations) -> Booleans:
+def _separates_alone(design: SplitDesign, observations: Observations) -> Booleans:
     outcome = observations.outcome
     if outcome.all() or not outcome.any():
-        return np.zeros(observations.matrix.shape[1], dtype=bool)
-    sides = ((column[outcome], column[~outcome]) for column in observations.matrix.T)
+        return np.zeros(len(design.column_names), dtype=bool)
+    sides = ((column[outcome], column[~outcome]) for column in design.split(observations.matrix).each_column())
     return np.array([yes.min() > no.max() or yes.max() < no.min() for yes, no in sides])
 
 
 def describe_separation(
-    separation: Separation, separated: SeparatedTerms, design: Design, observations: Observations
+    separation: Separation, separated: SeparatedTerms, design: SplitDesign, observations: Observations
 ) -> str:
     """Name the terms whose estimates would be infinite."""
     if observations.outcome.all() or not observations.outcome.any():
@@ -50,7 +47,7 @@ def describe_separation(
     if not separation.rows.all():
         rows = len(np.unique(observations.source_rows[separation.rows]))
         return f"{subject} can predict the outcome without error in {rows:,} of the rows (quasi-complete separation)"
-    if len(names) > 1 and design.has_intercept and not _separates_alone(observations).any():
+    if len(names) > 1 and design.has_intercept and not _separates_alone(design, observations).any():
         subject = f"A combination of {subject}"
     return f"{subject} can predict the outcome without error in every row (complete separation)"
 
