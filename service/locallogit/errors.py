@@ -6,6 +6,7 @@ STATUS_OF_CODE = {
     "not_found": 404,
     "method_not_allowed": 405,
     "not_acceptable": 406,
+    "request_stalled": 408,
     "dataset_in_use": 409,
     "model_in_use": 409,
     "alias_conflict": 409,
@@ -35,6 +36,7 @@ STATUS_OF_CODE = {
     "busy": 429,
     "internal_error": 500,
     "unavailable": 503,
+    "timed_out": 504,
     "storage_full": 507,
 }
 

@@ -51,6 +51,9 @@ class Settings(BaseSettings, Limits):
 
     work_threads: PositiveInt = Field(default=4, description="Slow requests that a worker serves at once")
     max_waiting_requests: NonNegativeInt = Field(default=64, description="Slow requests that may wait for a thread")
+    request_seconds: PositiveFloat = Field(default=540, description="Deadline of a request that is not a job")
+    stall_seconds: PositiveFloat = Field(default=30, description="How long a request may stall on its way in")
+    idle_seconds: PositiveInt = Field(default=75, description="How long a connection may lie unused")
     shutdown_seconds: PositiveInt = Field(default=30, description="How long a stop waits for requests in flight")
 
     job_threads: NonNegativeInt = Field(default=2, description="Jobs that a worker runs at once")

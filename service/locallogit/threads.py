@@ -45,11 +45,12 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, par
     hold_blas_to_one_thread()
 
     def run(index: int) -> Result:
-        with progress.part(index, len(items)):
+        with progress.beside(len(items)):
             return work(items[index])
 
     if not parallel or len(items) < 2 or CORES == 1 or _is_shared.get():
-        return [run(index) for index in range(len(items))]
+        with progress.between(0, 1):
+            return [run(index) for index in range(len(items))]
     waiting, results, errors = iter(range(len(items))), dict[int, Result](), dict[int, BaseException]()
 
     def take_turns() -> None:
@@ -60,13 +61,14 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, par
             except BaseException as error:
                 errors[index] = error
 
-    helping = [_helpers().submit(copy_context().run, take_turns) for _ in range(min(CORES, len(items)) - 1)]
-    copy_context().run(take_turns)
-    for helper in helping:
-        helper.result()
-    if errors:
-        try:
-            raise errors[min(errors)]  # the one that a single thread would have met
-        finally:
-            errors.clear()  # their frames hold this dictionary, and large arrays
+    with progress.between(0, 1):
+        helping = [_helpers().submit(copy_context().run, take_turns) for _ in range(min(CORES, len(items)) - 1)]
+        copy_context().run(take_turns)
+        for helper in helping:
+            helper.result()
+        if errors:
+            try:
+                raise errors[min(errors)]  # the one that a single thread would have met
+            finally:
+                errors.clear()  # their frames hold this dictionary, and large arrays
     return [results[index] for index in range(len(items))]

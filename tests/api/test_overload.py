@@ -1,16 +1,18 @@
 """Queues, disconnects and stops, with a fit that lasts until the test lets it go."""
 
+import gzip
 import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from locallogit.example import pima_csv
-from tests.support.server import Server, answer, finished, fit, refusal, upload, wait_for
+from tests.support.server import Server, answer, cap_memory, finished, fit, refusal, upload, wait_for
 
 HOLD_FITS = """
 import pathlib, time
@@ -18,6 +20,7 @@ from locallogit import progress
 from locallogit.jobs import tasks
 
 def held(table, options, limits, fit=tasks.fit_model):
+    progress.expect(10 if pathlib.Path("hold").exists() else 0)
     while pathlib.Path("hold").exists():
         progress.checkpoint()
         time.sleep(0.01)
@@ -25,12 +28,13 @@ def held(table, options, limits, fit=tasks.fit_model):
 
 tasks.fit_model = held
 """
+TWO_CORES = "import locallogit.api.lanes; locallogit.api.lanes.CORES = 2"
 ROWS = {"rows": [{"age": 45, "bmi": 27}]}
 
 
 class Holding(Server):
-    def __init__(self, **settings):
-        super().__init__(prelude=HOLD_FITS, demo=True, work_threads=1, max_waiting_requests=1, **settings)
+    def __init__(self, prelude=HOLD_FITS, **settings):
+        super().__init__(prelude=prelude, demo=True, work_threads=1, max_waiting_requests=1, **settings)
 
     def hold(self):
         dataset = answer(self.client.get("/v1/models/pima-global"))["dataset_id"]
@@ -53,7 +57,8 @@ class Holding(Server):
 
 @pytest.fixture(scope="module")
 def running():
-    with Holding(max_upload_bytes=100_000) as server:
+    with Holding() as server:
+        cap_memory(server)
         yield server
 
 
@@ -73,7 +78,7 @@ def test_a_full_queue_refuses_long_work_and_still_predicts(holding):
         response = holding.client.post("/v1/models", json=request)
         refusal(response, 429, "busy")
         assert int(response.headers["retry-after"]) > 0
-        with holding.begin("/v1/datasets", "", length=90_000) as unsent:
+        with holding.begin("/v1/datasets", "", length=190_000_000) as unsent:
             assert unsent.recv(12) == b"HTTP/1.1 429"
 
         for model in ("pima-global", "pima-local", window):
@@ -102,13 +107,72 @@ def test_a_running_job_can_be_cancelled(holding):
     assert finished(holding.client, job["id"])["status"] == "cancelled"
 
 
-def test_bodies_in_flight_share_a_memory_budget(holding):
+def test_cheap_work_in_any_form_passes_long_work(holding):
+    client = holding.client
+    dataset = upload(client, pima_csv())
+    models = ["pima-global", "pima-local", fit(client, dataset, "type ~ age", kind="local", span=0.5)]
+    packed = gzip.compress(json.dumps(ROWS).encode())
+    forms = [
+        {"json": {"rows": ROWS["rows"] * 33}},
+        {"json": {"rows": ROWS["rows"] * 2_000}},
+        {"json": {**ROWS, "keep": ["age"], "invalid_rows": "mark"}},
+        {"json": {"dataset_id": dataset}},
+        {"json": ROWS, "headers": {"Accept": "text/csv"}},
+        {"content": "age,bmi\n45,27\n"},
+        {"files": {"file": pima_csv()}},
+        {"content": packed, "headers": {"Content-Encoding": "gzip"}},
+    ]
+    body = json.dumps(holding.hold())
+    with holding.begin("/v1/models", body), holding.begin("/v1/models", body):
+        holding.wait_for_load(2)
+        for model, form in product(models, forms):
+            assert client.post(f"/v1/models/{model}/predict", **form).status_code == 200
+        upload(client, pima_csv())
+        answer(client.post("/v1/models/pima-global/evaluate"))
+        assert client.get("/v1/models/pima-global/plots/roc.svg").status_code == 200
+
+
+def test_a_small_request_of_great_cost_is_long_work(holding):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((300_000, 4)), columns=list("abcd"))
+    dataset = upload(holding.client, frame.assign(y=random.random(len(frame)) < 0.5).to_parquet())
+    path = f"/v1/models/{fit(holding.client, dataset, 'y ~ .', kind='local', span=1, degree=2)}/predict"
+    body = json.dumps(holding.hold())
+    with holding.begin("/v1/models", body), holding.begin("/v1/models", body):
+        holding.wait_for_load(2)
+        refusal(holding.client.post(path, json={"rows": frame[:100].round(2).to_dict("records")}), 429, "busy")
+        answer(holding.client.post(path, json={"rows": frame[:1].to_dict("records")}))
+
+
+def test_bodies_in_flight_share_a_memory_budget_which_a_stalled_one_gives_back():
     file = "x,y\n" + "1,0\n" * 22_000
-    with holding.begin("/v1/datasets", file, length=99_000), holding.begin("/v1/datasets", file, length=99_000):
+    with (
+        Holding(max_upload_bytes=100_000, stall_seconds=2) as server,
+        server.begin("/v1/datasets", file, length=99_000) as first,
+        server.begin("/v1/datasets", file, length=99_000),
+    ):
         for _ in range(5):  # turns of the event loop, in which it takes both in
-            holding.client.get("/health")
-        refusal(holding.client.post("/v1/datasets", content=file), 429, "busy")
-    wait_for(lambda: holding.client.post("/v1/datasets", content=file).status_code == 201)
+            server.client.get("/health")
+        refusal(server.client.post("/v1/datasets", content=file), 429, "busy")
+        wait_for(lambda: server.client.post("/v1/datasets", content=file).status_code == 201)
+        assert first.recv(12) == b"HTTP/1.1 408"
+
+
+def test_a_request_ends_at_its_deadline_running_or_waiting_and_a_job_does_not():
+    with Holding(request_seconds=2, prelude=HOLD_FITS.replace("10 if", "3.5 if") + TWO_CORES) as server:
+        client, request = server.client, server.hold()
+        before = answer(client.get("/v1/models"))
+        job = answer(client.post("/v1/models", json=request, headers={"Prefer": "respond-async"}), 202)
+        with server.begin("/v1/models", json.dumps(request)) as running:
+            server.wait_for_load(1)
+            assert "respond-async" in refusal(client.post("/v1/models", json=request), 504, "timed_out")["hint"]
+            assert running.recv(12) == b"HTTP/1.1 504"
+        assert answer(client.get("/v1/models")) == before
+
+        too_long = client.post("/v1/models/pima-local/evaluate", json={"repeats": 100})
+        assert "a request may take 2 s" in refusal(too_long, 422, "limit_exceeded")["detail"]
+        server.let_go()
+        assert finished(client, job["id"])["status"] == "succeeded"
 
 
 @pytest.mark.parametrize(("patience", "status"), [(30, b"201"), (1, b"503")])

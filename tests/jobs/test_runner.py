@@ -96,7 +96,7 @@ def test_a_fit_reports_progress_and_then_its_model(store, runner, slow_fit):
     job = runner.submit(fit_task(add_dataset(store), name="later"))
     assert (job.status, job.kind, job.started_at) == ("queued", "fit", None)
     runner.start()
-    wait_for(lambda: store.jobs.get(job.id).progress == 0.5)
+    wait_for(lambda: store.jobs.get(job.id).progress == pytest.approx(0.5, abs=1e-3))
     with refused("no_result", "running"):
         store.jobs.result(job.id)
     slow_fit.release.set()

@@ -6,7 +6,8 @@ import pyarrow.parquet
 import pytest
 
 from locallogit.jobs import tasks
-from locallogit.jobs.tasks import DataFile, PredictTask, unpack_task
+from locallogit.jobs.kinds import unpack_task
+from locallogit.jobs.tasks import DataFile, PredictTask
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import PredictRequest
 from locallogit.store import blobs

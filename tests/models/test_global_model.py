@@ -10,6 +10,7 @@ import pytest
 from locallogit import progress
 from locallogit.analyses.residuals import residuals
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
 from locallogit.models.base import ModelState
 from locallogit.models.global_.inference import CACHED_LEVELS, coefficient_table, term_tests
 from locallogit.models.global_.model import GlobalModel
@@ -125,11 +126,10 @@ assert "scipy" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True, cwd=__file__.rpartition("tests")[0])
 
 
-def test_refits_past_the_work_limit_are_refused_and_wald_intervals_are_not(monkeypatch):
-    monkeypatch.setattr("locallogit.models.global_.inference.MAX_REFIT_WORK", TABLE.rows)
-    model = train(TABLE, "y ~ x + g")
-    with pytest.raises(Refusal, match="Profile intervals would take too long"):
-        coefficient_table(model, TABLE, 0.95, None)
-    with pytest.raises(Refusal, match="tests would take too long"):
-        term_tests(model, TABLE)
+def test_refits_past_the_work_limit_are_refused_and_wald_intervals_are_not():
+    model, limits = train(TABLE, "y ~ x + g"), Limits(max_fit_seconds=1e-5)
+    with pytest.raises(Refusal, match=r"Profile intervals .* would take about"):
+        coefficient_table(model, TABLE, 0.95, None, limits)
+    with pytest.raises(Refusal, match=r"tests .* would take about"):
+        term_tests(model, TABLE, limits)
     assert coefficient_table(model, TABLE, 0.95, "wald").coefficients[1].conf_low is not None

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from locallogit.api.problems import invalid_options
 from locallogit.errors import Refusal
+from locallogit.limits import Limits
 from locallogit.models.base import STATE_VERSION, ModelState
 from locallogit.models.kinds import KINDS, kind_of, restore_model
 from locallogit.models.prediction import predict
@@ -57,10 +58,10 @@ def test_a_model_can_do_just_what_its_answer_says(model):
     assert bool(model.smoothed_terms) == ("curves" in can)
     assert np.isfinite(model.likelihood_variances(model.encoding.queries(TABLE))).all() == ("coefficients" in can)
     if "coefficients" in can:
-        assert len(kind_of(model).term_tests(model, TABLE).tests) == 2
+        assert len(kind_of(model).term_tests(model, TABLE, Limits()).tests) == 2
     else:
         with pytest.raises(Refusal, match="has no coefficients"):
-            kind_of(model).coefficient_table(model, TABLE, 0.95, None)
+            kind_of(model).coefficient_table(model, TABLE, 0.95, None, Limits())
 
 
 def test_the_default_kind_is_global_and_a_null_is_no_option():

@@ -9,8 +9,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from locallogit.jobs.imports import import_file
-from locallogit.jobs.tasks import AnalysisTask
+from locallogit.jobs.imports import ImportTask
+from locallogit.jobs.tasks import AnalysisTask, DataFile
 from locallogit.schemas.keys import KeyRequest
 from locallogit.schemas.kinds.recalibrated import RecalibrateRequest
 from locallogit.schemas.predictions import PredictRequest
@@ -45,7 +45,7 @@ def recalibrated(store, model, dataset):
 
 
 def imported(store, model, **options):
-    return import_file(store, store.models.export(store.models.get(model), **options), name=None, key=None).id
+    return ImportTask(file=DataFile(data=store.models.export(store.models.get(model), **options))).make(store).id
 
 
 def fill(store):

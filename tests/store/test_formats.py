@@ -15,7 +15,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import LargeBinary, MetaData, select
 
-from locallogit.jobs.tasks import unpack_task
+from locallogit.jobs.kinds import unpack_task
 from locallogit.schemas.audit import Action, AuditPaging
 from locallogit.settings import Settings
 from locallogit.store import monitor, opening, schema

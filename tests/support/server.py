@@ -119,6 +119,14 @@ class Server:
         self._folder.cleanup()
 
 
+def cap_memory(server, most=4 * 2**30):
+    """Where the system can cap another process."""
+    if sys.platform == "linux":
+        import resource
+
+        resource.prlimit(server.pid, resource.RLIMIT_DATA, (most, most))
+
+
 def answer(response, status=200):
     """The JSON of a response, which must have this status."""
     assert response.status_code == status, f"{response.status_code}: {response.text[:500]}"

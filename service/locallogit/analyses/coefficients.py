@@ -14,5 +14,5 @@ def coefficient_table(subject: Subject, level: float, method: IntervalMethod | N
     """Wald's intervals need no rows, so they are the default for a model that has none."""
     model = subject.model
     if method == "wald" or (method is None and not subject.has_rows):
-        return kind_of(model).coefficient_table(model, Table({}, 0), level, "wald")
-    return kind_of(model).coefficient_table(model, subject.training, level, method)
+        return kind_of(model).coefficient_table(model, Table({}, 0), level, "wald", subject.limits)
+    return kind_of(model).coefficient_table(model, subject.training, level, method, subject.limits)

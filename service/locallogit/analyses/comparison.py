@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import combinations
 from math import nan
 
+from locallogit import progress
 from locallogit.analyses.evaluation import null_accuracy
-from locallogit.analyses.scoring import same_data, score, tally
+from locallogit.analyses.scoring import Scoring, same_data, score, share_for_scoring, tally
 from locallogit.analyses.subject import Subject
 from locallogit.analyses.thresholds import default_thresholds, threshold_table
 from locallogit.arrays import finite
@@ -20,7 +21,13 @@ SHARED_OPTIONS = ("outcome", "event", "trials", "weights", "cluster", "strata")
 
 def analyse(subjects: Sequence[Subject], request: ComparisonRequest) -> Comparison:
     _refuse_unless_comparable(*subjects)
-    scoring = score(subjects, request)
+    with progress.between(0, share := share_for_scoring(subjects, request)):
+        scoring = score(subjects, request)
+    with progress.between(share, 1), progress.paced(scoring.seconds):
+        return _comparison(subjects, scoring, request)
+
+
+def _comparison(subjects: Sequence[Subject], scoring: Scoring, request: ComparisonRequest) -> Comparison:
     named = [(subject.model_id, forecast) for subject, forecast in zip(subjects, scoring.forecasts, strict=True)]
     sample, level = scoring.null_forecast.sample, request.conf_level
     thresholds = request.thresholds or default_thresholds([subject.model for subject in subjects], scoring.forecasts)

@@ -36,6 +36,12 @@ class Contender:
     observations: Observations
     cases: Integers
 
+    def seconds(self, folds: int, limits: Limits) -> float:
+        """Roughly what a cross-validation costs."""
+        model, rows = self.model, self.observations
+        fit = kind_of(model).seconds_to_train(TrainingSet(self.table, model.encoding, rows, model.options, limits))
+        return (folds - 1) * fit + model.seconds_to_predict(Queries.of(rows), None)
+
     def refit(self, counts: Floats, limits: Limits) -> Model:
         """The model trained on its observations, each counted as `counts` says."""
         model, rows = self.model, np.flatnonzero(counts)
@@ -77,8 +83,10 @@ def cross_validate(
     )
     null_log_odds = np.array([_null_log_odds(sample, fold) for fold in folds])
     log_odds = np.full((len(contenders), *folds.shape), np.nan)
+    costs = np.cumsum([0, *(contender.seconds(folds.max() + 1, limits) + 1e-3 for contender in contenders)])
+    progress.expect(options.repeats * costs[-1])
     for index, contender in enumerate(contenders):
-        with progress.part(index, len(contenders)):
+        with progress.between(*costs[index : index + 2] / costs[-1]):
             log_odds[index] = _out_of_fold(contender, origin, sample.repeats, folds, limits)
     return Answers(sample, folds, log_odds, null_log_odds)
 
@@ -89,6 +97,7 @@ def _out_of_fold(contender: Contender, origin: Integers, counts: Floats, folds: 
     row_of_case = np.full(origin[-1] + 1, size)  # past the end, for a case that only other models can read
     row_of_case[contender.cases] = np.arange(size)
     rows, log_odds = row_of_case[origin], np.full(folds.shape, np.nan)
+    fitting = 0.5 if contender.model.has_windows else 0.9  # of a fold's time
 
     def score_fold(task: tuple[int, ...]) -> None:
         repeat, fold = task
@@ -97,12 +106,14 @@ def _out_of_fold(contender: Contender, origin: Integers, counts: Floats, folds: 
         if not len(tested):
             return
         try:
-            model = contender.refit(totals_by(rows, counts * ~is_left_out, size)[:size], limits)
+            with progress.between(0, fitting):
+                model = contender.refit(totals_by(rows, counts * ~is_left_out, size)[:size], limits)
         except Refusal as refusal:
             detail = f"`{contender.model.fit.formula}` cannot be refitted without fold {fold + 1}. {refusal.detail}"
             raise Refusal(refusal.code, detail, hint=refusal.hint, column=refusal.column) from refusal
         distinct, of_portion = np.unique(rows[tested], return_inverse=True)
-        log_odds[repeat, tested] = model.log_odds(Queries.of(contender.observations.take(distinct)))[of_portion]
+        with progress.between(fitting, 1):
+            log_odds[repeat, tested] = model.log_odds(Queries.of(contender.observations.take(distinct)))[of_portion]
 
     tasks = list(np.ndindex(len(folds), int(folds.max()) + 1))
     map_in_threads(score_fold, tasks, parallel=contender.observations.matrix.size > CELLS_WORTH_THREADS)

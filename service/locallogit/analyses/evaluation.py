@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 
 from locallogit import progress
-from locallogit.analyses.scoring import Forecast, Scoring, as_count, rows_to_score, score, tally
+from locallogit.analyses.scoring import Forecast, Scoring, as_count, rows_to_score, score, share_for_scoring, tally
 from locallogit.analyses.subgroups import subgroups
 from locallogit.analyses.subject import Subject
 from locallogit.analyses.thresholds import default_thresholds, threshold_table
@@ -39,7 +39,10 @@ Groups = list[tuple[Cell, Booleans]]
 
 
 def analyse(subject: Subject, request: EvaluateRequest) -> Evaluation:
-    return evaluation_of(subject.model, *score_in_groups(subject, request, request.by), request)
+    with progress.between(0, share := share_for_scoring([subject], request)):
+        scoring, groups = score_in_groups(subject, request, request.by)
+    with progress.between(share, 1), progress.paced(scoring.seconds * (1 + bool(groups))):
+        return evaluation_of(subject.model, scoring, groups, request)
 
 
 def score_in_groups(subject: Subject, options: BasisOptions, by: str | None) -> tuple[Scoring, Groups]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from locallogit import progress
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats, Integers, finite
 from locallogit.encoding.encoding import Queries
@@ -54,6 +55,7 @@ def residuals(model: Model, table: Table, type: ResidualType) -> Residuals:
     rows = BinomialRows.gather(observations)
     source_rows = observations.source_rows[rows.first]
     queries = Queries.of(observations)
+    progress.expect(model.seconds_to_predict(queries, None))
     log_odds = model.log_odds(queries)[rows.first]
     events, non_events, total = rows.events, rows.non_events, rows.events + rows.non_events
     with np.errstate(all="ignore"):

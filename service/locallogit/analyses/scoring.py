@@ -26,6 +26,7 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
 from locallogit.tables.table import Table
 
+METRICS_ROW_SECONDS = 6e-7
 DECIMALS = 10  # of the log-odds: risks that differ only by rounding are ties
 
 
@@ -107,6 +108,11 @@ class Scoring:
     scored_rows: Booleans  # over the table's rows: whether every model scored all of the row
     unscored_by_model: list[int]
 
+    @property
+    def seconds(self) -> float:
+        """Roughly what the metrics of the forecasts cost."""
+        return sum(forecast.log_odds.size for forecast in self.forecasts) * METRICS_ROW_SECONDS
+
 
 def rows_to_score(subjects: Sequence[Subject], options: BasisOptions) -> Booleans:
     """The rows in the request's subset and, unless data are held out, in that of every model."""
@@ -123,6 +129,13 @@ def rows_to_score(subjects: Sequence[Subject], options: BasisOptions) -> Boolean
 def _rows_to_read(subject: Subject, within: Booleans) -> Booleans:
     """A fold is refitted to all of its training rows, whichever of them are scored."""
     return within if subject.held_out else rows_within(subject.training, subject.model.encoding.options.subset)
+
+
+def share_for_scoring(subjects: Sequence[Subject], options: BasisOptions) -> float:
+    """Of an analysis's time, that `score` is likely to take. The rest goes to the metrics."""
+    if any(subject.model.has_windows for subject in subjects):
+        return 0.95
+    return 0.85 if subjects[0].held_out is None and not options.in_sample else 0.3
 
 
 def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
@@ -186,9 +199,13 @@ def _null_log_odds(subject: Subject, scored: Observations) -> float:
 def _as_they_stand(contenders: list[Contender], cases: Observations, null_log_odds: float) -> Answers:
     size = len(cases.outcome)
     log_odds = np.full((len(contenders), 1, size), np.nan)
+    queries = [Queries.of(contender.observations) for contender in contenders]
+    seconds = (one.model.seconds_to_predict(own, None) + 1e-3 for one, own in zip(contenders, queries, strict=True))
+    costs = np.cumsum([0, *seconds])
+    progress.expect(costs[-1])
     for index, contender in enumerate(contenders):
-        with progress.part(index, len(contenders)):
-            log_odds[index, 0, contender.cases] = contender.model.log_odds(Queries.of(contender.observations))
+        with progress.between(*costs[index : index + 2] / costs[-1]):
+            log_odds[index, 0, contender.cases] = contender.model.log_odds(queries[index])
     return Answers(cases, None, log_odds, np.full((1, size), null_log_odds))
 
 

@@ -7,4 +7,4 @@ from locallogit.schemas.inference import TermTests
 
 
 def analyse(subject: Subject, _: Options) -> TermTests:
-    return kind_of(subject.model).term_tests(subject.model, subject.training)
+    return kind_of(subject.model).term_tests(subject.model, subject.training, subject.limits)

@@ -87,17 +87,17 @@ def create_app(settings: Settings) -> ASGIApp:
 
 
 @asynccontextmanager
-async def _lifespan(service: Service, _: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(service: Service, _: FastAPI) -> AsyncIterator[dict[str, Settings]]:
     async def sample_gauges() -> None:
         while True:
-            service.metrics.sample(service.store, service.lanes)
+            service.metrics.sample(service.store, service.lanes.all)
             await asyncio.sleep(1)
 
     service.runner.start()
     sampler = asyncio.create_task(sample_gauges())
     gc.freeze()  # a collection stalls every request, so spare it the modules' objects
     try:
-        yield
+        yield {"settings": service.settings}  # for the connections
     finally:
         sampler.cancel()
         service.close()

@@ -18,6 +18,7 @@ UNPACKERS = {"gzip": gunzip, "x-gzip": gunzip, "deflate": inflate}
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 SMALL_BODY_BYTES = 2**14  # parsed on the event loop
 LARGEST_BODIES_AT_ONCE = 2
+JSON_BYTE_SECONDS, PACKED_BYTE_SECONDS, FORM_BYTE_SECONDS = 3e-8, 3e-8, 1e-8
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,13 @@ class Body:
     def is_small(self) -> bool:
         return self.is_json and len(self.data) <= SMALL_BODY_BYTES
 
+    @property
+    def seconds(self) -> float:
+        """That it takes to parse. A file is only taken out of its form."""
+        return len(self.data) * (JSON_BYTE_SECONDS if self.is_json else FORM_BYTE_SECONDS)
+
     async def parse(self, request: ServiceRequest, read: Callable[[bytes], Value]) -> Value:
-        return read(self.data) if self.is_small else await request.run_long(lambda: read(self.data))
+        return read(self.data) if self.is_small else await request.run(lambda: read(self.data), self.seconds)
 
 
 async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> Body:
@@ -39,7 +45,7 @@ async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> 
     declared = int(request.header(b"content-length") or 0)
     if declared > SMALL_BODY_BYTES:
         _check_size(declared, is_json, limits)
-        request.service.long_lane.refuse_if_full()
+        request.service.lanes.for_cost(declared * JSON_BYTE_SECONDS).refuse_if_full()
     buffer, more = io.BytesIO(), True
     while more:
         message = await request.receive()
@@ -53,7 +59,8 @@ async def receive_body(request: ServiceRequest, is_json: bool | None = True) -> 
         _hold(request, buffer.tell())
     if not compression:
         return Body(buffer.getvalue(), bool(is_json))
-    body = await request.run_long(lambda: _unpacked(buffer.getvalue(), compression, is_json, limits))
+    seconds = buffer.tell() * PACKED_BYTE_SECONDS
+    body = await request.run(lambda: _unpacked(buffer.getvalue(), compression, is_json, limits), seconds)
     _hold(request, len(body.data))
     return body
 

@@ -9,6 +9,7 @@ from math import inf
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
+from locallogit.api.bodies import receive_body
 from locallogit.api.request import ServiceRequest
 from locallogit.api.strict import Shape, from_text
 from locallogit.errors import Refusal
@@ -18,6 +19,11 @@ from locallogit.schemas.datasets import ReadOptions
 FORM_TYPE = "multipart/form-data"
 MAX_PARTS = 10_000  # `types` may be given for each column
 FORM_HINT = "Send it as curl -F file=@NAME does, or as the whole body."
+
+
+async def receive_file(request: ServiceRequest, shape: type[Shape]) -> tuple[DataFile, Shape]:
+    body = await receive_body(request, is_json=False)
+    return await body.parse(request, lambda data: sent_file(request, data, shape))
 
 
 def sent_file(request: ServiceRequest, body: bytes, shape: type[Shape]) -> tuple[DataFile, Shape]:

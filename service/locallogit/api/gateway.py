@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 CLIENT_LEFT = 499  # nginx's code, for the log only
 REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
+LIST_HEADERS = {b"accept", b"content-encoding", b"prefer"}  # repeating one adds to its list
 POSSIBLY_STALE = (b"x-possibly-stale", b"true")
 
 # FastAPI's routing and dependencies would cost more than a prediction does, so these routes are called directly.
@@ -48,6 +49,9 @@ class Gateway:
         started, status = perf_counter(), CLIENT_LEFT
         method, path = scope["method"], scope["path"]
         scope["header_of"] = headers = dict(scope["headers"])
+        if len(headers) < len(scope["headers"]):
+            for name in LIST_HEADERS & headers.keys():
+                headers[name] = b",".join(value for own, value in scope["headers"] if own == name)
         scope["service"], scope["body_bytes"] = self._service, 0
         scope["caller"] = caller = self._access.identify(headers)
         current_caller.set(caller)

@@ -1,8 +1,8 @@
 """A request, with the service that answers it and the ways for its work to leave the event loop."""
 
 import asyncio
-import re
 from collections.abc import Callable
+from time import monotonic
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope
 
 from locallogit.api.folder import refusal_to
+from locallogit.api.preferences import qualities
 from locallogit.api.service import Service
 from locallogit.jobs.tasks import Task
 from locallogit.models.disclosure import reason_to_keep_closed
@@ -24,7 +25,6 @@ Value = TypeVar("Value")
 JSON_TYPE = "application/json"
 # A report, or an SVG opened by itself, is a document that holds users' text.
 NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
-RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 
 
 class ServiceRequest(Request):
@@ -52,11 +52,13 @@ class ServiceRequest(Request):
         if self.service.is_crowded:
             await asyncio.sleep(0)
 
-    async def run_long(self, work: Callable[[], Value]) -> Value:
-        return await self.service.long_lane.run(work, self.receive)
+    async def run(self, work: Callable[[], Value], seconds: float) -> Value:
+        """`seconds` is what the work is known to cost. It may be started again, if it finds that it costs more."""
+        started = self.scope.setdefault("work_started", monotonic())
+        return await self.service.lanes.run(work, self.receive, seconds, started)
 
     async def run_in_store(self, work: Callable[[], Value]) -> Value:
-        return await self.service.store_lane.run(work, self.receive)
+        return await self.service.lanes.store.run(work, self.receive)
 
     async def look_up(self, read: Callable[[], BaseModel]) -> Response:
         return await self.run_in_store(lambda: json_response(read()))
@@ -80,18 +82,18 @@ class ServiceRequest(Request):
             self.scope["model_id"] = result.model_id
         if result.location:
             return Response(result.body, 201, {"Location": result.location}, result.media_type)
-        headers = NO_SCRIPTS if result.media_type == "text/html" else None
+        headers = NO_SCRIPTS if result.media_type.startswith(("text/html", "image/")) else None
         return Response(result.body, headers=headers, media_type=result.media_type)
 
     @property
     def wants_job(self) -> bool:
-        return bool(self.header(b"prefer")) and any(map(RESPOND_ASYNC.search, self.headers.getlist("prefer")))
+        return b"prefer" in self.scope["header_of"] and "respond-async" in qualities(self.header(b"prefer"))
 
     async def perform(self, task: Task) -> Response:
         """Run the task now, or as a job if the caller prefers."""
         key = self.headers.get("idempotency-key") or None
         if not self.wants_job:
-            return self.answer_with(await self.run_long(lambda: task.run(self.store, key)))
+            return self.answer_with(await self.run(lambda: task.run(self.store, key), task.least_seconds))
         if not self.sees_rows:
             raise beyond_predict_key("start a job")
         if self.service.settings.models:

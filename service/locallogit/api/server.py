@@ -45,7 +45,7 @@ def serve(settings: Settings) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than a proxy's 60 s, so that it is the proxy that closes
+            timeout_keep_alive=settings.idle_seconds,
             timeout_graceful_shutdown=settings.shutdown_seconds,
             timeout_worker_healthcheck=10,  # a busy worker must not be killed, and a dead one can be awaited this long
         )

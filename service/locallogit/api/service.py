@@ -1,15 +1,13 @@
 """What a worker process holds while it serves."""
 
 from locallogit.api.folder import load_folder
-from locallogit.api.lanes import Lane
+from locallogit.api.lanes import Lanes
 from locallogit.api.metrics import Metrics
 from locallogit.api.problems import describe
 from locallogit.errors import Refusal
 from locallogit.jobs.runner import JobRunner
 from locallogit.settings import Settings
 from locallogit.store.store import Store
-
-SHORT_QUEUE_FACTOR = 16  # short work drains fast, so more of it may wait
 
 
 def open_store(settings: Settings) -> Store:
@@ -28,19 +26,14 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = open_store(settings)
-        self.runner = JobRunner(self.store, settings, describe)
+        self.lanes = Lanes(settings)
+        self.runner = JobRunner(self.store, settings, describe, self.lanes.short.idle)
         self.metrics = Metrics()
         self.body_bytes = 0  # of the requests in flight
         self.is_crowded = False  # whether requests have lately been ending in the same turn of the event loop
 
-        waiting = settings.max_waiting_requests
-        self.long_lane = Lane("long", settings.work_threads, waiting)  # uploads, fits, analyses, batches, plots
-        self.short_lane = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting)  # a few rows of a local model
-        self.store_lane = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
-        self.lanes = (self.long_lane, self.short_lane, self.store_lane)
-
     def close(self) -> None:
         self.runner.stop()
-        for lane in self.lanes:
+        for lane in self.lanes.all:
             lane.close()
         self.store.close()

@@ -1,24 +1,54 @@
-"""From a model file to a stored model."""
+"""From a model file to a stored model, and back."""
 
 import hashlib
+from typing import Literal
 
+from pydantic import Field
+
+from locallogit import progress
+from locallogit.jobs.tasks import ANALYSIS_SECONDS, DataFile, Task
 from locallogit.model_files.reading import OpenedModel, read_model
-from locallogit.progress import checkpoint
 from locallogit.schemas.models import FittedModel
 from locallogit.store.database import OnStored
+from locallogit.store.jobs import Result
 from locallogit.store.store import Store
 
+MODEL_BYTE_SECONDS = 2e-8
 
-def import_file(store: Store, data: bytes, *, name: str | None = None, key: str | None = None) -> FittedModel:
-    def make(on_stored: OnStored | None) -> FittedModel:
-        opened = read_model(data, store.limits)
-        checkpoint()
-        return add_opened(store, opened, name, on_stored)
 
-    def request() -> str:
-        return f"import {hashlib.sha256(data).hexdigest()} {name!r}"
+class ImportTask(Task):
+    kind: str = Field(default="import", exclude=True)
+    file: DataFile
+    name: str | None = None
 
-    return store.receipts.once(key, request, "model", make, store.models.describe)
+    @property
+    def least_seconds(self) -> float:
+        return ANALYSIS_SECONDS + self.file.seconds
+
+    def work(self, store: Store) -> OpenedModel:
+        with progress.paced(self.least_seconds):
+            return read_model(self.file.data, store.limits)
+
+    def _keep(self, store: Store, made: OpenedModel, on_stored: OnStored | None) -> FittedModel:
+        return add_opened(store, made, self.name, on_stored)
+
+    def fingerprint(self) -> str:
+        return f"import {hashlib.sha256(self.file.data).hexdigest()} {self.name!r}"
+
+    @property
+    def _makes(self) -> Literal["model"]:
+        return "model"
+
+
+class ExportTask(Task):
+    kind: str = Field(default="export", exclude=True)
+    include_rows: bool = False
+
+    def work(self, store: Store) -> Result:
+        stored = store.models.get(self.model_id)
+        with progress.paced(self.least_seconds + stored.nbytes * MODEL_BYTE_SECONDS):
+            progress.commit()  # the audit trail records it
+            return Result(store.models.export(stored, include_rows=self.include_rows), model_id=stored.id)
 
 
 def add_opened(

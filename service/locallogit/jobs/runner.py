@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import partial
 
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import Task, unpack_task
+from locallogit.jobs.kinds import unpack_task
+from locallogit.jobs.tasks import Task
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.schemas.common import Problem
 from locallogit.schemas.jobs import Job
@@ -25,7 +26,14 @@ BEAT_SECONDS = 0.25
 
 
 class JobRunner:
-    def __init__(self, store: Store, settings: Settings, describe: Callable[[Refusal], Problem]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        describe: Callable[[Refusal], Problem],
+        no_short_work: threading.Event | None = None,
+    ) -> None:
+        self._no_short_work = no_short_work
         self._store = store
         self._threads = settings.job_threads
         self._describe = describe
@@ -61,7 +69,7 @@ class JobRunner:
             if not watcher.cancelled and not self._store.jobs.renew(claim, watcher.fraction):
                 watcher.cancelled = True
         while self._has_room() and (fresh := self._store.jobs.claim(idle=not self._running)):
-            self._running[fresh] = Watcher()
+            self._running[fresh] = Watcher(no_short_work=self._no_short_work)
             threading.Thread(target=self._work, args=[fresh], name=fresh.job_id, daemon=True).start()
 
     def _has_room(self) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
 from operator import not_
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 import orjson
@@ -29,7 +29,7 @@ from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.kinds.local import LocalOptions
-from locallogit.schemas.models import FitRequest, FittedModel
+from locallogit.schemas.models import FitRequest
 from locallogit.schemas.predictions import MEDIA_TYPES, AnswerFormat, Interval, PredictOptions, PredictRequest
 from locallogit.store import blobs
 from locallogit.store.database import OnStored
@@ -41,10 +41,10 @@ from locallogit.tables.kept import Kept
 from locallogit.tables.table import Table
 from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 
-if TYPE_CHECKING:
-    pass
-
-JSON_SLICE_ROWS = 10_000
+JSON_SLICE_ROWS = 2_000
+# Costs, in seconds of one core.
+ANALYSIS_SECONDS = 0.5  # an analyst's work may wait for a lock or a write, so it is never taken for short
+CELL_SECONDS, FILE_BYTE_SECONDS, JSON_CELL_SECONDS, JSON_ANSWER_SECONDS = 2e-8, 2e-8, 2e-7, 3e-6
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
 READING_WARNINGS = {
     "formulas_not_calculated",
@@ -59,30 +59,48 @@ READING_WARNINGS = {
 class Task(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    storing_share: ClassVar[float] = 0.02  # of the time
+
     kind: str = Field(exclude=True)  # stored in the job's own row
     model_id: str = Field(default="", exclude_if=not_)  # none for a fit, or for a request with `model_ids`
-    request: Any
+    request: Any = None
+
+    @property
+    def least_seconds(self) -> float:
+        """What it is known to cost before anything is loaded."""
+        return ANALYSIS_SECONDS
 
     @abstractmethod
     def work(self, store: Store) -> Any:
-        """A `NewModel` if the task stores one, and otherwise its `Result`."""
+        """What `_keep` takes if the task stores something, and otherwise its `Result`."""
 
     def run(self, store: Store, key: str | None = None) -> Result:
-        """`key` is the request's Idempotency-Key, which matters only to a task that stores a model."""
-        if not self._stores_model:
+        """`key` is the request's Idempotency-Key, which matters only to a task that stores something."""
+        if not self._makes:
             return cast(Result, self.work(store))
-        model = store.receipts.once(key, self.fingerprint, "model", partial(self._add, store), store.models.describe)
-        return Result(model.model_dump_json().encode(), location=f"/v1/models/{model.id}")
+        made = self.make(store, key)
+        return Result(made.model_dump_json().encode(), location=f"/v1/{self._makes}s/{made.id}")
+
+    def make(self, store: Store, key: str | None = None) -> Any:
+        """The description of the model or the dataset that the task stores."""
+        assert self._makes
+        recall = store.models.describe if self._makes == "model" else store.datasets.describe
+        return store.receipts.once(key, self.fingerprint, self._makes, partial(self._add, store), recall)
 
     def run_as_job(self, store: Store, claim: Claim) -> None:
-        if self._stores_model:
-            self._add(store, partial(store.jobs.succeed_with_model, claim))
+        if self._makes:
+            self._add(store, partial(store.jobs.succeed_with, claim, f"{self._makes}s"))
         else:
             store.jobs.succeed(claim, self.work(store))
 
-    def _add(self, store: Store, on_stored: OnStored | None) -> FittedModel:
-        made: NewModel = self.work(store)
-        progress.checkpoint()
+    def _add(self, store: Store, on_stored: OnStored | None) -> Any:
+        with progress.between(0, 1 - self.storing_share):
+            made = self.work(store)
+        progress.commit()
+        with progress.between(1 - self.storing_share, 1), progress.paced(self.storing_share * self.least_seconds):
+            return self._keep(store, made, on_stored)
+
+    def _keep(self, store: Store, made: Any, on_stored: OnStored | None) -> Any:
         return store.models.add(made.model, made.dataset_id, made.name, on_stored)
 
     def pinned(self, store: Store) -> tuple[Self, set[str | None]]:
@@ -97,16 +115,18 @@ class Task(BaseModel):
 
     def fingerprint(self) -> str:
         task = self.model_dump()
-        if task["request"].get("threshold", 0.5) is None:  # which stored Idempotency-Keys count as a half
+        if (task["request"] or {}).get("threshold", 0.5) is None:  # which stored Idempotency-Keys count as a half
             task["request"]["threshold"] = 0.5
         return self.kind + json.dumps(task, sort_keys=True)
 
     def pack(self) -> memoryview:
-        return blobs.pack(self.model_dump(exclude_unset=True), {})
+        file = getattr(self, "file", None)
+        arrays = {"file": np.frombuffer(file.data, np.uint8)} if file else {}
+        return blobs.pack(self.model_dump(exclude_unset=True), arrays)
 
     @property
-    def _stores_model(self) -> bool:
-        return self.kind == "fit" or (self.kind in ANALYSES and ANALYSES[self.kind].stores_model)
+    def _makes(self) -> Literal["model", "dataset"] | None:
+        return "model" if self.kind == "fit" or (self.kind in ANALYSES and ANALYSES[self.kind].stores_model) else None
 
     @property
     def _model_names(self) -> list[str]:
@@ -124,8 +144,8 @@ class FitTask(Task):
     def work(self, store: Store) -> NewModel:
         request = self.request
         with progress.between(0, 0.02):
-            table = store.datasets.table(request.dataset_id)
-        with progress.between(0.02, 0.98):
+            table = load_table(store, request.dataset_id)
+        with progress.between(0.02, 1):
             model = fit_model(table, request, store.limits)
         return NewModel(model, request.dataset_id, request.name)
 
@@ -139,7 +159,7 @@ class AnalysisTask(Task):
     def work(self, store: Store) -> Any:
         analysis = ANALYSES[self.kind]
         models = [store.models.get(name) for name in self._model_names]
-        table = cache(store.datasets.table)  # models of one dataset share one copy, however large
+        table = cache(partial(load_table, store))  # models of one dataset share one copy, however large
         held_out = None if self._dataset_id is None else table(self._dataset_id)
         held_out_sha256 = self._dataset_id and store.datasets.describe(self._dataset_id).sha256
         subjects = [
@@ -170,12 +190,18 @@ class DataFile(BaseModel):
     filename: str | None = None
     content_type: str | None = None
 
+    @property
+    def seconds(self) -> float:
+        """Of reading it."""
+        return len(self.data) * FILE_BYTE_SECONDS
+
     def read(self, limits: Limits, **as_trained: Any) -> Table:
         from locallogit.tables.reading import read_table
 
-        return read_table(
-            self.data, self.options, limits, filename=self.filename, content_type=self.content_type, **as_trained
-        )
+        with progress.paced(self.seconds):
+            return read_table(
+                self.data, self.options, limits, filename=self.filename, content_type=self.content_type, **as_trained
+            )
 
 
 class PredictTask(Task):
@@ -184,6 +210,10 @@ class PredictTask(Task):
     format: AnswerFormat = "json"
     file: DataFile | None = None
     counts: bool = True  # false for a predict key
+
+    @property
+    def least_seconds(self) -> float:
+        return self.file.seconds if self.file else seconds_to_answer(len(self.request.rows or ()), 1)
 
     def work(self, store: Store) -> Result:
         self._require_one_source()
@@ -246,29 +276,28 @@ class PredictTask(Task):
     def fingerprint(self) -> str:
         return super().fingerprint() + (hashlib.sha256(self.file.data).hexdigest() if self.file else "")
 
-    def pack(self) -> memoryview:
-        arrays = {"file": np.frombuffer(self.file.data, np.uint8)} if self.file else {}
-        return blobs.pack(self.model_dump(exclude_unset=True), arrays)
-
 
 def _as_table(source: Table | Rows, encoding: Encoding) -> Table:
     return source if isinstance(source, Table) else encoding.table_from_rows(source)
 
 
-def unpack_task(kind: str, data: bytes) -> Task:
-    document, arrays = blobs.unpack(data)
-    if kind in ANALYSES:
-        document["request"] = ANALYSES[kind].request(**document["request"])
-        return AnalysisTask(kind=kind, **document)
-    if arrays:
-        document["file"]["data"] = arrays["file"].tobytes()
-    return FitTask(**document) if kind == "fit" else PredictTask(**document)
+def load_table(store: Store, dataset_id: str) -> Table:
+    """For work that reads all of it."""
+    table = store.datasets.table(dataset_id)
+    progress.expect(table.rows * len(table.columns) * CELL_SECONDS)
+    return table
+
+
+def seconds_to_answer(rows: int, columns: int) -> float:
+    """Of reading rows of JSON and writing their answers, whatever the model."""
+    return rows * (JSON_ANSWER_SECONDS + columns * JSON_CELL_SECONDS)
 
 
 def released(predictions: Predictions, stored: StoredModel, store: Store, sees_rows: bool) -> Predictions:
     """Every prediction passes through here on its way to a caller."""
     if not sees_rows:
         withhold_narrow_windows(predictions)
+    progress.commit()
     store.monitor.count(stored, predictions)
     return predictions
 

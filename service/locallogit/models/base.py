@@ -92,6 +92,10 @@ class Model(ABC):
         """Whether `estimate` is sure to take well under a millisecond, and so may run on the event loop."""
 
     @abstractmethod
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        """Roughly what `estimate` costs on one core, or `log_odds` if there are no options. Work is queued by it."""
+
+    @abstractmethod
     def state(self) -> ModelState: ...
 
     @classmethod

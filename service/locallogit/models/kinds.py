@@ -34,6 +34,7 @@ def fit_model(table: Table, options: FitOptions, limits: Limits) -> Model:
     kind: Kind[Model, FitOptions] = KINDS[options.kind]
     with progress.between(0, 0.05):
         training = learn(table, options, limits, kind.encoding_class(options), kind.refuse_design)
+    progress.expect(kind.seconds_to_train(training))
     with progress.between(0.05, 0.95):
         model = kind.train(training)
     with progress.between(0.95, 1):

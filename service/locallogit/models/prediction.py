@@ -201,6 +201,8 @@ def predict(
     model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False, shares: Sequence[int] = ()
 ) -> Predictions:
     interval = resolve_interval(model, options.interval)
+    if progress.is_watched():  # the quickest predictions are not, and are spared the estimate
+        progress.expect(model.seconds_to_predict(queries, options))
     if not len(queries.matrix):
         estimates = _no_estimates(model, options)
     elif options.explain:

@@ -31,6 +31,10 @@ class Kind(ABC, Generic[Trained, Chosen]):
     @abstractmethod
     def train(self, training: TrainingSet[Chosen]) -> Trained: ...
 
+    @abstractmethod
+    def seconds_to_train(self, training: TrainingSet[Chosen]) -> float:
+        """Roughly, on one core. A formula or an option that would make it take too long is refused here."""
+
     def refit(self, model: Trained, training: TrainingSet[Chosen]) -> Model:
         """For a fold of a cross-validation, which asks only for `log_odds`. Every choice is made afresh."""
         return self.train(training)
@@ -39,11 +43,11 @@ class Kind(ABC, Generic[Trained, Chosen]):
         """Called before the design matrix is built."""
 
     def coefficient_table(
-        self, model: Trained, table: Table, level: float, method: IntervalMethod | None
+        self, model: Trained, table: Table, level: float, method: IntervalMethod | None, limits: Limits
     ) -> CoefficientTable:
         raise Refusal("invalid_request", f"This {model.fit.kind} model has no coefficients.", hint=INSTEAD)
 
-    def term_tests(self, model: Trained, table: Table) -> TermTests:
+    def term_tests(self, model: Trained, table: Table, limits: Limits) -> TermTests:
         raise Refusal("invalid_request", f"This {model.fit.kind} model has no tests of terms.", hint=INSTEAD)
 
 

@@ -5,12 +5,14 @@ import os
 from functools import cache
 from importlib import import_module
 
+from locallogit import progress
 from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
 from locallogit.schemas.evaluation import BasisOptions
 from locallogit.schemas.monitor import Monitoring
 from locallogit.schemas.plots import PlotFormat, PlotName, PlotOptions
 
+PAINTING_SECONDS = 0.2
 FRAME_OPTIONS = {"width", "height", "dpi", "title"}
 GRID_OPTIONS = {"vary", "by", "at", "range", "points", "bandwidth", "span", "rug"}
 OPTIONS_OF_PLOT: dict[PlotName, set[str]] = {
@@ -45,8 +47,10 @@ def render(
     from locallogit.plots.canvas import paint
 
     plot = import_module(f"locallogit.plots.{name}").plot
-    drawing = plot(monitoring, subject, options) if name == "drift" else plot(subject, options)
-    return paint(drawing, options, format)
+    with progress.between(0, 0.8):
+        drawing = plot(monitoring, subject, options) if name == "drift" else plot(subject, options)
+    with progress.between(0.8, 1), progress.paced(PAINTING_SECONDS):
+        return paint(drawing, options, format)
 
 
 @cache

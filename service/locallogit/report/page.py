@@ -8,8 +8,9 @@ from importlib.resources import files
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from locallogit import __version__, plots
-from locallogit.analyses.evaluation import evaluation_of, score_in_groups
+from locallogit import __version__, plots, progress
+from locallogit.analyses.evaluation import Groups, evaluation_of, score_in_groups
+from locallogit.analyses.scoring import Scoring, share_for_scoring
 from locallogit.analyses.subject import Subject
 from locallogit.analyses.thresholds import default_thresholds
 from locallogit.errors import Refusal
@@ -22,15 +23,22 @@ from locallogit.report.cohorts import cohorts_of, predictors
 from locallogit.report.equation import equation_of
 from locallogit.schemas.evaluation import EvaluateRequest, Evaluation, ReportRequest
 
+SHARE_BEFORE_PICTURES, PICTURES_SECONDS = 0.7, 1.0
 LEAST_GROUP = 10  # rows; the scores of fewer would tell of single patients
 
 
 def analyse(subject: Subject, request: ReportRequest) -> str:
+    with progress.between(0, share := SHARE_BEFORE_PICTURES * share_for_scoring([subject], request)):
+        scoring, groups = score_in_groups(subject, request, request.by)
+    with progress.between(share, 1), progress.paced(PICTURES_SECONDS + 2 * scoring.seconds):
+        return _page(subject, scoring, groups, request)
+
+
+def _page(subject: Subject, scoring: Scoring, groups: Groups, request: ReportRequest) -> str:
     plots.keep_matplotlib_off_the_disk()
     from locallogit.plots.gallery import gallery
 
     model = subject.model
-    scoring, groups = score_in_groups(subject, request, request.by)
     if np.count_nonzero(scoring.scored_rows) < LEAST_GROUP:
         detail = f"A report needs {LEAST_GROUP} scored rows, or it would tell of single ones."
         raise Refusal("invalid_request", " ".join([detail, *(notice.detail for notice in scoring.header.warnings)]))

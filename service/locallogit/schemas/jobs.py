@@ -12,7 +12,7 @@ JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 class Job(Answer):
     id: str
-    kind: str = Field(description="`fit`, `predict`, or an analysis such as `evaluate` or `compare`")
+    kind: str = Field(description="`upload`, `fit`, `predict`, `plot`, `import`, `export`, or an analysis's name")
     status: JobStatus
     progress: float = Field(description="From 0 to 1")
     attempts: int = Field(description="More than one if a worker died while running it")

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Protocol, TypeVar, cast
 
+from locallogit import progress
+
 logger = logging.getLogger(__name__)
 
+LOAD_SECONDS = 1.0  # a load cannot be interrupted and its size is not yet known, so it is never short work
 ENTRY_BYTES = 16 * 1024  # the Python objects around the arrays, so that many small entries are bounded too
 
 
@@ -44,6 +47,8 @@ class Cache:
 
     def get(self, id: str, load: Callable[[], Value]) -> Value:
         """The cached value, or else that of one call to `load`, however many threads are asking."""
+        if id not in self._entries:
+            progress.expect(LOAD_SECONDS)
         mine: Future[Measured] = Future()
         with self._lock:
             if (value := self.peek(id)) is not None:

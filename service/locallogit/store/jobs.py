@@ -25,6 +25,7 @@ from locallogit.store.mirror import Mirror
 from locallogit.store.schema import job_sources, jobs
 
 MAX_ATTEMPTS = 3
+ERASED = {"detail": "The cause was erased when the job was deleted.", "hint": None, "column": None, "row": None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,14 +101,18 @@ class Jobs:
             return Result(blobs.read(connection, id), job.media_type, model_id=job.model_id)
 
     def cancel(self, id: str) -> None:
-        """Cancel a job or, if it has finished, discard the result that it holds."""
+        """Cancel a job, and erase all that it holds of the data: its task, its result, or what its error quotes."""
         with self._mirror.writing() as connection:
             job = find(connection, jobs, id, self._unexpired.with_for_update())
             if job.finished_at is None:
                 self._end(connection, id, jobs.c.id == id, status="cancelled")
+            elif job.error:
+                bare = Problem.model_validate_json(job.error).model_copy(update=ERASED).model_dump_json().encode()
+                connection.execute(jobs.update().where(jobs.c.id == id).values(error=bare))
             elif job.media_type:
                 connection.execute(jobs.update().where(jobs.c.id == id).values(media_type=None, result_url=None))
                 blobs.delete(connection, id)
+        self._mirror.database.erase()
 
     def expire(self) -> None:
         old = select(jobs.c.id).where(jobs.c.expires_at < self._now).with_for_update(skip_locked=True)
@@ -164,9 +169,9 @@ class Jobs:
             self._end(connection, claim.job_id, claim.holds, **outcome, **found_at)
             blobs.write(self._mirror.database, connection, claim.job_id, [result.body])
 
-    def succeed_with_model(self, claim: Claim, connection: Connection, model_id: str) -> None:
-        """To run as the model is stored."""
-        url = f"/v1/models/{model_id}"
+    def succeed_with(self, claim: Claim, collection: str, connection: Connection, id: str) -> None:
+        """To run as the model or the dataset is stored."""
+        url = f"/v1/{collection}/{id}"
         self._end(connection, claim.job_id, claim.holds, status="succeeded", progress=1, result_url=url)
 
     def fail(self, claim: Claim, problem: Problem) -> None:

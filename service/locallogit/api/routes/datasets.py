@@ -3,12 +3,12 @@
 from fastapi import Response
 from pydantic import Field
 
-from locallogit.api.bodies import receive_body
-from locallogit.api.description import FILE_CONTENT, IDEMPOTENCY_KEY, reads
-from locallogit.api.forms import sent_file
+from locallogit import progress
+from locallogit.api.description import AS_JOB, FILE_CONTENT, reads
+from locallogit.api.forms import receive_file
 from locallogit.api.request import ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
-from locallogit.jobs.uploads import upload
+from locallogit.jobs.uploads import UploadTask
 from locallogit.schemas.common import Cell, Force, Page, Paging, RowPaging
 from locallogit.schemas.datasets import Dataset, UploadOptions
 from locallogit.tables.summary import records
@@ -16,7 +16,8 @@ from locallogit.tables.summary import records
 router = strict_router("/v1/datasets", "Datasets")
 
 MAX_CELLS_A_PAGE = 1_000_000
-UPLOAD = reads(FILE_CONTENT) | {"parameters": [IDEMPOTENCY_KEY]}
+CELL_SECONDS = 1e-6
+UPLOAD = AS_JOB | reads(FILE_CONTENT)
 
 
 class DeleteOptions(Force):
@@ -33,12 +34,8 @@ class RowPage(Page[dict[str, Cell]]):
 @router.post("", status_code=201, response_model=Dataset, openapi_extra=UPLOAD)
 async def upload_dataset(request: ServiceRequest, query: InQuery[UploadOptions]) -> Response:
     """Read and store a table, sent as the body or as the form field `file`. Options may be form fields too."""
-    body = await receive_body(request, is_json=False)
-    file, options = await body.parse(request, lambda data: sent_file(request, data, UploadOptions))
-    del body  # a form holds a second copy of the file
-    key = request.headers.get("idempotency-key") or None
-    dataset = await request.run_long(lambda: upload(request.store, file, name=options.name, key=key))
-    return json_response(dataset, 201, {"Location": f"/v1/datasets/{dataset.id}"})
+    file, options = await receive_file(request, UploadOptions)
+    return await request.perform(UploadTask(file=file, name=options.name))
 
 
 @router.get("", response_model=Page[Dataset])
@@ -57,12 +54,13 @@ async def get_dataset(request: ServiceRequest, dataset_id: str) -> Response:
 async def get_rows(request: ServiceRequest, dataset_id: str, query: InQuery[RowPaging]) -> Response:
     """The stored rows, in the file's order. A page holds at most a million cells."""
 
-    def read() -> RowPage:
+    def read() -> Response:
         table = request.store.datasets.table(dataset_id)
         start, stop, following = query.window(table.rows, most=MAX_CELLS_A_PAGE // len(table.columns))
-        return RowPage(items=records(table, start, stop), next=following)
+        progress.expect((stop - start) * len(table.columns) * CELL_SECONDS)
+        return json_response(RowPage(items=records(table, start, stop), next=following))
 
-    return await request.look_up(read)
+    return await request.run(read, 0)
 
 
 @router.delete("/{dataset_id}", status_code=204)

@@ -37,7 +37,7 @@ async def ready(request: ServiceRequest) -> Health:
 async def metrics(request: ServiceRequest) -> Response:
     """Prometheus metrics, summed over the workers."""
     service = request.service
-    service.metrics.sample(service.store, service.lanes)
+    service.metrics.sample(service.store, service.lanes.all)
 
     def render() -> bytes:
         jobs: dict[str, int] = {}

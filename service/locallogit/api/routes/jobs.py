@@ -11,13 +11,15 @@ from locallogit.api.routes.predictions import CSV_TYPE, PARQUET_TYPE
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Page, Paging
+from locallogit.schemas.datasets import Dataset
 from locallogit.schemas.jobs import Job
 from locallogit.schemas.models import FittedModel
+from locallogit.schemas.plots import MEDIA_TYPES
 from locallogit.schemas.predictions import PredictionList
 
 router = strict_router("/v1/jobs", "Jobs")
 
-RESULTS = reduce(or_, [analysis.answer for analysis in ANALYSES.values()], FittedModel | PredictionList)
+RESULTS = reduce(or_, [analysis.answer for analysis in ANALYSES.values()], FittedModel | Dataset | PredictionList)
 
 
 @router.get("", response_model=Page[Job])
@@ -32,14 +34,17 @@ async def get_job(request: ServiceRequest, job_id: str) -> Response:
     return await request.look_up(lambda: request.store.jobs.get(job_id))
 
 
-@router.get("/{job_id}/result", response_model=RESULTS, responses=gives(CSV_TYPE, PARQUET_TYPE))
+@router.get("/{job_id}/result", response_model=RESULTS, responses=gives(CSV_TYPE, PARQUET_TYPE, *MEDIA_TYPES.values()))
 async def get_job_result(request: ServiceRequest, job_id: str) -> Response:
     """What the request would have answered. Until the job has succeeded, this is `no_result`."""
 
     def read() -> Response:
         job = request.store.jobs.get(job_id)
-        if job.result_url and job.result_url.startswith("/v1/models/"):  # a model is stored as any other
-            return json_response(request.store.models.describe(job.result_url.rpartition("/")[2]))
+        collection, _, id = (job.result_url or "").rpartition("/")
+        if collection == "/v1/models":
+            return json_response(request.store.models.describe(id))
+        if collection == "/v1/datasets":
+            return json_response(request.store.datasets.describe(id))
         return request.answer_with(request.store.jobs.result(job_id))
 
     return await request.run_in_store(read)
@@ -47,5 +52,5 @@ async def get_job_result(request: ServiceRequest, job_id: str) -> Response:
 
 @router.delete("/{job_id}", status_code=204)
 async def cancel_job(request: ServiceRequest, job_id: str) -> None:
-    """Cancel a job, or discard the stored result of one that has finished."""
+    """Cancel a job, or erase the result or the error's detail of one that has finished."""
     await request.run_in_store(lambda: request.service.runner.cancel(job_id))

@@ -3,12 +3,11 @@
 from fastapi import Response
 from pydantic import Field
 
-from locallogit.api.bodies import receive_body
-from locallogit.api.description import AS_JOB, FORM, IDEMPOTENCY_KEY, reads
-from locallogit.api.forms import sent_file
+from locallogit.api.description import AS_JOB, FORM, reads
+from locallogit.api.forms import receive_file
 from locallogit.api.request import JSON_TYPE, ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
-from locallogit.jobs.imports import import_file
+from locallogit.jobs.imports import ExportTask, ImportTask
 from locallogit.jobs.tasks import FitTask
 from locallogit.schemas.common import Force, Options, Page, Paging
 from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
@@ -16,7 +15,8 @@ from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 router = strict_router("/v1/models", "Models")
 
 MODEL_FILE = {JSON_TYPE: {"schema": {"type": "object", "description": "As docs/model-files.md describes it"}}}
-IMPORT = reads(FORM | MODEL_FILE) | {"parameters": [IDEMPOTENCY_KEY]}
+EXPORTED: dict[int | str, dict[str, object]] = {200: {"content": MODEL_FILE}}
+IMPORT = AS_JOB | reads(FORM | MODEL_FILE)
 
 
 class ModelPaging(Paging):
@@ -40,12 +40,8 @@ async def fit_model(request: ServiceRequest, body: FitRequest) -> Response:
 @router.post("/import", status_code=201, response_model=FittedModel, openapi_extra=IMPORT)
 async def import_model(request: ServiceRequest, query: InQuery[ImportOptions]) -> Response:
     """Check and store an exported model under a new id. Send it as the body or as the form field `file`."""
-    body = await receive_body(request, is_json=False)
-    file, options = await body.parse(request, lambda data: sent_file(request, data, ImportOptions))
-    del body  # a form holds a second copy of the file
-    key = request.headers.get("idempotency-key") or None
-    model = await request.run_long(lambda: import_file(request.store, file.data, name=options.name, key=key))
-    return json_response(model, 201, {"Location": f"/v1/models/{model.id}"})
+    file, options = await receive_file(request, ImportOptions)
+    return await request.perform(ImportTask(file=file, name=options.name))
 
 
 @router.get("", response_model=Page[FittedModel])
@@ -71,14 +67,14 @@ async def get_schema(request: ServiceRequest, model_id: str) -> Response:
     return json_response(schema)
 
 
-@router.get("/{model_id}/export", response_class=Response, responses={200: {"content": MODEL_FILE}})
+@router.get("/{model_id}/export", response_class=Response, responses=EXPORTED, openapi_extra=AS_JOB)
 async def export_model(request: ServiceRequest, model_id: str, query: InQuery[ExportOptions]) -> Response:
     """The model as one JSON file, with no training rows. A local model is its rows, and needs `include_rows`."""
     stored = await request.model(model_id)
-    content = await request.run_long(lambda: request.store.models.export(stored, include_rows=query.include_rows))
-    return Response(
-        content, headers={"Content-Disposition": f'attachment; filename="{stored.id}.json"'}, media_type=JSON_TYPE
-    )
+    response = await request.perform(ExportTask(model_id=stored.id, include_rows=query.include_rows))
+    if not request.wants_job:
+        response.headers["Content-Disposition"] = f'attachment; filename="{stored.id}.json"'
+    return response
 
 
 @router.delete("/{model_id}", status_code=204)

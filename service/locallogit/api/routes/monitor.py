@@ -2,11 +2,10 @@
 
 from fastapi import Response
 
-from locallogit.analyses.drift import report
 from locallogit.api.request import ServiceRequest
 from locallogit.api.routing import InQuery, strict_router
+from locallogit.jobs.plotting import monitoring_of
 from locallogit.schemas.monitor import DEFAULT_DAYS, Monitoring, MonitorRequest
-from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
 
 router = strict_router("/v1/models/{model_id}", "Monitoring")
@@ -17,10 +16,6 @@ async def get_monitor(request: ServiceRequest, model_id: str, query: InQuery[Mon
     """Whether the rows being scored still look like the training rows, from counts that are at most 10 seconds old."""
     stored = await request.model(model_id)
     return await request.look_up(lambda: monitoring_of(request.store, stored, query.days))
-
-
-def monitoring_of(store: Store, stored: StoredModel, days: int) -> Monitoring:
-    return report(stored.id, stored.model, store.monitor.tally(stored, days), days)
 
 
 def monitoring_by_alias(store: Store) -> dict[str, Monitoring]:

@@ -1,7 +1,7 @@
 """Predictions. The route reads its own query and body, which may be JSON or a file."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from fastapi import Response
@@ -10,19 +10,19 @@ from locallogit.api.bodies import receive_body
 from locallogit.api.description import AS_JOB, FILE_CONTENT, content, gives, reads, without_defaults
 from locallogit.api.examples import Json
 from locallogit.api.forms import sent_file
+from locallogit.api.preferences import accepted_format
 from locallogit.api.request import JSON_TYPE, ServiceRequest
 from locallogit.api.routing import strict_router
 from locallogit.api.strict import from_json, from_text, given_twice, parse_object, too_many_rows
 from locallogit.encoding.encoding import Queries
 from locallogit.encoding.marking import with_offer_to_mark
 from locallogit.errors import Refusal
-from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions, released
+from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions, released, seconds_to_answer
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import (
     MEDIA_TYPES,
-    AnswerFormat,
     BatchOptions,
     PredictionList,
     PredictOptions,
@@ -34,18 +34,8 @@ from locallogit.store.models import StoredModel
 router = strict_router("/v1/models/{model_id}", "Predictions")
 
 CSV_TYPE, PARQUET_TYPE = MEDIA_TYPES["csv"], MEDIA_TYPES["parquet"]
-FORMAT_OF_TYPE: dict[str, AnswerFormat] = {
-    JSON_TYPE: "json",
-    CSV_TYPE: "csv",
-    PARQUET_TYPE: "parquet",
-    "application/parquet": "parquet",
-    "application/x-parquet": "parquet",
-    "*/*": "json",
-    "application/*": "json",
-    "text/*": "csv",
-}
 VAGUE_TYPES = ("", "application/x-www-form-urlencoded", "text/plain", "application/octet-stream")
-FEW_ROWS = 32
+FEW_ROWS = 32  # are encoded on the event loop
 
 Asked = tuple[PredictRequest, DataFile | None]
 
@@ -72,7 +62,7 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
 
     `Accept` picks JSON, CSV or Parquet. With a file, the options go in the query.
     """
-    answer_format = _accepted_format(request.header(b"accept"))
+    answer_format = accepted_format(request.header(b"accept"))
     in_query = {}
     if request.scope["query_string"]:
         in_query = from_text(FileOptions, request.query_params.multi_items()).model_dump(exclude_unset=True)
@@ -106,7 +96,7 @@ async def answer_rows(
     options: PredictOptions,
     answer: Callable[[Predictions], bytes],
 ) -> Response:
-    """Answer at once if that is quicker than handing over to a thread; a few rows never wait behind long work."""
+    """Answer at once if that is quicker than handing over to a thread, and otherwise queue the rows by their cost."""
     model = stored.model
 
     def encode() -> Queries:
@@ -117,11 +107,11 @@ async def answer_rows(
         return Response(answer(predictions), media_type=JSON_TYPE)
 
     if len(rows) > FEW_ROWS or not is_small:
-        return await request.run_long(lambda: respond(encode()))
+        return await request.run(lambda: respond(encode()), seconds_to_answer(len(rows), len(model.encoding.inputs)))
     await request.keep_in_step()
     queries = encode()
     if not model.is_quick(queries, options):
-        return await request.service.short_lane.run(lambda: respond(queries), request.receive)
+        return await request.run(lambda: respond(queries), 0)
     await request.keep_in_step()
     response = respond(queries)
     await request.keep_in_step()
@@ -151,20 +141,3 @@ def _read_json(request: ServiceRequest, in_query: Mapping[str, object], data: by
 def _read_file(request: ServiceRequest, _: Mapping[str, object], data: bytes) -> Asked:
     file, options = sent_file(request, data, FileOptions)
     return PredictRequest(**options.model_dump(include=set(BatchOptions.model_fields))), file
-
-
-@lru_cache(maxsize=32)
-def _accepted_format(accept: str) -> AnswerFormat:
-    offers = []
-    for item in (accept or "*/*").lower().replace(" ", "").split(","):
-        media_type, *parameters = item.split(";")
-        quality = next((parameter[2:] for parameter in parameters if parameter.startswith("q=")), "1")
-        if media_type in FORMAT_OF_TYPE and quality.strip("0."):
-            offers.append((quality.rstrip("0."), "*" not in media_type, FORMAT_OF_TYPE[media_type]))
-    if not offers:
-        raise Refusal(
-            "not_acceptable",
-            "`Accept` names no type that predictions come in.",
-            hint=f"Ask for {JSON_TYPE}, {CSV_TYPE} or {PARQUET_TYPE}.",
-        )
-    return max(offers, key=lambda offer: offer[:2])[2]  # qualities, from "0.001" to "1", sort as text

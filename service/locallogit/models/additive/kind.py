@@ -32,6 +32,9 @@ class AdditiveKind(Kind[AdditiveModel, AdditiveOptions]):
             detail = "An additive model has a baseline, so it cannot go without an intercept."
             raise Refusal("invalid_formula", detail, hint="Remove `0 +` or `- 1`.")
 
+    def seconds_to_train(self, training: TrainingSet[AdditiveOptions]) -> float:
+        return seconds_to_fit_curves(training.observations)
+
     def train(self, training: TrainingSet[AdditiveOptions]) -> AdditiveModel:
         encoding, rows, options = training.encoding, training.observations, training.options
         assert isinstance(encoding, AdditiveEncoding)
@@ -54,6 +57,11 @@ class AdditiveKind(Kind[AdditiveModel, AdditiveOptions]):
             design_df=None if rows.degrees_of_freedom is None else max(rows.degrees_of_freedom, 1),
             flags=FEW_EVENTS * (rarer < FEW),
         )
+
+
+def seconds_to_fit_curves(rows: Observations) -> float:
+    variables = int(rows.matrix.shape[1])
+    return 0.02 + len(rows) * variables * (3e-7 + 4e-8 * variables)
 
 
 def plan_of(design: VariableDesign, *, search: bool) -> Plan:

@@ -138,6 +138,11 @@ class AdditiveModel(Model):
         columns = [[name for place in term for name in variables[place].columns] for term in self.terms]
         return Contributions.of(float(baseline), columns, parts - predictor.term_means[:, None], queries.offset)
 
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        effects = len(self.encoding.explainer.effects) if options and options.explain else 0
+        rows, columns = map(int, queries.matrix.shape)
+        return rows * (1 + 2 * effects) * (5e-8 * columns + (5e-11 * int(self.predictor.root.size) if options else 0))
+
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         return not options.explain and len(queries.matrix) * (self.predictor.root.size + 50_000) < 2_000_000
 

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from locallogit import progress
 from locallogit.arrays import Floats, finite
 from locallogit.encoding.observing import observe
 from locallogit.engine.bands import pointwise_critical_value
+from locallogit.engine.global_fit.profile import Profile
 from locallogit.engine.global_fit.relations import orthogonalise
 from locallogit.errors import Refusal
 from locallogit.formula.design import Term
+from locallogit.limits import Limits
+from locallogit.models.global_.cost import expect_profile_intervals, expect_term_tests
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.estimation import profile_of
 from locallogit.models.global_.model import GlobalModel
@@ -18,11 +22,11 @@ from locallogit.tables.table import Table
 from locallogit.threads import map_in_threads
 
 CACHED_LEVELS = 4
-MAX_REFIT_WORK = 10**12  # refits × the multiplications of a Newton step: minutes of a core's time
+DEFAULT_LIMITS = Limits()
 
 
 def coefficient_table(
-    model: GlobalModel, table: Table, level: float, method: IntervalMethod | None
+    model: GlobalModel, table: Table, level: float, method: IntervalMethod | None, limits: Limits = DEFAULT_LIMITS
 ) -> CoefficientTable:
     """Each p-value comes from the test that its interval inverts, so they agree. `table` is the training data."""
     if model.design_df is not None and method == "profile":
@@ -31,23 +35,24 @@ def coefficient_table(
     critical = pointwise_critical_value(level, model.design_df)
     values, std_errors = model.fitted.in_design_units()
     with np.errstate(all="ignore"):
-        limits, statistics = values[:, None] + std_errors[:, None] * [-critical, critical], values / std_errors
+        bounds, statistics = values[:, None] + std_errors[:, None] * [-critical, critical], values / std_errors
     if model.design_df is not None or method == "wald":
-        return _tabulate(model, limits, statistics, level, "wald")
+        return _tabulate(model, bounds, statistics, level, "wald")
 
     if cached := model.profiles.get(level):
         return cached
     kept = model.fitted.basis.kept
     contrasts = [*model.fitted.basis.to_design[kept]]
-    _refuse_if_too_long(model, len(contrasts), "Profile intervals", "Use method=wald, which needs no refits.")
-    profile = profile_of(model.encoding.design, model.fitted, observe(model.encoding, table), model.fit.penalty)
+    expect_profile_intervals(model, limits)
+    profile = _profile(model, table)
 
     def refit(contrast: Floats) -> tuple[float, ...]:
-        return profile.signed_root(contrast), *profile.limits(contrast, critical)
+        with progress.between(0, 0):  # a pass over the rows is a small part of it
+            return profile.signed_root(contrast), *profile.limits(contrast, critical)
 
     found = np.array(map_in_threads(refit, contrasts, parallel=profile.is_large))
-    statistics[kept], limits[kept] = found[:, 0], found[:, 1:]
-    answer = _tabulate(model, limits, statistics, level, "profile")
+    statistics[kept], bounds[kept] = found[:, 0], found[:, 1:]
+    answer = _tabulate(model, bounds, statistics, level, "profile")
     model.profiles = dict([*model.profiles.items(), (level, answer)][-CACHED_LEVELS:])  # threads see old or new
     return answer
 
@@ -76,7 +81,7 @@ def _tabulate(
     )
 
 
-def term_tests(model: GlobalModel, table: Table) -> TermTests:
+def term_tests(model: GlobalModel, table: Table, limits: Limits = DEFAULT_LIMITS) -> TermTests:
     """As R's drop1: each term against the model without it, unless an interaction contains it."""
     from scipy.special import chdtrc, fdtrc
 
@@ -86,8 +91,8 @@ def term_tests(model: GlobalModel, table: Table) -> TermTests:
     factors = [set(term.factors) for term in model.encoding.design.terms]
     terms = [term for term in model.encoding.design.terms if not any(set(term.factors) < other for other in factors)]
     if design_df is None:
-        _refuse_if_too_long(model, len(terms), "Likelihood-ratio tests", "Read the Wald tests of the coefficients.")
-        profile = profile_of(model.encoding.design, fitted, observe(model.encoding, table), model.fit.penalty)
+        expect_term_tests(model, len(terms), limits)
+        profile = _profile(model, table)
 
     def test(term: Term) -> TermTest:
         subspace = _subspace_without(term, fitted)
@@ -127,11 +132,9 @@ def _wald_f(fitted: Estimate, subspace: Floats) -> float:
     return float(np.mean(((constraints @ fitted.coefficients / scale) @ axes / deviations) ** 2))
 
 
-def _refuse_if_too_long(model: GlobalModel, refits: int, wanted: str, hint: str) -> None:
-    rows, size = model.fit.rows_used, len(model.fitted.coefficients)
-    if refits * model.encoding.design.step_work(rows) > MAX_REFIT_WORK:
-        detail = f"{wanted} would take too long on {rows:,} rows and {size:,} coefficients."
-        raise Refusal("limit_exceeded", detail, hint=hint)
+def _profile(model: GlobalModel, table: Table) -> Profile:
+    with progress.between(0, 0):
+        return profile_of(model.encoding.design, model.fitted, observe(model.encoding, table), model.fit.penalty)
 
 
 def _unanswered(model: GlobalModel, terms: list[str]) -> list[Notice]:

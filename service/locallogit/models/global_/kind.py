@@ -1,8 +1,9 @@
 """How a global model is trained, and what else it works out from its training rows."""
 
+from locallogit import progress
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.estimates import FEW_EVENTS
-from locallogit.models.global_ import inference, report
+from locallogit.models.global_ import cost, inference, report
 from locallogit.models.global_.column_means import ColumnMeans
 from locallogit.models.global_.encoding import GlobalEncoding
 from locallogit.models.global_.estimation import find_estimate
@@ -16,6 +17,7 @@ FEW = 5  # events, or non-events
 
 class GlobalKind(Kind[GlobalModel, GlobalOptions]):
     model = GlobalModel
+    seconds_to_train = staticmethod(cost.seconds_to_fit)
     coefficient_table = staticmethod(inference.coefficient_table)
     term_tests = staticmethod(inference.term_tests)
 
@@ -24,7 +26,8 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
         encoding, observations, penalty = training.encoding, training.observations, training.options.penalty
         assert isinstance(encoding, GlobalEncoding)
         design = encoding.design
-        found = find_estimate(design, observations, penalty)
+        with progress.paced(self.seconds_to_train(training)):
+            found = find_estimate(design, observations, penalty)
         fit = GlobalFit(
             **training.fit_fields(*report.warnings(design, training, found)),
             penalty=found.penalty,
@@ -38,5 +41,7 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
     def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         """Without the report, which can cost more than the fit."""
         design, refits_intercept = model.encoding.design, model.fitted.intercept_shift is not None
-        found = find_estimate(design, training.observations, model.options.penalty, refits_intercept=refits_intercept)
+        rows, penalty = training.observations, model.options.penalty
+        with progress.paced(cost.seconds_to_fit(training)):
+            found = find_estimate(design, rows, penalty, refits_intercept=refits_intercept)
         return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0, means=model.means)

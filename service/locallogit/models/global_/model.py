@@ -149,6 +149,13 @@ class GlobalModel(Model):
         is_survey = is_sampled or fit.cluster is not None or fit.strata is not None
         return fit.summary.df_residual if is_survey else None
 
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        width, columns = self.encoding.design.width, len(self.encoding.design.column_names)
+        if options is None:
+            return len(queries.matrix) * width * 5e-9
+        effects = len(self.encoding.explainer.effects) if options.explain else 0
+        return len(queries.matrix) * (width * 5e-9 + columns * (1e-9 + width * 1e-10 + effects * 1e-8))
+
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         if options.explain and self.means.known is None:
             return False

@@ -89,6 +89,14 @@ class ChosenModel(Model):
             return self.window.rival, options.model_copy(update={"interval": "sandwich"})
         return None, options
 
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        seconds = self.additive.seconds_to_predict(queries, options)
+        answering = None if self.additive_wins else self.window
+        window, its_options = self._window_for(options) if options else (answering, None)
+        if window and len(rows := _expansion(window).complete(queries.matrix)):
+            seconds += window.seconds_to_predict(_expansion(window).queries(queries, rows), its_options)
+        return seconds
+
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         window, its_options = self._window_for(options)
         if not self.additive.is_quick(queries, options) or (window and not window.surface):

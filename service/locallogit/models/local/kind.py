@@ -13,6 +13,7 @@ from locallogit.models.local.choosing import train_with_additive
 from locallogit.models.local.chosen import ChosenModel
 from locallogit.models.local.expansion import ChosenEncoding
 from locallogit.models.local.fitting import fit_windows, refuse_if_unfit, resolve_window, with_surface
+from locallogit.models.local.training_cost import seconds_to_choose_windows
 from locallogit.models.local.window import refuse_wide_local_design
 from locallogit.models.training import Kind
 from locallogit.schemas.kinds.local import LocalOptions
@@ -23,6 +24,7 @@ WINDOW_OPTIONS = ("bandwidth", "span", "selection", "smooth", "match")  # an add
 
 class LocalKind(Kind[Model, LocalOptions]):
     model = ChosenModel
+    seconds_to_train = staticmethod(seconds_to_choose_windows)
 
     def encoding_class(self, options: LocalOptions) -> type[Encoding]:
         is_default = options.penalty == "auto" and all(getattr(options, name) is None for name in WINDOW_OPTIONS)

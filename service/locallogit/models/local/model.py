@@ -24,6 +24,7 @@ from locallogit.limits import Limits
 from locallogit.models.base import Model, ModelState
 from locallogit.models.checks import require, require_array
 from locallogit.models.local.checks import check_smoother, check_surface
+from locallogit.models.local.cost import seconds_to_fit_windows
 from locallogit.models.local.window import Axes, template_of, within_limits
 from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
 from locallogit.schemas.predictions import PredictOptions
@@ -90,6 +91,12 @@ class LocalModel(Model):
         if estimates.causes is not None and self.axes.design.has_intercept:
             estimates.causes = np.hstack([np.zeros((len(points), 1), dtype=bool), estimates.causes])
         return estimates
+
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        has_surface = self._surface_for(options) if options else self.surface
+        covered = self.fit.surface.share_covered if has_surface and self.fit.surface else 0.0
+        is_checked = options is not None and options.interval in (None, "bias_corrected")
+        return (1 - covered) * seconds_to_fit_windows(self.predictor, self._points(queries), is_checked)
 
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         surface = self._surface_for(options)

@@ -31,6 +31,10 @@ class RecalibratedKind(Kind[RecalibratedModel, RecalibratedOptions]):
     def train(self, training: TrainingSet[RecalibratedOptions]) -> RecalibratedModel:
         raise Refusal("invalid_request", "A recalibrated model is made from another model, by `recalibrate`.")
 
+    def seconds_to_train(self, training: TrainingSet[RecalibratedOptions]) -> float:
+        """Of the line alone. The parent's log-odds are a prediction."""
+        return len(training.observations) * 3e-7
+
     def refit(self, model: RecalibratedModel, training: TrainingSet[RecalibratedOptions]) -> RecalibratedModel:
         """The base never saw these rows, so it stays. A line on the model's own log-odds is a line on its parent's."""
         rows = training.observations

@@ -123,6 +123,9 @@ class RecalibratedModel(Model):
         limits = self._limits(low, high, critical * np.sqrt(variance + _squared_lengths(line, self.own)))
         return np.stack([self.slope * slopes, *limits], axis=-1) - contrasts.offset[..., None]
 
+    def seconds_to_predict(self, queries: Queries, options: PredictOptions | None) -> float:
+        return self.base.seconds_to_predict(queries, options)
+
     def is_quick(self, queries: Queries, options: PredictOptions) -> bool:
         return not options.explain and self.base.is_quick(queries, options)
 

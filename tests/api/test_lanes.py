@@ -1,0 +1,103 @@
+"""The order in which work is taken, and what happens to work whose cost was misjudged."""
+
+import asyncio
+import threading
+import time
+
+import pytest
+
+from locallogit import progress
+from locallogit.api.lanes import Lanes
+from locallogit.errors import Refusal
+from locallogit.settings import Settings
+
+
+def run_together(*works, **settings):
+    """Each work is a function and its first estimate. They arrive in order, once the first has started."""
+    lanes = Lanes(Settings(**settings))
+
+    async def all_of_them():
+        tasks = []
+        for work, seconds in works:
+            tasks.append(asyncio.create_task(lanes.run(work, asyncio.Event().wait, seconds, time.monotonic())))
+            await asyncio.sleep(0.01)
+        return await asyncio.gather(*tasks)
+
+    try:
+        return asyncio.run(all_of_them())
+    finally:
+        for lane in lanes.all:
+            lane.close()
+
+
+def lane():
+    return threading.current_thread().name.partition("_")[0]
+
+
+def spin(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        progress.checkpoint()
+    return lane()
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.1, "short"), (1, "medium"), (10, "long")])
+def test_work_moves_to_the_lane_of_the_cost_that_it_finds(seconds, expected):
+    assert run_together((lambda: progress.expect(seconds) or lane(), 0)) == [expected]
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_cheaper_work_overtakes_even_if_the_cost_shows_only_at_the_start(known):
+    order, all_wait = [], threading.Event()
+
+    def costing(seconds):
+        return lambda: progress.expect(seconds) or order.append(seconds), seconds * known
+
+    run_together((all_wait.wait, 0), costing(0.19), costing(0.001), (all_wait.set, 1))
+    assert order == [0.001, 0.19]
+
+
+def test_work_that_overruns_moves_on_only_if_other_work_waits():
+    assert run_together((lambda: spin(0.15), 0)) == ["short"]
+    assert run_together((lambda: spin(0.15), 0), (lane, 0)) == ["medium", "short"]
+
+
+def test_work_that_has_left_a_trace_is_never_started_again():
+    traces = []
+
+    def work():
+        progress.commit()
+        traces.append(lane())
+        progress.expect(10)
+        return spin(0.15)
+
+    assert run_together((work, 0), (lane, 0)) == ["short", "short"]
+    assert traces == ["short"]
+
+
+def test_the_deadline_waits_for_work_that_is_storing_and_for_no_other():
+    stored = []
+
+    def stores_late():
+        time.sleep(0.4)
+        progress.commit()
+        stored.append(True)
+
+    with pytest.raises(Refusal, match="stopped after"):
+        run_together((stores_late, 0), request_seconds=0.2)
+    assert not stored
+    assert run_together((lambda: progress.commit() or time.sleep(0.4) or "made", 0), request_seconds=0.2) == ["made"]
+
+
+def test_long_work_pauses_for_short_work_and_is_not_starved():
+    short_started, long_done, checks = threading.Event(), threading.Event(), []
+
+    def long():
+        short_started.wait()
+        checks.append(time.monotonic())
+        progress.checkpoint()
+        checks.append(time.monotonic())
+        long_done.set()
+
+    assert run_together((long, 10), (lambda: short_started.set() or long_done.wait(30), 0)) == [None, True]
+    assert checks[1] - checks[0] >= 0.9 * progress.LONGEST_PAUSE
