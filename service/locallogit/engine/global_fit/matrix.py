@@ -19,8 +19,8 @@ from locallogit.threads import map_in_threads
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-CHUNK_CELLS = 2**16  # a few working arrays of this size stay in a core's own cache
-BLOCK_CHUNKS = 16  # a thread's turn
+CHUNK_CELLS = 2**18  # with fewer, threads mostly wait for the GIL; with more, working arrays leave the cache
+BLOCK_CHUNKS = 4  # a thread's turn
 FEW_COLUMNS = 12
 SLOT_WORK = 100  # a product with a slot's entry takes as long as this many within BLAS
 
