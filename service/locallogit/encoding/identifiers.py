@@ -54,6 +54,8 @@ def find_identifiers(columns: Iterable[Column], *, rows_are_groups: bool) -> tup
         if column.type == "category" and _is_distinct_text(column, is_named):
             found.append(column.name)
         elif column.type == "number" and (is_named or not QUANTITY_NAME.search(words)):
+            if not _are_whole(column.values[:FIRST_ROWS]):
+                continue
             values = column.values[~column.missing]
             if _is_numbering(values, is_named):
                 found.append(column.name)
@@ -90,7 +92,7 @@ def _is_numbering(values: Floats, is_named: bool) -> bool:
 
 
 def _are_whole(values: Floats) -> bool:
-    return bool((values == np.rint(values)).all())
+    return not (np.abs(values - np.rint(values)) > 0).any()  # a gap is no fraction
 
 
 def _are_evenly_spread(distinct: Floats) -> bool:

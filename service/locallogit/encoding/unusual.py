@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.encoding.bins import random_rows
 from locallogit.encoding.inputs import Input
 from locallogit.engine.rounding import rounded, rounded_down, rounded_up
 from locallogit.tables.table import Table
@@ -129,8 +130,7 @@ def learn_summaries(columns: Sequence[Input], table: Table, count: int, rows: In
     """As plain data, from `count` rows: all of the table's, or those in `rows`."""
     if not columns:
         return {}
-    # At random, since every hundredth row of a sorted panel could be the same visit.
-    sample = np.random.default_rng(0).choice(count, SAMPLE_ROWS, False) if count > SAMPLE_ROWS else np.arange(count)
+    sample = random_rows(count, SAMPLE_ROWS)
     places = sample if rows is None else rows[sample]
     values = np.array([column.conform(table).take(places) for column in columns], dtype=float)
     with np.errstate(all="ignore"):

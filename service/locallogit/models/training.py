@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from locallogit.encoding.bins import SAMPLE_ROWS
+from locallogit.encoding.bins import SAMPLE_ROWS, random_rows
 from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.learning import Chosen, TrainingSet
 from locallogit.engine.observations import Observations
@@ -56,8 +56,7 @@ def with_mean_probability(model: Trained, rows: Observations) -> Trained:
     if model.has_windows:
         mean = rows.mean(rows.outcome)
     else:
-        if len(rows) > SAMPLE_ROWS:
-            rows = rows.take(np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE_ROWS, replace=False)))
+        rows = rows.take(random_rows(len(rows), SAMPLE_ROWS))
         risks = expit(model.log_odds(Queries.of(rows)))
         answered = np.flatnonzero(~np.isnan(risks))
         mean = rows.take(answered).mean(risks[answered])
