@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from tests.support.server import Server, answer, fit, refusal, upload
-from tests.tables.test_limits import FAR_CORNER
+from tests.tables.test_limits import DIAGONAL
 from tests.tables.uploads import parquet_file, workbook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps another process, and reads its memory in /proc")
@@ -72,7 +72,7 @@ BODIES = {
     "gzip JSON": (PREDICT, lambda: {"content": unpacks_to(390, b"{}"), "headers": GZIPPED}, 413, JSON),
     "gzip file": ("/v1/datasets", lambda: {"content": unpacks_to(5000, b"1,0\n")}, 413, UNPACKED),
     "Parquet": ("/v1/datasets", lambda: {"content": constant_parquet()}, 413, UNPACKED),
-    "xlsx": ("/v1/datasets", lambda: {"content": workbook(data=FAR_CORNER)}, 413, UNPACKED),
+    "xlsx": ("/v1/datasets", lambda: {"content": workbook(data=DIAGONAL)}, 413, UNPACKED),
     "columns": ("/v1/datasets", lambda: {"content": (b"1," * MB + b"1\n") * 8}, 422, "5,000"),
     "JSON nesting": (PREDICT, lambda: {"content": b'{"rows":' + b"[" * 30 * MB}, 422, "32 levels"),
     "JSON file nesting": ("/v1/datasets?format=json", lambda: {"content": b'{"a":' * 6 * MB}, 422, "32 levels"),

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tests.tables.uploads import cells, codes, parquet_file, read, refusal, sheet_xml, workbook
+from tests.tables.uploads import cells, codes, parquet_file, read, refusal, sheet_xml, with_stray_cell, workbook
 
 TABLE = {"age": [45, 52], "sex": ["male", None]}
 FRAME = pd.DataFrame(TABLE)
@@ -146,6 +146,53 @@ def test_worksheet_cells():
 def test_an_error_cell_is_named_with_its_line():
     rows = [["Title"], ["x", "y"], [1, 1], [], [2, 2], [b't="e"><v>#DIV/0!</v>', 3]]
     assert "'#DIV/0!' in row 3 (line 6" in read(workbook(data=rows)).columns["x"].fault.detail
+
+
+def test_a_stray_cell_below_the_table_is_named():
+    data = with_stray_cell("A1048576")
+    table = read(data)
+    assert cells(table)["age"] == [*range(20, 70), 7]
+    assert codes(table)[0] == "far_cell" and "Line 1048576" in table.warnings[0].detail
+    assert "Line 1048576" in refusal(data, expected={"age": "number"}).detail
+
+
+def test_a_stray_cell_beside_the_table_is_one_more_column():
+    table = read(with_stray_cell("XFD5"))
+    assert (table.rows, len(table.columns), cells(table)["bmi"]) == (50, 27, list(range(20, 70)))
+
+
+@pytest.mark.parametrize(
+    ("number_format", "stored", "expected"),
+    [
+        ("yyyy\\-mm\\-dd", 43894, "2020-03-04"),
+        ("[$-409]d mmm yy h:mm AM/PM;@", 43894.999999999, "2020-03-05"),
+        ("dd/mm/yyyy", 59, "1900-02-28"),
+        ("dd/mm/yyyy", 61, "1900-03-01"),
+        ("dd/mm/yyyy", -364, "1898-12-31"),
+        ("dd/mm/yyyy", 1e9, 1e9),
+        ("hh:mm", 0.25, "06:00:00"),
+        ("[h]:mm", 1.5, 129_600),
+        ("0.0&quot; days&quot;", 1.5, 1.5),
+        ("[Red]0.00E+00", 1.5, 1.5),
+        ("0\\d", 2, 2),
+        ("General", 2, 2),
+    ],
+)
+def test_a_number_format_tells_what_a_number_is(number_format, stored, expected):
+    data = workbook(own_format=number_format, data=[["x"], [f's="3"><v>{stored}</v>'.encode()]])
+    assert cells(read(data, header=True))["x"] == [expected]
+
+
+def test_dates_may_count_from_1904():
+    data = workbook(settings='<workbookPr date1904="1"/>', data=[["x"], [b's="1"><v>42432</v>']])
+    assert cells(read(data))["x"] == ["2020-03-04"]
+
+
+def test_the_ways_in_which_a_workbook_stores_text():
+    runs = "\n<r><rPr><b/></rPr><t>fe</t></r>\n<r><t>male</t></r>\n<rPh><t>guide</t></rPh>"
+    stored = [f't="inlineStr"><is>{runs}</is>', 't="s"><v>0</v>', 't="str"><f>A2</f><v>a_x005F_x0041_</v>']
+    data = workbook(["one_x0009_two"], data=[["x"], *([cell.encode()] for cell in stored)])
+    assert cells(read(data, header=True))["x"] == ["female", "one\ttwo", "a_x0041_"]
 
 
 def test_a_cover_sheet_is_passed_over():

@@ -65,15 +65,16 @@ def sheet_xml(rows, after=""):
     return f"<sheetData>{''.join(lines)}</sheetData>{after}"
 
 
-def workbook(shared=(), settings="", **sheets):
-    """Each sheet is its rows or its XML. Style 1 is a date, and style 2 a percentage."""
+def workbook(shared=(), settings="", own_format="0", **sheets):
+    """Each sheet is its rows or its XML. Style 1 is a date, style 2 a percentage, and style 3 `own_format`."""
     numbered = list(enumerate(sheets, 1))
     listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="r{n}"/>' for n, name in numbered)
     related = "".join(
         f'<Relationship Id="r{n}" Type="{RELATIONS}/worksheet" Target="worksheets/{n}.xml"/>' for n, _ in numbered
     )
     root = f'<Relationship Id="r" Type="{RELATIONS}/officeDocument" Target="xl/workbook.xml"/>'
-    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="9"/></cellXfs>'
+    used = "".join(f'<xf numFmtId="{id}"/>' for id in (0, 14, 9, 164))
+    styles = f'<numFmts><numFmt numFmtId="164" formatCode="{own_format}"/></numFmts><cellXfs>{used}</cellXfs>'
     contents = f"<sheets>{listed}</sheets>{settings}"
     parts = {
         "_rels/.rels": f'<Relationships xmlns="{PACKAGE}">{root}</Relationships>',
@@ -90,3 +91,10 @@ def workbook(shared=(), settings="", **sheets):
         for name, text in parts.items():
             archive.writestr(name, text)
     return sink.getvalue()
+
+
+def with_stray_cell(reference, names=("age", "bmi")):
+    """A table of 50 rows and 26 columns, and one value far from it."""
+    names = [*names, *(f"x{n}" for n in range(26 - len(names)))]
+    table = sheet_xml([names, *([20 + row] * 26 for row in range(50))])
+    return workbook(data=table.replace("</sheetData>", f'<row><c r="{reference}"><v>7</v></c></row></sheetData>'))

@@ -9,8 +9,10 @@ import numpy as np
 from locallogit import progress
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
+from locallogit.tables.memory import reserve
 
 BYTES_A_CELL = 8
+_BYTES_TO_TYPE_A_CELL = 12
 _STEP = 2**22
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -23,6 +25,7 @@ def gunzip(data: bytes, max_bytes: int, *, code: str = "unreadable_file") -> byt
             while stream.read(_STEP):
                 _go_on_within(stream.tell(), max_bytes)
             size = stream.tell()
+            reserve("file", size)
             stream.seek(0)
             return stream.read(size)
     except (OSError, EOFError, zlib.error) as error:
@@ -76,6 +79,7 @@ def check_size(size: int, limits: Limits) -> None:
             f"Once unpacked, the file takes at least {size:,} bytes; the limit is {limits.max_decompressed_bytes:,}.",
             hint="Send fewer rows or columns, or raise LOCALLOGIT_MAX_DECOMPRESSED_BYTES.",
         )
+    reserve("cells", size)
 
 
 def check_shape(rows: int, columns: int, limits: Limits) -> None:
@@ -86,3 +90,4 @@ def check_shape(rows: int, columns: int, limits: Limits) -> None:
             hint="Send only the columns that you need, or raise LOCALLOGIT_MAX_COLUMNS.",
         )
     check_size(rows * columns * BYTES_A_CELL, limits)
+    reserve("table", rows * (columns + 1) * _BYTES_TO_TYPE_A_CELL)

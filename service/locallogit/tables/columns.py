@@ -14,12 +14,14 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType, ReadOptions
 from locallogit.tables import dates, levels, numerals, sentinels
 from locallogit.tables.distinct import Spellings
+from locallogit.tables.memory import reserve
 from locallogit.tables.notation import OTHER_MARK, Notation
 from locallogit.tables.numerals import to_booleans, to_floats
 from locallogit.tables.spellings import MISSING, ONE_ZERO, quoted, truth
 from locallogit.tables.table import BOOLEAN_LEVELS, Column, Fault
 
 FEW_LEVELS = 20  # up to here, a category does no harm even if its levels were meant as numbers
+_BYTES_A_LEVEL = 150
 _STRAYS_NAMED = 20
 _ROWS_LISTED = 100_000
 _DIGITS = r"^[0-9]+(?:\.[0-9]+)?$"
@@ -257,7 +259,8 @@ class ColumnReader:
         return Column(self.name, "boolean", codes[spellings.codes], BOOLEAN_LEVELS, fault)
 
     def _category(self, spellings: Spellings) -> Column:
-        found = levels.merge(spellings.text.to_pylist(), spellings.counts, self.notation.case)
+        reserve(f"levels of {self.name}", len(spellings.text) * _BYTES_A_LEVEL + 3 * spellings.text.nbytes)
+        found = levels.merge(spellings.text, spellings.counts, self.notation.case)
         self.notation = replace(self.notation, gaps=spellings.gaps)
         codes = np.append(found.codes, np.int32(-1))[spellings.codes]
         if found.merged:

@@ -7,6 +7,7 @@ from charset_normalizer import from_bytes
 
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Notice
+from locallogit.tables.memory import reserve
 from locallogit.tables.sheet import unreadable
 from locallogit.tables.spellings import quoted
 
@@ -15,6 +16,7 @@ _HINT = "Save it as CSV, JSON, Parquet or xlsx. If it is text, name its encoding
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[Notice]]:
+    reserve("cells", len(data) * (1 if data.isascii() else 4))  # for the decoded copies
     warnings = []
     if encoding:
         data = _transcode(data, encoding)

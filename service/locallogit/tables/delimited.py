@@ -48,8 +48,8 @@ def read_delimited(
     quote = '"' if any(name.startswith("'") for name in known) else _detect_quote(sample)
     text = _Text(data, _named_delimiter(options.delimiter) or _detect_delimiter(sample, quote), quote)
     layout = find_layout(text.head(limits), options.header, options.missing, known)
-    body = _Body(text, layout, keeps_empty_rows=bool(known))
-    if len(data) * BYTES_A_CELL > limits.max_decompressed_bytes:
+    body = _Body(text, layout, limits, keeps_empty_rows=bool(known))
+    if len(data) * BYTES_A_CELL > limits.max_decompressed_bytes:  # refuse now, and not after most of the reading
         check_shape(max(data.count(b"\n"), data.count(b"\r")) - body.first_line + 1, body.width, limits)
 
     mark = options.decimal or ("," if text.delimiter == ";" else ".")
@@ -155,8 +155,8 @@ class _Text:
 class _Body:
     """The lines below the header."""
 
-    def __init__(self, text: _Text, layout: Layout, keeps_empty_rows: bool) -> None:
-        self.text, self.layout, self.keeps_empty_rows = text, layout, keeps_empty_rows
+    def __init__(self, text: _Text, layout: Layout, limits: Limits, keeps_empty_rows: bool) -> None:
+        self.text, self.layout, self.limits, self.keeps_empty_rows = text, layout, limits, keeps_empty_rows
         self.width = len(layout.names) + layout.header_is_short
         self.first_line = layout.first_line if self.width == 1 or keeps_empty_rows else layout.body[0].line
         breaks = islice(_LINE_BREAK.finditer(text.data), self.first_line - 1)
@@ -244,6 +244,7 @@ class _Body:
             stop = data.find(b"\n", start + _BLOCKS_A_CORE * pa.cpu_count() * block) + 1 or len(data)
             tables.append(arrow_csv.read_csv(pa.py_buffer(data)[start:stop], *options))
             progress.checkpoint()
+            check_shape(sum(map(len, tables)), self.width, self.limits)
             start = stop
         return list(pa.concat_tables(tables).columns)
 
@@ -253,6 +254,7 @@ class _Body:
         records = self._rows()
         while batch := list(islice(records, max(_BATCH_CELLS // self.width, 256))):
             lines.extend(line for line, _ in batch)
+            check_shape(len(lines), self.width, self.limits)
             for column, cells in zip(chunks, zip(*(cells for _, cells in batch), strict=True), strict=True):
                 column.append(pa.array(cells, pa.string()))
         return [pa.chunked_array(column, pa.string()) for column in chunks]

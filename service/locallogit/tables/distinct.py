@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
-from locallogit.tables.numerals import to_booleans
+from locallogit.tables.numerals import to_booleans, to_floats
+from locallogit.tables.sheet import batches_of
 
 _SCREENED_SPELLINGS = 64
-_STEP = 2**15
 _BLANKS = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
@@ -55,8 +54,10 @@ class Spellings:
         return np.append(values, np.nan)[self.codes]
 
     def each(self, parse: Callable[[str], float]) -> Floats:
-        values = np.empty(len(self.text))
-        for start in range(0, len(values), _STEP):
-            progress.checkpoint()
-            values[start : start + _STEP] = [parse(cell) for cell in self.text[start : start + _STEP].to_pylist()]
-        return values
+        return to_floats(apply(parse, self.text, pa.float64()))
+
+
+def apply(function: Callable[[str], object], text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """A column of ids has millions of spellings, so only a batch at a time are Python's objects."""
+    chunks = [pa.array(list(map(function, batch.to_pylist())), kind) for batch in batches_of(text)]
+    return pa.chunked_array(chunks, kind).combine_chunks()

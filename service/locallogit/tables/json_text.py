@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 import pyarrow as pa
 
@@ -14,11 +14,13 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.tables.bounded import check_nesting, check_shape
-from locallogit.tables.sheet import Sheet, column_of, join_chunks, unreadable
+from locallogit.tables.memory import reserve
+from locallogit.tables.sheet import Sheet, batches_of, chunk_of, column_of, join_chunks, unreadable
 from locallogit.tables.spellings import quoted
 
 _SHAPES = 'Send records, [{"age": 45}, …], or columns, {"age": [45, …]}.'
-_BATCH_ROWS = 2**13
+_BATCH_BYTES = 2**20
+_GROWTH = 24  # of text that is parsed, at worst
 
 
 def read_json(data: bytes, limits: Limits) -> Sheet:
@@ -26,7 +28,7 @@ def read_json(data: bytes, limits: Limits) -> Sheet:
     check_nesting(data, limits)
     document = _parse(data, 1)
     if isinstance(document, list):
-        return _from_records(document, limits)
+        return _from_records(batches_of(document), limits)
     if not isinstance(document, dict) or not document:
         raise unreadable("The JSON holds no table.", _SHAPES)
     # pandas' orient="split"
@@ -36,7 +38,7 @@ def read_json(data: bytes, limits: Limits) -> Sheet:
             return _from_rows(names, rows, limits)
     tables = [key for key, value in document.items() if isinstance(value, list) and value and _all_are(value, dict)]
     if len(tables) == 1 and (len(document) == 1 or not _all_are(document.values(), list)):
-        sheet = _from_records(document[tables[0]], limits)
+        sheet = _from_records(batches_of(document[tables[0]]), limits)
         if len(document) > 1:
             sheet.warnings.append(Notice(code="keys_skipped", detail=f"Read the records in {quoted(tables[0])} only."))
         return sheet
@@ -48,13 +50,14 @@ def read_json_lines(data: bytes, limits: Limits) -> Sheet:
         return read_json(data, limits)
     check_nesting(data, limits)
 
-    def records() -> Iterator[object]:
-        for number, line in enumerate(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n")), 1):
-            if not line.isspace():
-                _check_length(line, "A line", limits)
-                yield _parse(line, number)
+    def batches() -> Iterator[list[object]]:
+        stream, start = io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n")), 1
+        while lines := stream.readlines(_BATCH_BYTES):
+            _check_length(max(lines, key=len), "A line", limits)
+            yield [_parse(line, number) for number, line in enumerate(lines, start) if not line.isspace()]
+            start += len(lines)
 
-    return _from_records(records(), limits)
+    return _from_records(batches(), limits)
 
 
 def _check_length(text: bytes, what: str, limits: Limits) -> None:
@@ -62,6 +65,7 @@ def _check_length(text: bytes, what: str, limits: Limits) -> None:
     if len(text) > limits.max_json_bytes:
         detail = f"{what} is over the limit of {limits.max_json_bytes:,} bytes."
         raise Refusal("too_large", detail, hint="Send a large table as CSV, Parquet or JSON Lines.")
+    reserve("parsed", _GROWTH * len(text))
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -95,10 +99,10 @@ def _all_are(values: Iterable[object], kind: type) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
-def _from_records(records: Iterable[object], limits: Limits) -> Sheet:
+def _from_records(batches: Iterable[Sequence[object]], limits: Limits) -> Sheet:
     chunks: dict[str, list[pa.Array]] = {}
-    rows, remaining = 0, iter(records)
-    while batch := list(islice(remaining, _BATCH_ROWS)):
+    rows = 0
+    for batch in batches:
         progress.checkpoint()
         flat = [_flattened(record, row) for row, record in enumerate(batch, rows + 1)]
         keys = dict.fromkeys(chain(chunks, *flat))
@@ -106,7 +110,7 @@ def _from_records(records: Iterable[object], limits: Limits) -> Sheet:
         for key in keys:
             if key not in chunks:
                 chunks[key] = [pa.nulls(rows)]
-            chunks[key].append(column_of([record.get(key) for record in flat]))
+            chunks[key].append(chunk_of([record.get(key) for record in flat]))
         rows += len(batch)
     return Sheet(list(chunks), [join_chunks(column) for column in chunks.values()])
 
@@ -136,10 +140,11 @@ def _from_columns(document: dict[str, object], limits: Limits) -> Sheet:
             columns = [[column[row] for row in index] for column in by_index]
     if len(columns) < len(document):
         raise unreadable("The JSON is neither a list of records nor an object of columns.", _SHAPES)
+    check_shape(len(columns[0]), len(columns), limits)
     for name, column in zip(document, columns, strict=True):
         if len(column) != len(columns[0]):
             raise unreadable(f"Column {quoted(name)} has {len(column)} values where the first has {len(columns[0])}.")
-    return Sheet(list(document), [join_chunks([column_of(column)]) for column in columns])
+    return Sheet(list(document), [column_of(column) for column in columns])
 
 
 def _from_rows(names: list[object], rows: list[list[object]], limits: Limits) -> Sheet:
@@ -147,4 +152,4 @@ def _from_rows(names: list[object], rows: list[list[object]], limits: Limits) ->
     for number, row in enumerate(rows, 1):
         if len(row) != len(names):
             raise unreadable(f"Row {number} has {len(row)} values where there are {len(names)} columns.")
-    return Sheet(list(map(str, names)), [join_chunks([column_of(column)]) for column in zip(*rows, strict=True)])
+    return Sheet(list(map(str, names)), [column_of([row[index] for row in rows]) for index in range(len(names))])

@@ -12,6 +12,7 @@ from pyarrow import parquet
 
 from locallogit import progress
 from locallogit.arrays import Floats
+from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.tables.bounded import check_shape, check_size
@@ -29,6 +30,9 @@ _OPENING = {"arrow_extensions_enabled": False, "coerce_int96_timestamp_unit": "u
 def read_parquet(data: bytes, limits: Limits, keep: Collection[str] = ()) -> Sheet:
     try:
         return _read(pa.py_buffer(data), limits, keep)
+    except (MemoryError, pa.ArrowCapacityError) as error:
+        detail = "The Parquet file unpacks to more than the service can hold in memory."
+        raise Refusal("too_large", detail, hint="Send fewer rows or columns.") from error
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise unreadable(
             "The file is not Parquet, or is damaged or cut short.",

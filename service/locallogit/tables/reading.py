@@ -21,6 +21,7 @@ from locallogit.tables.decoding import to_utf8
 from locallogit.tables.extra_rows import drop_headings
 from locallogit.tables.kept import with_whole_numbers
 from locallogit.tables.layout import empty_rows
+from locallogit.tables.memory import reading_a_file, reserve
 from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import quoted, tidy
@@ -58,6 +59,7 @@ _THREADED_ROWS = 50_000
 _RELEASED_CELLS = 1_000_000  # after fewer, the memory handed back is not worth faulting in again
 
 
+@reading_a_file()
 def read_table(
     data: bytes,
     options: ReadOptions,
@@ -76,6 +78,7 @@ def read_table(
     """
     if len(data) > limits.max_upload_bytes:
         raise Refusal("too_large", f"The file is over the limit of {limits.max_upload_bytes:,} bytes.")
+    reserve("file", len(data))
     if data.startswith(b"\x1f\x8b"):
         data = gunzip(data, limits.max_decompressed_bytes)
     if not data or data.isspace():

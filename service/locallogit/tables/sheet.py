@@ -1,13 +1,15 @@
 """What every format's reader hands to the typing rules."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from locallogit import progress
 from locallogit.arrays import Integers
 from locallogit.errors import Refusal
 from locallogit.schemas.common import Notice
@@ -72,7 +74,18 @@ def text_of(cell: object) -> str:
     return json.dumps(cell) if isinstance(cell, list | dict) else str(cell)
 
 
-def column_of(cells: Sequence[object]) -> pa.Array:
+def batches_of(cells: Sequence[object] | pa.Array, size: int = 2**13) -> Iterator[Any]:
+    """One call into C on all of them would hold the interpreter's lock, and with it every other request."""
+    for start in range(0, len(cells), size):
+        progress.checkpoint()
+        yield cells[start : start + size]
+
+
+def column_of(cells: Sequence[object]) -> pa.ChunkedArray:
+    return join_chunks([chunk_of(batch) for batch in batches_of(cells, 2**18)])
+
+
+def chunk_of(cells: Sequence[object]) -> pa.Array:
     """Numbers stay numbers, unless other values share their column."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {int, float}:

@@ -39,7 +39,7 @@ _TYPOGRAPHY = _FULL_WIDTH | {ord(fancy): plain for fancy, plain in zip("‘’�
 
 # Unicode's collation, which R uses, has these signs in this order before the digits, and looks past accents.
 _SIGNS = " _-–,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~≤≥$€"
-_COLLATION = {ord(sign): rank for rank, sign in enumerate(_SIGNS)} | dict.fromkeys(range(0x300, 0x370))
+_COLLATION = {ord(sign): rank for rank, sign in enumerate(_SIGNS, 1)} | dict.fromkeys(range(0x300, 0x370))
 
 
 def truth(text: str) -> bool | None:
@@ -70,8 +70,11 @@ def plain_form(text: str) -> str:
 
 def alphabetical(names: Iterable[str]) -> list[str]:
     """As R sorts levels: `<30` before `30-50`, `é` beside `e`, and lower case first where nothing else differs."""
-    by_case = sorted(names, key=str.swapcase)
-    return sorted(by_case, key=lambda name: unicodedata.normalize("NFD", name.lower()).translate(_COLLATION))
+    return sorted(names, key=collation_key)
+
+
+def collation_key(name: str) -> str:
+    return unicodedata.normalize("NFD", name.lower()).translate(_COLLATION) + "\0" + name.swapcase()
 
 
 def quoted(text: str) -> str:
