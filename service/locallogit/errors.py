@@ -1,5 +1,8 @@
 """The one error that callers see, and the HTTP status of each of its codes."""
 
+from collections.abc import Sequence
+from typing import Any
+
 STATUS_OF_CODE = {
     "unauthorized": 401,
     "forbidden": 403,
@@ -45,7 +48,14 @@ class Refusal(Exception):
     """Why a request cannot be served. `detail` names the cause, `hint` the remedy, and `row` counts from one."""
 
     def __init__(
-        self, code: str, detail: str, *, hint: str | None = None, column: str | None = None, row: int | None = None
+        self,
+        code: str,
+        detail: str,
+        *,
+        hint: str | None = None,
+        column: str | None = None,
+        row: int | None = None,
+        remedies: Sequence[Any] = (),  # of schemas.common.Remedy, which lies above this module
     ) -> None:
         super().__init__(detail)
         self.code = code
@@ -54,6 +64,7 @@ class Refusal(Exception):
         self.hint = hint
         self.column = column
         self.row = row
+        self.remedies = remedies
 
     def __reduce__(self) -> tuple[object, ...]:
         """So that a worker of Dask or Spark can send it back."""

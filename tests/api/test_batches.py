@@ -183,3 +183,12 @@ def test_the_explanation_plot_ends_at_the_rows_risk(client, model):
 
 def test_a_local_model_has_no_explanation_plot(client):
     assert "global or an additive" in client.get("/v1/models/pima-local/plots/explanation.svg?at=age:45&at=bmi:27").text
+
+
+def test_a_star_keeps_every_column_as_it_was_written(client):
+    path, file = "/v1/models/pima-global/predict?keep=*", "id,bmi,age,cost\n007,27.50,45,1.10\n008,31.0,50,2.20\n"
+    lines = client.post(path, content=file, headers={"Accept": "text/csv"}).text.replace('"', "").splitlines()
+    assert [line.split(",")[:4] for line in lines] == [line.split(",") for line in file.splitlines()]
+    rows = [{"age": 45, "bmi": 27}, {"age": 50, "bmi": 31, "note": "late"}]
+    kept = [one["inputs"] for one in answer(client.post(path, json={"rows": rows}))["predictions"]]
+    assert kept == [rows[0] | {"note": None}, rows[1]]

@@ -124,3 +124,10 @@ def test_chance_alone_seldom_raises_an_alarm(weights, rows, training_rows):
     random, truth = np.random.default_rng(rows), weights / weights.sum()
     now, then = random.multinomial(rows, truth, 1000), random.multinomial(training_rows, truth, 1000) / training_rows
     assert sum(stability(*pair, training_rows)[1] for pair in zip(now, then, strict=True)) <= 10
+
+
+def test_what_ifs_are_not_counted(client):
+    model = fit(client, upload(client, TRAINING.to_csv(index=False)), "ill ~ age")
+    for options in ({}, {"hypothetical": True}, {"hypothetical": True, "invalid_rows": "mark"}):
+        answer(client.post(f"/v1/models/{model}/predict", json={"rows": [{"age": 50}], **options}))
+    assert monitored(client, model)[0]["predictions"] == 1

@@ -123,7 +123,7 @@ def test_format_2_keeps_its_keys_and_records(open_store, tmp_path, monkeypatch):
     assert [key.name for key in store.keys.page(None, 10).items] == ["ward"]
     assert [move.action for move in store.aliases.history("global").items] == ["rollback", "set", "set"]
     actions = {entry.action for entry in store.audit.page(AuditPaging()).items}
-    assert actions == set(get_args(Action)) - {"delete_model", "delete_alias", "restore"}
+    assert actions == set(get_args(Action)) - {"delete_model", "delete_alias", "rename", "restore"}
     tally = store.monitor.tally(store.models.get("global"), 1)
     assert (tally.by_status["ok"], tally.by_status["missing_input"], tally.bins[1].tolist()) == (5, 1, [3, 2, 0, 0])
 

@@ -24,8 +24,10 @@ SAMPLE_CSV = "\n".join(pima_csv().decode().splitlines()[:21])
 VALUES: dict[str, Json] = {
     "upload_dataset": {"name": "pima"},
     "get_rows": {"limit": 3},
+    "rename_dataset": {"name": "Pima.tr"},
     "delete_dataset": {"dataset_id": "$ID"},
     "fit_model": {"dataset_id": "$DATASET", "kind": "local", "formula": "type ~ glu + bmi"},
+    "rename_model": {"name": DEMO_MODEL},
     "delete_model": {"model_id": "$ID"},
     "predict": {"rows": [{"age": 45, "bmi": 27}]},
     **{analysis.operation: analysis.example for analysis in ANALYSES.values()},

@@ -27,6 +27,7 @@ def describe(refusal: Refusal) -> Problem:
         hint=refusal.hint and refusal.hint[:LONGEST_TEXT],
         column=refusal.column and refusal.column[:LONGEST_TEXT],
         row=refusal.row,
+        remedies=list(refusal.remedies),
     )
 
 

@@ -97,6 +97,10 @@ class Client:
         """The rows as the service read them, fetched a page at a time."""
         return self._pages(Page[dict[str, Cell]], f"{_path('datasets', dataset)}/rows", limit=10_000)
 
+    def rename_dataset(self, dataset: Dataset | str, name: str | None) -> Dataset:
+        request = Request("PATCH", _path("datasets", dataset), json=to_json({"name": name}))
+        return parse(Dataset, self._connection.send(request))
+
     def delete_dataset(
         self, dataset: Dataset | str, *, cascade: bool = False, force: bool = False, keep_models: bool = False
     ) -> None:
@@ -126,6 +130,11 @@ class Client:
     def schema(self, model: ModelName) -> ModelSchema:
         """The columns that a query needs."""
         return self._get(ModelSchema, f"{_path('models', model)}/schema")
+
+    def rename_model(self, model: ModelName, name: str | None) -> FittedModel:
+        request = Request("PATCH", _path("models", model), json=to_json({"name": name}))
+        renamed: FittedModel = parse(FittedModel, self._connection.send(request))
+        return renamed
 
     def delete_model(self, model: ModelName, *, force: bool = False) -> None:
         """`force` deletes it even if it has an alias."""

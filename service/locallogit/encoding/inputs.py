@@ -167,7 +167,16 @@ class Input:
     def describe(self) -> InputColumn:
         levels = self.levels or [str(self.cell(value)) for value in self.values if self.is_discrete]
         least, most = (None if bound is None else self.cell(bound) for bound in (self.min, self.max))
-        return InputColumn(name=self.name, type=self.type, levels=list(levels) or None, min=least, max=most)
+        return InputColumn(
+            name=self.name,
+            type=self.type,
+            levels=list(levels) or None,
+            min=least,
+            max=most,
+            typical=self.typical,
+            bulk=[*map(self.cell, self.bulk)] or None,
+            values=[*map(self.cell, self.values)] if len(self.values) == 2 and not levels else None,
+        )
 
     def column_from(self, rows: Sequence[Mapping[str, object]], takes_new_levels: bool = False) -> Column:
         name, read = self.name, self.reader.read

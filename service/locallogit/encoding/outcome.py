@@ -12,7 +12,7 @@ from locallogit.formula.design import failure_of
 from locallogit.formula.expressions import Data, Expression, Scope, Typed, cell_of, invalid
 from locallogit.formula.functions import compile_variable
 from locallogit.formula.syntax import Node
-from locallogit.schemas.common import Cell
+from locallogit.schemas.common import Cell, Remedy
 
 MAX_COUNT = 2.0**53  # past this a float cannot count
 
@@ -94,7 +94,8 @@ class Outcome:
             raise self.refusal(f"The event is {show(wanted)}, but the outcome {self.name} is {listing(pair, 'or')}.")
         detail = f"The outcome {self.name} is {listing(pair, 'or')}, and either could be the event."
         hint = "Set `event` to the value whose probability you want."
-        raise Refusal("ambiguous_event", detail, hint=hint, column=part.columns[0])
+        events = [Remedy(label=f"Predict {show(cell)}", options={"event": cell}) for cell in pair]
+        raise Refusal("ambiguous_event", detail, hint=hint, column=part.columns[0], remedies=events)
 
     def _check_grouped(self, successes: Floats, failures: Floats, wanted: Cell) -> None:
         if wanted is not None and not truth_of(wanted):

@@ -132,6 +132,7 @@ class Design:
         self._read_variables(terms, scope, levels)
         self.column_names = ["(Intercept)"] if terms.has_intercept else []
         self.terms: list[Term] = []
+        self.factors: list[list[Factor]] = []  # of each term
         self._products: list[tuple[slice, list[Factor]]] = []
 
         earlier: list[int] = []
@@ -194,6 +195,7 @@ class Design:
         self.column_names += [name[1:] for name in names]
         variables = tuple(dict.fromkeys(name for part in parts for name in part.expression.columns))
         self.terms.append(Term(label, columns, all(part.codes is None for part in parts), variables, factors))
+        self.factors.append(parts)
         self._products.append((columns, parts))
 
     def build(

@@ -169,7 +169,7 @@ class AnalysisTask(Task):
                 partial(training_rows, table, stored.description.dataset_id),
                 held_out,
                 store.limits,
-                stored.description,
+                store.models.describe(stored.id) if analysis.is_page else stored.description,  # it may be renamed
                 store.datasets.describe,
                 stored.description.dataset_sha256 == held_out_sha256,
             )
@@ -226,7 +226,7 @@ class PredictTask(Task):
         try:
             if self.format != "json":
                 return self._as_file(store, stored, source, kept, warnings)
-            predictions = released(self._at_once(stored.model, source), stored, store, self.counts)
+            predictions = released(self._at_once(stored.model, source), stored, store, self.counts, request)
         except Refusal as refusal:
             raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
         return Result(answer_predictions(stored, predictions, request, self.counts, warnings, kept), model_id=stored.id)
@@ -247,7 +247,7 @@ class PredictTask(Task):
             table = _as_table(source, model.encoding)
             warnings = [*warnings, *range_notices(model.encoding, numbers_of(model.encoding, table))]
             parts = predict_in_parts(model, table, self.request)
-        answers = (released(part, stored, store, self.counts) for part in parts)
+        answers = (released(part, stored, store, self.counts, self.request) for part in parts)
         tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in answers)
         named = (with_model_id(table, stored.id) for table in tables)
         write = write_csv if self.format == "csv" else write_parquet
@@ -293,12 +293,15 @@ def seconds_to_answer(rows: int, columns: int) -> float:
     return rows * (JSON_ANSWER_SECONDS + columns * JSON_CELL_SECONDS)
 
 
-def released(predictions: Predictions, stored: StoredModel, store: Store, sees_rows: bool) -> Predictions:
+def released(
+    predictions: Predictions, stored: StoredModel, store: Store, sees_rows: bool, options: PredictOptions
+) -> Predictions:
     """Every prediction passes through here on its way to a caller."""
     if not sees_rows:
         withhold_narrow_windows(predictions)
     progress.commit()
-    store.monitor.count(stored, predictions)
+    if not options.hypothetical:
+        store.monitor.count(stored, predictions)
     return predictions
 
 

@@ -24,7 +24,7 @@ from locallogit.schemas.plots import MAX_PANELS, PlotFormat, PlotOptions
 PIXELS_AN_INCH = 96
 MARGIN = 6
 MAX_DOTS = 40_000_000
-INK, GREY, FAINT = "#222222", "#666666", "#e8e8e8"
+INK, DARK_GREY, GREY, FAINT = "#222222", "#4d4d4d", "#666666", "#e8e8e8"
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness. Markers repeat the distinction.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vPX*"
@@ -156,7 +156,9 @@ def _frame(figure: Figure, legend: Legend, caption: str, options: PlotOptions) -
                 break
             key.remove()
         above.append(key)
-    below = figure.text(0, 0, wrap(caption, room * 1.2, lines=6), size=7, color=GREY, va="bottom", linespacing=1.4)
+    below = figure.text(
+        0, 0, wrap(caption, room * 1.05, lines=12), size=8, color=DARK_GREY, va="bottom", linespacing=1.4
+    )
 
     strips = [artist.get_window_extent().height + MARGIN for artist in above]
     foot = below.get_window_extent().height + MARGIN

@@ -9,11 +9,16 @@ from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend
-from locallogit.plots.labels import event_label, percent, shorten, term_label, wrap
+from locallogit.plots.labels import event_label, percent, wrap
 from locallogit.schemas.inference import CoefficientInterval
 from locallogit.schemas.plots import PlotOptions
 
 MAX_TERMS = 60
+NOTES = {
+    "ratio_of_odds_ratios": " A term with × is a ratio of odds ratios.",
+    "part_of_curve": " The pieces of a curve have no meaning alone.",
+    "odds": " A level with no reference shows its odds.",
+}
 FURTHEST = np.log(1e12)  # beyond this odds ratio the axis stops, and the numbers beside it tell the rest
 
 
@@ -24,6 +29,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         raise Refusal("invalid_request", "This model has only an intercept, so it has no odds ratios to plot.")
     method = "profile-likelihood" if table.method == "profile" else "Wald"
     caption = f"{percent(table.conf_level)} {method} intervals. Ratios are per unit, or against the reference level."
+    caption += "".join(note for measure, note in NOTES.items() if any(term.measure == measure for term in terms))
     if len(terms) > MAX_TERMS:
         caption += f" Only the first {MAX_TERMS} of {len(terms)} coefficients are shown."
         terms = terms[:MAX_TERMS]
@@ -34,6 +40,8 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
     left, right = shown.min() - padding, shown.max() + padding
     estimate, low, high = values
     has_numbers = options.width >= 480
+    names = [wrap(term.label, options.width * 0.4, lines=3) for term in terms]
+    row_height = 9 + 13 * max(name.count("\n") + 1 for name in names)
 
     def draw(figure: Figure) -> Legend:
         axes, rows = figure.add_subplot(), np.arange(len(terms))
@@ -44,7 +52,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
         axes.set(xlim=(left, right), ylim=(len(terms) - 0.4, -0.6))
         ratios = _round_ratios(left, right, max(options.width // 110, 3))
         axes.set_xticks(np.log(ratios), [f"{ratio:.12g}" for ratio in ratios])
-        axes.set_yticks(rows, [shorten(term_label(subject.model, term.term), options.width * 0.35) for term in terms])
+        axes.set_yticks(rows, names)
         axes.set_xlabel(wrap(f"Odds ratio of {event_label(subject.model)}", options.width * 0.5, lines=3))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -55,7 +63,7 @@ def plot(subject: Subject, options: PlotOptions) -> Drawing:
             numbers.spines["right"].set_visible(False)
         return []
 
-    return Drawing(draw, max(22 * len(terms) + 60, 120), caption)
+    return Drawing(draw, max(row_height * len(terms) + 60, 120), caption)
 
 
 def _round_ratios(left: float, right: float, most: int) -> Floats:

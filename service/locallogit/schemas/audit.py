@@ -12,6 +12,7 @@ Action = Literal[
     "fit",
     "import",
     "export",
+    "rename",
     "delete_dataset",
     "delete_model",
     "set_alias",

@@ -1,6 +1,8 @@
 """Shapes that every resource uses."""
 
-from typing import Annotated, Generic, Literal, TypeVar
+from collections.abc import Sequence
+from operator import not_
+from typing import Annotated, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -38,9 +40,27 @@ class Answer(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+class Remedy(Answer):
+    """One way out, for a program to offer as a choice."""
+
+    label: str
+    options: dict[str, Cell | list[str]] = Field(
+        description="To add to the upload, or for `event` to the fit, and send it again. A list adds to a list."
+    )
+
+
+Remedies = Annotated[list[Remedy], Field(exclude_if=not_, description="The hint, as choices")]
+
+
 class Notice(Answer):
     code: str
     detail: str
+    hint: str | None = Field(default=None, exclude_if=not_, description="The end of `detail` that `remedies` stand for")
+    remedies: Remedies = Field(default=[])
+
+    @classmethod
+    def advising(cls, code: str, cause: str, hint: str, remedies: Sequence[Remedy]) -> Self:
+        return cls(code=code, detail=f"{cause} {hint}", hint=hint if remedies else None, remedies=list(remedies))
 
 
 class Problem(Answer):
@@ -54,6 +74,7 @@ class Problem(Answer):
     hint: str | None = Field(default=None, description="The remedy, where there is one")
     column: str | None = None
     row: int | None = Field(default=None, description="Counted from one")
+    remedies: Remedies = Field(default=[])
 
 
 class Page(Answer, Generic[Item]):
@@ -79,6 +100,10 @@ class RowPaging(Options):
 
 class Force(Options):
     force: bool = Field(default=False, description="Go ahead even if callers of an alias would notice")
+
+
+class Renaming(Options):
+    name: str | None = Field(max_length=200, description="A label for people; null for none")
 
 
 class Health(Answer):

@@ -8,6 +8,7 @@ from locallogit.schemas.common import Answer, ConfidenceLevel, Notice, Options, 
 from locallogit.schemas.kinds.global_ import Coefficient
 
 IntervalMethod = Literal["profile", "wald"]
+Measure = Literal["odds", "odds_ratio", "ratio_of_odds_ratios", "part_of_curve"]
 ResidualType = Literal["deviance", "pearson", "response"]
 
 
@@ -26,6 +27,9 @@ class CoefficientInterval(Coefficient):
     odds_ratio: float | None
     odds_ratio_low: float | None
     odds_ratio_high: float | None
+    label: str = Field(description="The term in words, such as `sex: male against female`")
+    measure: Measure = Field(description="What `odds_ratio`, which is always exp(estimate), is for this term")
+    where: str | None = Field(description="In a model with interactions, the values at which it holds")
 
 
 class CoefficientTable(Answer):

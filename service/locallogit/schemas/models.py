@@ -4,13 +4,13 @@ from typing import Annotated, get_args
 
 from pydantic import ConfigDict, Discriminator, Field, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
 
-from locallogit.schemas.common import Answer
+from locallogit.schemas.common import Answer, Cell
 from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.kinds.additive import AdditiveRequest, FittedAdditiveModel
 from locallogit.schemas.kinds.global_ import FittedGlobalModel, GlobalRequest
 from locallogit.schemas.kinds.local import FittedLocalModel, LocalRequest
 from locallogit.schemas.kinds.recalibrated import FittedRecalibratedModel
-from locallogit.schemas.kinds.shared import Fit, Labels, ModelOrigin
+from locallogit.schemas.kinds.shared import Capability, Fit, Labels, ModelOrigin
 
 AnyRequest = GlobalRequest | LocalRequest | AdditiveRequest  # the default kind first
 FittedModel = FittedGlobalModel | FittedLocalModel | FittedAdditiveModel | FittedRecalibratedModel
@@ -55,6 +55,9 @@ class InputColumn(Answer):
     levels: list[str] | None = None
     min: float | str | None = Field(default=None, description="Least training value: a number, or an ISO date")
     max: float | str | None = None
+    typical: Cell = Field(default=None, description="The rounded mean, or the most frequent level")
+    bulk: list[Cell] | None = Field(default=None, description="The range without the extreme 0.5% at each end")
+    values: list[Cell] | None = Field(default=None, description="Of a number that took only two, such as 0 and 1")
 
 
 class ModelSchema(Answer):
@@ -65,3 +68,5 @@ class ModelSchema(Answer):
     event: bool | int | float | str
     columns: list[InputColumn]
     labels: Labels | None = None
+    trials: str | None = None
+    capabilities: list[Capability] = Field(default=[])

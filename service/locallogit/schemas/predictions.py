@@ -21,12 +21,15 @@ class PredictOptions(Options):
     interval: Interval | None = Field(default=None, description="`bias_corrected` if local, and otherwise `wald`")
     threshold: ThresholdOption = None
     explain: bool = Field(default=False, description="Add each column's odds ratio and its share of the log-odds")
+    hypothetical: bool = Field(
+        default=False, exclude_if=not_, description="The rows are what-ifs, which the monitor does not count"
+    )
 
 
 class BatchOptions(PredictOptions):
     # At their defaults these are left out of a dump, whose hash is stored with an Idempotency-Key.
     keep: list[str] | None = Field(
-        default=None, max_length=100, exclude_if=not_, description="Columns to copy into each answer, such as an id"
+        default=None, max_length=100, exclude_if=not_, description="Columns to copy into each answer; `*` is all"
     )
     invalid_rows: Literal["refuse", "mark"] = Field(
         default="refuse",

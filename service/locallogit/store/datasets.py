@@ -101,6 +101,15 @@ class Datasets:
         with self._mirror.reading() as connection:
             return read_page(connection, select(datasets), cursor, limit, _to_dataset)
 
+    def rename(self, id: str, name: str | None) -> Dataset:
+        with self._mirror.writing() as connection:
+            dataset = _to_dataset(find(connection, datasets, id, select(datasets).with_for_update()))
+            dataset.name = name
+            document = dataset.model_dump_json().encode()
+            connection.execute(datasets.update().where(datasets.c.id == id).values(document=document))
+            audit.recorder(self._mirror.database, "rename")(connection, id)
+        return dataset
+
     def delete(self, id: str, *, cascade: bool = False, force: bool = False, keep_models: bool = False) -> None:
         """Erase the dataset and all that came of it: models, their aliases, jobs, results and idempotency keys.
 

@@ -20,7 +20,7 @@ from locallogit.store import audit, blobs
 from locallogit.store.aliases import describe_model, release_aliases
 from locallogit.store.database import OnStored
 from locallogit.store.datasets import Datasets, hold, no_training_rows
-from locallogit.store.ids import NAME, new_id, read_page
+from locallogit.store.ids import NAME, find, new_id, read_page
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import models
 from locallogit.tables.table import Table
@@ -102,7 +102,7 @@ class Models:
 
     def export(self, stored: StoredModel, *, include_rows: bool) -> bytes:
         """Nothing leaves unless the audit trail has it."""
-        description, has_rows = stored.description, stored.model.row_encoding is not None
+        description, has_rows = self.describe(stored.id), stored.model.row_encoding is not None
         content = write_model(stored.model, description, partial(self._rows_of, description), include_rows=include_rows)
         with self._mirror.writing() as connection:
             audit.recorder(self._mirror.database, "export", include_rows=has_rows)(connection, stored.id)
@@ -148,6 +148,17 @@ class Models:
             query = query.where(models.c.dataset_id == dataset_id if NAME.fullmatch(dataset_id) else false())
         with self._mirror.reading() as connection:
             return read_page(connection, query, cursor, limit, lambda row: read_fitted_model(row.document))
+
+    def rename(self, name: str, label: str | None) -> FittedModel:
+        """A cached model keeps its old label, so whatever shows the label asks `describe`."""
+        with self._mirror.writing() as connection:
+            id = describe_model(connection, name).id
+            description = read_fitted_model(find(connection, models, id, select(models).with_for_update()).document)
+            description.name = label
+            document = description.model_dump_json().encode()
+            connection.execute(models.update().where(models.c.id == id).values(document=document))
+            audit.recorder(self._mirror.database, "rename")(connection, id)
+        return description
 
     def delete(self, name: str, *, force: bool = False) -> None:
         with self._mirror.deleting() as connection:

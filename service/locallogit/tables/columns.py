@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from locallogit.arrays import Booleans, Floats
-from locallogit.schemas.common import Notice
+from locallogit.schemas.common import Notice, Remedy
 from locallogit.schemas.datasets import ColumnType, ReadOptions
-from locallogit.tables import dates, levels, numerals, sentinels
+from locallogit.tables import dates, levels, numerals, remedies, sentinels
 from locallogit.tables.distinct import Spellings
 from locallogit.tables.memory import reserve
 from locallogit.tables.notation import OTHER_MARK, Notation
@@ -60,7 +60,7 @@ class ColumnReader:
     def finish(self, file_marks: set[str], dot_may_group: bool) -> Column:
         column = self._column if isinstance(self._column, Column) else self._column(file_marks, dot_may_group)
         if fault := column.fault:
-            self._warn(fault.code, f"{fault.detail} {fault.hint}")
+            self.warnings.append(Notice.advising(fault.code, fault.detail, fault.hint, fault.remedies))
         if column.type == "number" and file_marks == {","}:
             self.notation = replace(self.notation, decimal=",")
         return replace(column, notation=self.notation)
@@ -105,9 +105,8 @@ class ColumnReader:
             row, ends = int(infinite.argmax()), ["-Inf"] * int(least == -np.inf) + ["Inf"] * int(most == np.inf)
             hint = f"Correct it, or upload again with {_as_options('missing', ends)}."
             shown = "Inf" if values[row] > 0 else "-Inf"
-            fault = fault or _at(
-                infinite, self._fault("mixed_column", row, shown, "which no model can use", hint, ends)
-            )
+            why, ways = "which no model can use", [remedies.as_missing(self.name, ends)]
+            fault = fault or _at(infinite, self._fault("mixed_column", row, shown, why, hint, ways, ends))
             values = np.where(infinite, np.nan, values)
         elif not (fault or self.trusts_values) and (codes := sentinels.suspect_numbers(values, least, most)):
             fault = self._suspects(codes, [values == float(code) for code in codes], "number")
@@ -158,7 +157,8 @@ class ColumnReader:
         if is_unproven and _stand_out(np.abs(values[grouped]), np.abs(values[~grouped])):
             why = f"though its other numbers have {mark!r} as their decimal mark"
             hint = f"Correct it. If it does count thousands, upload again with decimal={mark}"
-            fault = self._fault("mixed_column", *spellings.first(grouped), why, hint)
+            ways = [remedies.as_decimal(mark, "thousands")]
+            fault = self._fault("mixed_column", *spellings.first(grouped), why, hint, ways)
             values = np.where(grouped, np.nan, values)
         return self._number(spellings.spread(values), fault)
 
@@ -179,7 +179,8 @@ class ColumnReader:
         dot, comma = (f"{readings[mark][spellings.codes[row]]:.15g}" for mark in ".,")
         if len(file_marks) != 1:
             hint = f"Upload again with decimal=. for {dot}, or decimal=, for {comma}."
-            fault = self._fault("mixed_column", row, cell, f"which could be {dot} or {comma}", hint)
+            ways = [remedies.as_decimal(".", dot), remedies.as_decimal(",", comma)]
+            fault = self._fault("mixed_column", row, cell, f"which could be {dot} or {comma}", hint, ways)
             return Column(self.name, "number", np.full(len(spellings.codes), np.nan), fault=fault)
         (mark,) = file_marks
         if mark not in cell:
@@ -195,12 +196,14 @@ class ColumnReader:
         if not is_code.any() or not to_booleans(pc.match_substring_regex(spellings.text, _DIGITS))[is_number].all():
             return None
         row, cell = spellings.first(is_code)
-        column = self._category(spellings)
+        column, as_number = self._category(spellings), remedies.as_type(self.name, "number")
         if len(column.levels) > FEW_LEVELS:
             hint = f"Upload again with types={self.name}:number or types={self.name}:category."
-            return replace(column, fault=self._fault("ambiguous_type", row, cell, "which may be a code", hint))
+            ways = [as_number, remedies.as_type(self.name, "category")]
+            return replace(column, fault=self._fault("ambiguous_type", row, cell, "which may be a code", hint, ways))
         detail = f"Column {quoted(self.name)} is a category, because a number would not keep {quoted(cell)} as it is."
-        self._warn("digits_as_text", f"{detail} To change that, upload again with types={self.name}:number.")
+        hint = f"To change that, upload again with types={self.name}:number."
+        self.warnings.append(Notice.advising("digits_as_text", detail, hint, [as_number]))
         return column
 
     def _dates_in(self, spellings: Spellings) -> Column | None:
@@ -234,7 +237,8 @@ class ColumnReader:
                 doubt = differs, "which could have the day or the month first", "date_format=%d/%m/%Y or %m/%d/%Y"
         if doubt:
             hint = f"Upload again with the dates' layout, such as {doubt[2]}. In a URL, write % as %25."
-            fault = self._fault("mixed_column", *spellings.first(doubt[0]), doubt[1], hint)
+            row, cell = spellings.first(doubt[0])
+            fault = self._fault("mixed_column", row, cell, doubt[1], hint, remedies.date_orders(cell))
             return Column(self.name, "date", np.full(len(spellings.codes), np.nan), fault=fault)
         self.notation = replace(self.notation, day_first=day_first)
         return self._date(spellings.spread(days), self._strays(spellings, ~is_date, "a date"))
@@ -247,7 +251,8 @@ class ColumnReader:
         if measured.sum() > FEW_LEVELS and spellings.mostly(measured):
             hint = f"Write plain numbers, or upload again with types={self.name}:category."
             row, cell = spellings.first(measured & np.isnan(numerals.parse(spellings.text, ".")))
-            return replace(column, fault=self._fault("ambiguous_type", row, cell, "which may be a number", hint))
+            ways = [remedies.as_type(self.name, "category")]
+            return replace(column, fault=self._fault("ambiguous_type", row, cell, "which may be a number", hint, ways))
         return column
 
     def _boolean(self, spellings: Spellings) -> Column:
@@ -273,7 +278,7 @@ class ColumnReader:
             others = ", ".join(map(quoted, [found.ambiguous[0], *found.ambiguous[2:6]]))
             hint = "Upload again with case=merge if they are one level, or case=keep if they are distinct."
             why = f"which differs only in case from {others}"
-            fault = self._fault("ambiguous_levels", row, found.ambiguous[1], why, hint)
+            fault = self._fault("ambiguous_levels", row, found.ambiguous[1], why, hint, remedies.CASES)
         return Column(self.name, "category", codes, found.names, fault)
 
     def _strays(self, spellings: Spellings, stray: Booleans, kind: str) -> Fault | None:
@@ -292,7 +297,11 @@ class ColumnReader:
         if others := [quoted(other) for other in cells[:_STRAYS_NAMED] if other != cell]:
             unnamed = int(stray.sum()) - len(others) - 1
             why += f". It also has {', '.join(others)}" + (f" and {unnamed:,} more" if unnamed else "")
-        fault = self._fault("mixed_column", row, cell, why, hint, cells if len(cells) <= _STRAYS_NAMED else ())
+        named = cells if len(cells) <= _STRAYS_NAMED else []
+        ways = [remedies.as_missing(self.name, named)] if named else []
+        fault = self._fault(
+            "mixed_column", row, cell, why, hint, [*ways, remedies.as_type(self.name, "category")], named
+        )
         return _at(np.append(stray, False)[spellings.codes], fault)
 
     def _suspects(self, codes: list[str], rows: list[Booleans], kind: ColumnType) -> Fault:
@@ -300,11 +309,14 @@ class ColumnReader:
         why = f"which may be a code for a missing value: the column has {counts}, far from its other values"
         options = _as_options("missing_in", [f"{self.name}:{code}" for code in codes])
         hint = f"Upload again with {options}; or, if the values are real, with types={self.name}:{kind}."
-        return self._fault("suspect_code", int(rows[0].argmax()), codes[0], why, hint, codes)
+        ways = [remedies.as_missing(self.name, codes), remedies.as_type(self.name, kind, "The values are real")]
+        return self._fault("suspect_code", int(rows[0].argmax()), codes[0], why, hint, ways, codes)
 
-    def _fault(self, code: str, row: int, cell: str, why: str, hint: str, cells: Sequence[str] = ()) -> Fault:
+    def _fault(
+        self, code: str, row: int, cell: str, why: str, hint: str, ways: Sequence[Remedy], cells: Sequence[str] = ()
+    ) -> Fault:
         detail = f"Column {quoted(self.name)} has {quoted(cell)} in {self.place(row)}, {why}."
-        return Fault(code, detail, hint, row + 1, tuple(cells))
+        return Fault(code, detail, hint, row + 1, tuple(cells), remedies=tuple(ways))
 
     def _warn(self, code: str, detail: str) -> None:
         self.warnings.append(Notice(code=code, detail=detail))

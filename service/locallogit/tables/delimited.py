@@ -21,6 +21,7 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ColumnType, ReadOptions
 from locallogit.tables import numerals
 from locallogit.tables.bounded import BYTES_A_CELL, check_shape
+from locallogit.tables.kept import EVERY_COLUMN
 from locallogit.tables.layout import HEAD_ROWS, Layout, Row, empty_rows, find_layout, skipped_empty_rows
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import MISSING, quoted, tidy
@@ -53,7 +54,7 @@ def read_delimited(
         check_shape(max(data.count(b"\n"), data.count(b"\r")) - body.first_line + 1, body.width, limits)
 
     mark = options.decimal or ("," if text.delimiter == ";" else ".")
-    decimals = body.decimal_columns(mark, types)
+    decimals = [] if EVERY_COLUMN in types else body.decimal_columns(mark, types)  # kept cells stay as written
     columns = body.read_regular(decimals, mark, options.missing) if decimals else None
     proven = frozenset(mark if columns else "")
     columns = columns or body.read_regular([], mark, options.missing) or body.read_line_by_line()

@@ -15,6 +15,7 @@ from locallogit.tables.spellings import quoted
 from locallogit.tables.summary import iso_date
 from locallogit.tables.table import Column, Table
 
+EVERY_COLUMN = "*"
 LATER_COLUMNS = ("warnings",)  # of an answer file, added as it is written
 EXACT_TYPES: list[tuple[set[type], pa.DataType]] = [
     ({bool}, pa.bool_()),
@@ -29,11 +30,13 @@ class Kept:
     columns: Mapping[str, pa.ChunkedArray | list[object]]  # a list holds values as a JSON request gave them
 
     @classmethod
-    def of(cls, source: Table | Sequence[Mapping[str, object]], names: Sequence[str]) -> Self:
+    def of(cls, source: Table | Sequence[Mapping[str, object]], names: Collection[str]) -> Self:
         if not isinstance(source, Table):
+            names = kept_among((name for row in source for name in row), names)
             if source:
                 _require([name for name in names if not any(name in row for row in source)], source[0])
             return cls({name: [row.get(name) for row in source] for name in names})
+        names = kept_among(source.columns, names)
         _require(names, source.columns)
         return cls(source.as_sent or {name: _as_stored(source.columns[name]) for name in names})
 
@@ -54,6 +57,10 @@ class Kept:
                 part = part.add_column(place, name, array.slice(start, len(part)))
             start += len(part)
             yield part
+
+
+def kept_among(present: Iterable[str], keep: Collection[str]) -> Collection[str]:
+    return dict.fromkeys(present) if EVERY_COLUMN in keep else keep
 
 
 def with_whole_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from locallogit.arrays import Booleans
 from locallogit.schemas.common import Notice
 from locallogit.tables import dates, numerals
+from locallogit.tables.remedies import HEADERS
 from locallogit.tables.sheet import unreadable
 from locallogit.tables.spellings import MISSING, quoted
 
@@ -57,8 +58,8 @@ def find_layout(head: list[Row], header: bool | None, missing: Collection[str], 
         warnings.append(Notice(code="title_skipped", detail=f"Skipped {start} line(s) above the table: {shown}."))
     if not (grid.is_header(start) if header is None else header):
         if header is None:
-            detail = f"Line {first.line} looks like data, so the columns are named V1, V2, … If not, say header=true."
-            warnings.append(Notice(code="no_header", detail=detail))
+            detail = f"Line {first.line} looks like data, so the columns are named V1, V2, …"
+            warnings.append(Notice.advising("no_header", detail, "If not, say header=true.", HEADERS[:1]))
         return Layout([f"V{n + 1}" for n in range(len(first.cells))], first.line, head[start:], warnings)
     below, body = first.line + 1 + sum(cell.count("\n") for cell in first.cells), head[start + 1 :]
     if not body:
@@ -109,7 +110,9 @@ class _Grid:
             return True
         numbered = _counts_up(row.filled) and not any(_counts_up(other.filled) for other in self.head[index + 1 :])
         if names or numbered or self._has_name_above_category(index):
-            raise unreadable(f"Line {row.line} could be names or data: {quoted(', '.join(row.cells))}.", _HEADER_HINT)
+            raise unreadable(
+                f"Line {row.line} could be names or data: {quoted(', '.join(row.cells))}.", _HEADER_HINT, HEADERS
+            )
         return False
 
     def _is_lone_text(self, index: int) -> bool:

@@ -16,6 +16,7 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.tables.bounded import check_shape, check_size
+from locallogit.tables.kept import kept_among
 from locallogit.tables.notation import Notation
 from locallogit.tables.sheet import Sheet, unreadable
 from locallogit.tables.spellings import MISSING, quoted
@@ -66,7 +67,7 @@ def _read(data: pa.Buffer, limits: Limits, keep: Collection[str]) -> Sheet:
     if not batches:
         raise unreadable("The file has no rows.")
     table = pa.Table.from_batches(batches)
-    sheet = Sheet([], [])
+    sheet, keep = Sheet([], []), kept_among(table.column_names, keep)
     for name, column in zip(table.column_names, table.columns, strict=True):
         position = 0 if name == _PANDAS_INDEX else len(sheet.names)  # where row names go
         try:

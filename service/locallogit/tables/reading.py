@@ -19,7 +19,7 @@ from locallogit.tables.bounded import gunzip
 from locallogit.tables.columns import ColumnReader
 from locallogit.tables.decoding import to_utf8
 from locallogit.tables.extra_rows import drop_headings
-from locallogit.tables.kept import with_whole_numbers
+from locallogit.tables.kept import kept_among, with_whole_numbers
 from locallogit.tables.layout import empty_rows
 from locallogit.tables.memory import reading_a_file, reserve
 from locallogit.tables.notation import Notation
@@ -105,6 +105,7 @@ def read_table(
         for name in sheet.names
     ]
     cells = dict(zip(sheet.names, sheet.columns, strict=True))
+    keep = kept_among(cells, keep)
     as_sent = {name: sheet.originals.get(name, with_whole_numbers(cells[name])) for name in keep if name in cells}
     del cells
     return replace(_type_columns(sheet, readers), as_sent=as_sent or None)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from locallogit import progress
 from locallogit.arrays import Integers
 from locallogit.errors import Refusal
-from locallogit.schemas.common import Notice
+from locallogit.schemas.common import Notice, Remedy
 from locallogit.schemas.datasets import ColumnType
 from locallogit.tables.notation import Notation
 
@@ -58,8 +58,8 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_dictionary(column.type))
 
 
-def unreadable(detail: str, hint: str | None = None) -> Refusal:
-    return Refusal("unreadable_file", detail, hint=hint)
+def unreadable(detail: str, hint: str | None = None, remedies: Sequence[Remedy] = ()) -> Refusal:
+    return Refusal("unreadable_file", detail, hint=hint, remedies=remedies)
 
 
 def text_of(cell: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from locallogit.schemas.common import Notice
+from locallogit.schemas.common import Notice, Remedy
 from locallogit.tables.notation import Notation
 from locallogit.tables.table import Column, Fault, Table
 
@@ -39,7 +39,7 @@ def to_bytes(table: Table) -> Iterable[memoryview]:
     }
     batch = pa.record_batch(
         {str(position): column.values for position, column in enumerate(columns)},
-        metadata={"locallogit": orjson.dumps(description)},
+        metadata={"locallogit": orjson.dumps(description, default=Remedy.model_dump)},
     )
     sink = _Pieces()
     with pa.ipc.new_stream(sink, batch.schema) as stream:
@@ -69,7 +69,8 @@ def _describe(column: Column) -> dict[str, Any]:
 
 
 def _column(entry: dict[str, Any], array: pa.Array) -> Column:
-    fault = entry["fault"]
-    fault = fault and Fault(**fault | {name: tuple(fault.get(name, ())) for name in ("cells", "rows")})
+    if fault := entry["fault"]:
+        fault["remedies"] = [Remedy(**remedy) for remedy in fault.get("remedies", ())]
+        fault = Fault(**fault | {name: tuple(fault.get(name, ())) for name in ("cells", "rows", "remedies")})
     notation = Notation.from_document(entry.get("notation", {}))
     return Column(entry["name"], entry["type"], array.to_numpy(), tuple(entry["levels"]), fault, notation)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from locallogit.arrays import Booleans, Integers
 from locallogit.errors import Refusal
-from locallogit.schemas.common import Notice
+from locallogit.schemas.common import Notice, Remedy
 from locallogit.schemas.datasets import ColumnType
 from locallogit.tables.notation import Notation
 
@@ -24,6 +24,7 @@ class Fault:
     row: int | None = None
     cells: tuple[str, ...] = ()  # the spellings in doubt, if knowing what each means would settle it
     rows: tuple[int, ...] = ()  # from zero, those whose cells could not be read, unless they are very many
+    remedies: tuple[Remedy, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,9 @@ class Column:
     def refuse_if_faulty(self, *, as_labels: bool = False) -> None:
         """Whether 0012 or 999 is a number is no matter where the values only name groups."""
         if (fault := self.fault) and not (as_labels and fault.code in ("ambiguous_type", "suspect_code")):
-            raise Refusal(fault.code, fault.detail, hint=fault.hint, column=self.name, row=fault.row)
+            raise Refusal(
+                fault.code, fault.detail, hint=fault.hint, column=self.name, row=fault.row, remedies=fault.remedies
+            )
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
+from locallogit.tables import remedies
 from locallogit.tables.bounded import check_shape, check_size
 from locallogit.tables.layout import HEAD_ROWS, Row, empty_rows, find_layout, skipped_empty_rows
 from locallogit.tables.notation import Notation
@@ -76,18 +77,23 @@ def _choose(book: Workbook, name: str | None) -> tuple[Worksheet, list[Notice]]:
     if not book.sheets:
         raise LookupError("The archive holds no worksheet")
     listed = ", ".join(map(quoted, islice(book.sheets, 20)))
+    offered = remedies.sheets(book.sheets)
     if name is not None:
         if name not in book.sheets:
-            raise Refusal("invalid_request", f"There is no sheet {quoted(name)}.", hint=f"The sheets are {listed}.")
+            detail, hint = f"There is no sheet {quoted(name)}.", f"The sheets are {listed}."
+            raise Refusal("invalid_request", detail, hint=hint, remedies=offered)
         return Worksheet(book, name), []
     visible = {name: Worksheet(book, name) for name, sheet in book.sheets.items() if sheet.is_visible}
     if not visible:
-        raise unreadable("The workbook has no visible sheet.", "Name one with `sheet`.")
+        raise unreadable("The workbook has no visible sheet.", "Name one with `sheet`.", offered)
     # The first sheet, unless it is a mere cover or key beside a much larger one.
     sizes = [len(sheet.lines) * len(sheet.columns) for sheet in visible.values()]
     name = next(name for name, size in zip(visible, sizes, strict=True) if 10 * size >= max(sizes))
-    detail = f"Read the sheet {quoted(name)}, of {listed}. For another, set `sheet`."
-    return visible[name], [Notice(code="sheet_chosen", detail=detail)] if len(book.sheets) > 1 else []
+    detail = f"Read the sheet {quoted(name)}, of {listed}."
+    others = [remedy for remedy in offered if remedy.options["sheet"] != name]
+    return visible[name], [
+        Notice.advising("sheet_chosen", detail, "For another, set `sheet`.", others)
+    ] if others else []
 
 
 def _with_gaps(filled: Sequence[int], longest: int) -> list[int]:

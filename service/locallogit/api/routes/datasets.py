@@ -9,7 +9,7 @@ from locallogit.api.forms import receive_file
 from locallogit.api.request import ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.jobs.uploads import UploadTask
-from locallogit.schemas.common import Cell, Force, Page, Paging, RowPaging
+from locallogit.schemas.common import Cell, Force, Page, Paging, Renaming, RowPaging
 from locallogit.schemas.datasets import Dataset, UploadOptions
 from locallogit.tables.summary import records
 
@@ -61,6 +61,12 @@ async def get_rows(request: ServiceRequest, dataset_id: str, query: InQuery[RowP
         return json_response(RowPage(items=records(table, start, stop), next=following))
 
     return await request.run(read, 0)
+
+
+@router.patch("/{dataset_id}", response_model=Dataset)
+async def rename_dataset(request: ServiceRequest, dataset_id: str, body: Renaming) -> Response:
+    """Change a dataset's name, which is all of it that can change."""
+    return await request.look_up(lambda: request.store.datasets.rename(dataset_id, body.name))
 
 
 @router.delete("/{dataset_id}", status_code=204)

@@ -9,7 +9,7 @@ from locallogit.api.request import JSON_TYPE, ServiceRequest, json_response
 from locallogit.api.routing import InQuery, strict_router
 from locallogit.jobs.imports import ExportTask, ImportTask
 from locallogit.jobs.tasks import FitTask
-from locallogit.schemas.common import Force, Options, Page, Paging
+from locallogit.schemas.common import Force, Options, Page, Paging, Renaming
 from locallogit.schemas.models import FitRequest, FittedModel, ModelSchema
 
 router = strict_router("/v1/models", "Models")
@@ -63,8 +63,8 @@ async def get_schema(request: ServiceRequest, model_id: str) -> Response:
     fit, columns = stored.description, stored.model.encoding.describe_inputs()
     if not request.sees_rows:
         columns = [column.as_shown.describe() for column in stored.model.encoding.inputs.values()]
-    schema = ModelSchema(model_id=stored.id, outcome=fit.outcome, event=fit.event, columns=columns, labels=fit.labels)
-    return json_response(schema)
+    about = fit.model_dump(include={"outcome", "event", "labels", "trials", "capabilities"})
+    return json_response(ModelSchema(model_id=stored.id, columns=columns, **about))
 
 
 @router.get("/{model_id}/export", response_class=Response, responses=EXPORTED, openapi_extra=AS_JOB)
@@ -75,6 +75,12 @@ async def export_model(request: ServiceRequest, model_id: str, query: InQuery[Ex
     if not request.wants_job:
         response.headers["Content-Disposition"] = f'attachment; filename="{stored.id}.json"'
     return response
+
+
+@router.patch("/{model_id}", response_model=FittedModel)
+async def rename_model(request: ServiceRequest, model_id: str, body: Renaming) -> Response:
+    """Change a model's name, which is all of it that can change. Callers use its id or an alias, and never this."""
+    return await request.look_up(lambda: request.store.models.rename(model_id, body.name))
 
 
 @router.delete("/{model_id}", status_code=204)

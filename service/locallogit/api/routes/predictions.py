@@ -103,7 +103,9 @@ async def answer_rows(
         return model.encoding.queries(model.encoding.table_from_rows(rows))
 
     def respond(queries: Queries) -> Response:
-        predictions = released(predict_queries(model, queries, options), stored, request.store, request.sees_rows)
+        predictions = released(
+            predict_queries(model, queries, options), stored, request.store, request.sees_rows, options
+        )
         return Response(answer(predictions), media_type=JSON_TYPE)
 
     if len(rows) > FEW_ROWS or not is_small:

@@ -14,10 +14,12 @@ from locallogit.limits import Limits
 from locallogit.models.global_.cost import expect_profile_intervals, expect_term_tests
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.estimation import profile_of
+from locallogit.models.global_.meanings import meanings
 from locallogit.models.global_.model import GlobalModel
 from locallogit.models.global_.report import tabulate
 from locallogit.schemas.common import Notice
 from locallogit.schemas.inference import CoefficientInterval, CoefficientTable, IntervalMethod, TermTest, TermTests
+from locallogit.schemas.kinds.shared import Labels
 from locallogit.tables.table import Table
 from locallogit.threads import map_in_threads
 
@@ -61,18 +63,22 @@ def _tabulate(
     model: GlobalModel, limits: Floats, statistics: Floats, conf_level: float, method: IntervalMethod
 ) -> CoefficientTable:
     coefficients = tabulate(model.encoding.design, model.fitted, statistics, model.design_df)
+    words = meanings(model.encoding.design, model.fit.labels or Labels())
     with np.errstate(over="ignore"):
         odds = np.exp(np.column_stack([np.array([row.estimate for row in coefficients], dtype=float), limits]))
     rows = [
         CoefficientInterval(
             **dict(row),
+            **meaning._asdict(),
             conf_low=finite(low),
             conf_high=finite(high),
             odds_ratio=finite(ratio),
             odds_ratio_low=finite(ratio_low),
             odds_ratio_high=finite(ratio_high),
         )
-        for row, (low, high), (ratio, ratio_low, ratio_high) in zip(coefficients, limits, odds, strict=True)
+        for row, meaning, (low, high), (ratio, ratio_low, ratio_high) in zip(
+            coefficients, words, limits, odds, strict=True
+        )
     ]
     estimated = (row for row in rows if row.estimate is not None)
     failed = [row.term for row in estimated if None in (row.conf_low, row.conf_high, row.p_value)]
