@@ -1,17 +1,15 @@
 """A command for each analysis, made from its declaration, and `plot`."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from locallogit.cli import contrast_views  # noqa: F401 (it registers its view)
 from locallogit.cli.layout import present
 from locallogit.cli.score_views import show_comparison
 from locallogit.cli.session import Given, Json, Model, calls_service, suffix_of
-from locallogit.cli.terminal import note, progress_bar, warn, write_file
+from locallogit.cli.terminal import progress_bar, warn, write_file
 from locallogit.schemas.analyses import FILLED_IN, Analysis
 from locallogit.schemas.evaluation import Comparison
 from locallogit.schemas.plots import PlotName, PlotOptions
@@ -60,6 +58,5 @@ def plot(
     output = output or Path(f"{name}.svg")
     format = suffix_of(output, ("svg", "png"))
     with progress_bar("Drawing"):
-        output.write_bytes(client.plot(model, name, format, **options))
-    if sys.stderr.isatty():
-        note(f"Wrote {output}.")
+        content = client.plot(model, name, format, **options)
+    write_file(content, output)

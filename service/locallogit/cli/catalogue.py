@@ -9,7 +9,6 @@ from locallogit.cli.layout import present
 from locallogit.cli.session import Json, Model, calls_service
 from locallogit.cli.terminal import say, table, write_json
 from locallogit.cli.views import listing, show_candidates, show_inputs
-from locallogit.schemas.aliases import Alias
 from locallogit.schemas.models import FittedModel
 
 if TYPE_CHECKING:
@@ -94,14 +93,7 @@ def alias(
     as_json: Json = False,
 ) -> None:
     """Give a model a name that callers can keep across refits."""
-    present_alias(client.set_alias(name, model, force=force, if_match=if_match), as_json)
-
-
-def present_alias(answer: Alias, as_json: bool) -> None:
-    if as_json:
-        write_json(answer)
-    else:
-        say(f"{answer.name} now names {answer.model_id}.")
+    present(client.set_alias(name, model, force=force, if_match=if_match), as_json)
 
 
 def _kind(name: str) -> str:

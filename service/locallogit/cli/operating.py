@@ -7,7 +7,8 @@ import typer
 from pydantic import BaseModel
 from typer import Argument, Option
 
-from locallogit.cli.catalogue import Force, IfMatch, present_alias
+from locallogit.cli.catalogue import Force, IfMatch
+from locallogit.cli.layout import present
 from locallogit.cli.session import Json, Model, calls_service
 from locallogit.cli.terminal import figure, note, say, table, warn, write_json
 from locallogit.schemas.audit import Action
@@ -92,7 +93,7 @@ def rollback(
     client: "Client", name: AliasName, force: Force = False, if_match: IfMatch = None, as_json: Json = False
 ) -> None:
     """Undo an alias's last move."""
-    present_alias(client.rollback_alias(name, force=force, if_match=if_match), as_json)
+    present(client.rollback_alias(name, force=force, if_match=if_match), as_json)
 
 
 @calls_service()

@@ -1,6 +1,5 @@
 """`predict`."""
 
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -9,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from locallogit.cli.session import Given, Json, Model, calls_service, file_named, suffix_of
-from locallogit.cli.terminal import note, progress_bar, warn, write_file
+from locallogit.cli.terminal import progress_bar, warn, write_file
 from locallogit.cli.views import show_predictions
 from locallogit.schemas.datasets import DATASET_ID, ReadOptions
 from locallogit.schemas.predictions import AnswerFormat, BatchOptions
@@ -46,12 +45,8 @@ def predict(
         raise typer.BadParameter("that is the input, which the answers would replace.", param_hint="--output")
     with progress_bar("Predicting") if _may_be_long(queries) else nullcontext() as progress:
         content = client.predict_bytes(model, queries, answer, progress=progress, **options)
-    if output:
-        output.write_bytes(content)
-        if sys.stderr.isatty():
-            note(f"Wrote {output}.")
-    elif as_csv or as_json:
-        write_file(content + b"\n" * as_json)
+    if output or as_csv or as_json:
+        write_file(content + b"\n" * as_json, output)
     else:
         show_predictions(content)
     if not as_json:

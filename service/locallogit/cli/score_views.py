@@ -1,9 +1,10 @@
-"""Evaluations and comparisons as tables for people."""
+"""Evaluations, comparisons and contrasts as tables for people."""
 
 from collections.abc import Sequence
 
 from locallogit.cli.layout import between, p_value, percent, show, show_records
 from locallogit.cli.terminal import figure, say, table
+from locallogit.schemas.contrasts import Contrasts, ContrastTable
 from locallogit.schemas.evaluation import Comparison, Evaluation
 
 SCORES = ("log_loss", "brier", "auc")
@@ -95,3 +96,28 @@ def _show_basis(answer: Evaluation | Comparison) -> None:
     }[answer.basis]
     unscored = f"; {answer.rows_unscored:,} rows could not be scored" if answer.rows_unscored else ""
     say(f"{basis}: {answer.rows:,} rows, {figure(answer.events)} events ({answer.event}){unscored}", "")
+
+
+@show.register
+def show_contrasts(answer: Contrasts) -> None:
+    _show_risks("Mean risk", answer, answer.conf_level)
+    for group in answer.groups or ():
+        say("")
+        _show_risks(f"{answer.by} = {'missing' if group.value is None else group.value}", group, answer.conf_level)
+
+
+def _show_risks(title: str, contrasts: ContrastTable, level: float) -> None:
+    changes = [
+        [
+            *(figure(one.difference), between(one.conf_low, one.conf_high)),
+            *(figure(one.ratio), between(one.ratio_low, one.ratio_high)),
+        ]
+        for one in contrasts.differences
+    ]
+    rows = [
+        [*map(str, risk.set.values()), figure(risk.probability), between(risk.conf_low, risk.conf_high), *change]
+        for risk, change in zip(contrasts.risks, [["", "reference", "", ""], *changes], strict=True)
+    ]
+    say(f"{title}, over {contrasts.rows:,} row{'s' * (contrasts.rows > 1)}", "")
+    interval = percent(level)
+    table([*contrasts.risks[0].set, "risk", interval, "difference", interval, "ratio", interval], rows)

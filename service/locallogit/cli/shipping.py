@@ -1,6 +1,5 @@
 """Commands that move a model as a file."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Option
 
 from locallogit.cli.layout import present
 from locallogit.cli.session import Json, Model, Quiet, calls_service, file_named
-from locallogit.cli.terminal import note, say, write_file
+from locallogit.cli.terminal import say, write_file
 
 if TYPE_CHECKING:
     from locallogit.client import Client
@@ -22,11 +21,7 @@ def export(
     include_rows: Annotated[bool, Option("--include-rows", help="Let a local model take its training rows.")] = False,
 ) -> None:
     """Write a model as one JSON file, without its training rows."""
-    content = client.export_model(model, output, include_rows=include_rows)
-    if output is None:
-        write_file(content)
-    elif sys.stderr.isatty():
-        note(f"Wrote {output}.")
+    write_file(client.export_model(model, include_rows=include_rows), output)
 
 
 @calls_service()

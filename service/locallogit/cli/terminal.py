@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -84,9 +85,13 @@ def write_json(answer: "BaseModel | Sequence[BaseModel]") -> None:
     print(json.dumps([plain(item) for item in answer] if isinstance(answer, Sequence) else plain(answer), indent=2))
 
 
-def write_file(content: bytes) -> None:
-    """To standard output: exactly, unless that is a terminal."""
-    if sys.stdout.isatty():
+def write_file(content: bytes, output: Path | None = None) -> None:
+    """To `output`, or else to standard output: exactly, unless that is a terminal."""
+    if output:
+        output.expanduser().write_bytes(content)
+        if sys.stderr.isatty():
+            note(f"Wrote {output}.")
+    elif sys.stdout.isatty():
         say(*content.decode().removesuffix("\n").split("\n"))
     else:
         typer.echo(content, nl=False)

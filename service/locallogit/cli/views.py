@@ -54,6 +54,11 @@ def show_dataset(dataset: Dataset) -> None:
 
 
 @show.register
+def show_alias(alias: Alias) -> None:
+    say(f"{alias.name} now names {alias.model_id}.")
+
+
+@show.register
 def show_model(model: FittedModel) -> None:
     label = f" ({model.name})" if model.name else ""
     say(f"Model {model.id}{label}: {model.kind}, {model.formula}")
