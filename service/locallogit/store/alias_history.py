@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
 from locallogit.errors import Refusal
 from locallogit.schemas.aliases import AliasMove, MoveAction
@@ -11,6 +11,7 @@ from locallogit.schemas.common import Page
 from locallogit.store import audit
 from locallogit.store.callers import current_caller
 from locallogit.store.database import Database
+from locallogit.store.ids import read_page
 from locallogit.store.schema import alias_moves
 
 AUDITED_AS: dict[MoveAction, Action] = {"set": "set_alias", "rollback": "rollback_alias", "delete": "delete_alias"}
@@ -35,12 +36,8 @@ def record_move(
 
 
 def read_history(connection: Connection, name: str, cursor: str | None, limit: int) -> Page[AliasMove]:
-    query = select(alias_moves).where(alias_moves.c.name == name).order_by(alias_moves.c.number.desc())
-    if cursor is not None:
-        query = query.where(alias_moves.c.number < int(cursor))
-    rows = connection.execute(query.limit(limit + 1)).all()
-    following = str(rows[limit - 1].number) if len(rows) > limit else None
-    return Page(items=[_to_move(row) for row in rows[:limit]], next=following)
+    query = select(*alias_moves.c["number", *AliasMove.model_fields]).where(alias_moves.c.name == name)
+    return read_page(connection, query, cursor, limit, lambda row: AliasMove.model_validate(row, from_attributes=True))
 
 
 def model_before(connection: Connection, name: str) -> str:
@@ -57,7 +54,3 @@ def model_before(connection: Connection, name: str) -> str:
         hint = f"/v1/aliases/{name}/history lists its moves."
         raise Refusal("alias_conflict", f"{name!r} has no move left to undo.", hint=hint)
     return trail[-2]
-
-
-def _to_move(row: Row[Any]) -> AliasMove:
-    return AliasMove.model_validate(row, from_attributes=True)

@@ -32,11 +32,6 @@ class Audit:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
 
-    def record(self, action: Action, subject: str, **details: Detail) -> None:
-        """For what changes nothing, and so has no transaction of its own."""
-        with self._mirror.writing() as connection:
-            recorder(self._mirror.database, action, **details)(connection, subject)
-
     def page(self, asked: AuditPaging) -> Page[AuditEntry]:
         query = select(audit)
         if asked.action is not None:

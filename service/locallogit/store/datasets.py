@@ -22,9 +22,9 @@ from locallogit.tables.summary import summarise
 from locallogit.tables.table import Table
 
 
-def hold(connection: Connection, id: str) -> Dataset:
+def hold(connection: Connection, id: str) -> None:
     """Keep the dataset from being deleted until this transaction ends."""
-    return _to_dataset(find(connection, datasets, id, select(datasets).with_for_update(read=True, key_share=True)))
+    find(connection, datasets, id, select(datasets.c.id).with_for_update(read=True, key_share=True))
 
 
 def training_rows(load: Callable[[str], Table], dataset_id: str | None) -> Table:

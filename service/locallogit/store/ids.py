@@ -45,6 +45,8 @@ def read_page(
     if cursor is not None:
         if not NAME.fullmatch(cursor):
             raise Refusal("invalid_request", "The cursor is malformed.", hint="Pass the `next` of the page before.")
-        query = query.where(key < cursor if descending else key > cursor)
+        last = key.type.python_type(cursor)
+        query = query.where(key < last if descending else key > last)
     rows = connection.execute(query.order_by(key.desc() if descending else key).limit(limit + 1)).all()
-    return Page(items=[to_item(row) for row in rows[:limit]], next=rows[limit - 1][0] if len(rows) > limit else None)
+    following = str(rows[limit - 1][0]) if len(rows) > limit else None
+    return Page(items=[to_item(row) for row in rows[:limit]], next=following)

@@ -1,11 +1,10 @@
 """Stored models."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from sqlalchemy import Connection, false, select
+from sqlalchemy import false, select
 
 from locallogit import __version__
 from locallogit.errors import Refusal
@@ -45,20 +44,16 @@ class Models:
         self._datasets = datasets
 
     def add(self, model: Model, dataset_id: str, name: str | None, on_stored: OnStored | None = None) -> FittedModel:
-        id = new_id(models)
-
-        def origin(connection: Connection) -> ModelOrigin:
-            return ModelOrigin(
-                id=id,
-                name=name,
-                created_at=datetime.now(UTC),
-                dataset_id=dataset_id,
-                dataset_sha256=hold(connection, dataset_id).sha256,
-                service_version=__version__,
-            )
-
+        origin = ModelOrigin(
+            id=new_id(models),
+            name=name,
+            created_at=datetime.now(UTC),
+            dataset_id=dataset_id,
+            dataset_sha256=self._datasets.describe(dataset_id).sha256,
+            service_version=__version__,
+        )
         record = audit.recorder(self._mirror.database, "fit", dataset_id=dataset_id, kind=model.fit.kind)
-        return self._store(id, model, origin, record, on_stored)
+        return self._store(model, origin, record, on_stored)
 
     def add_imported(
         self,
@@ -73,25 +68,19 @@ class Models:
         if model.fit.borrowed_rows:  # they are its base's, and the rows that recalibrated it did not come
             model.fit, dataset_id = model.fit.model_copy(update={"rows_dataset_id": rows_id}), None
         own = {"id": id, "created_at": datetime.now(UTC), "dataset_id": dataset_id, "imported_from": source.id}
-
-        def origin(connection: Connection) -> ModelOrigin:
-            if dataset_id:
-                hold(connection, dataset_id)
-            return ModelOrigin(**source.model_dump() | own)
-
         record = audit.recorder(self._mirror.database, "import", imported_from=source.id, kind=model.fit.kind)
-        return self._store(id, model, origin, record, on_stored)
+        return self._store(model, ModelOrigin(**source.model_dump() | own), record, on_stored)
 
-    def _store(
-        self, id: str, model: Model, origin: Callable[[Connection], ModelOrigin], *on_stored: OnStored | None
-    ) -> FittedModel:
+    def _store(self, model: Model, origin: ModelOrigin, *on_stored: OnStored | None) -> FittedModel:
+        id, description = origin.id, described(model.fit, origin)
+        row = {"id": id, "dataset_id": origin.dataset_id, "rows_dataset_id": model.fit.borrowed_rows}
+
         def store() -> StoredModel:
             state = model.state()
             packed = blobs.pack(state.document, state.arrays)
             with self._mirror.writing() as connection:
-                description = described(model.fit, origin(connection))
-                borrowed = model.fit.borrowed_rows and hold(connection, model.fit.borrowed_rows).id
-                row = {"id": id, "dataset_id": description.dataset_id, "rows_dataset_id": borrowed}
+                for dataset_id in filter(None, (origin.dataset_id, model.fit.borrowed_rows)):
+                    hold(connection, dataset_id)
                 connection.execute(models.insert(), row | {"document": description.model_dump_json().encode()})
                 for note in filter(None, on_stored):
                     note(connection, id)

@@ -1,8 +1,8 @@
 """A table as an Arrow IPC stream: the arrays as they are in memory, and all else as JSON in the schema."""
 
-import io
 from collections.abc import Iterable
 from dataclasses import asdict
+from types import SimpleNamespace
 from typing import Any
 
 import orjson
@@ -13,20 +13,6 @@ from locallogit.tables.notation import Notation
 from locallogit.tables.table import Column, Fault, Table
 
 FORMAT_VERSION = 1
-
-
-class _Pieces(io.RawIOBase):
-    """Keeps what Arrow writes by reference, so that no column is copied."""
-
-    def __init__(self) -> None:
-        self.pieces: list[memoryview] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, piece: pa.Buffer) -> int:
-        self.pieces.append(memoryview(piece).cast("B"))
-        return len(piece)
 
 
 def to_bytes(table: Table) -> Iterable[memoryview]:
@@ -41,10 +27,11 @@ def to_bytes(table: Table) -> Iterable[memoryview]:
         {str(position): column.values for position, column in enumerate(columns)},
         metadata={"locallogit": orjson.dumps(description, default=Remedy.model_dump)},
     )
-    sink = _Pieces()
+    pieces: list[pa.Buffer] = []
+    sink = SimpleNamespace(write=pieces.append, closed=False)  # keeps each by reference, so that no column is copied
     with pa.ipc.new_stream(sink, batch.schema) as stream:
         stream.write_batch(batch)
-    return sink.pieces
+    return map(memoryview, pieces)
 
 
 def from_bytes(data: bytes | bytearray | memoryview) -> Table:

@@ -58,12 +58,12 @@ class _Search:
         rows = self._last_total() or (self._totals_of_parts() if self.from_top else [])
         return [self._in_sheet(row) for row in rows]
 
-    def label(self, row: int, pattern: re.Pattern[str] = _TOTAL) -> str | None:
+    def label(self, row: int) -> str | None:
         """A word such as Total, unless the column has it before, as it would a level."""
         row = self._in_sheet(row)
         for cell, column in zip(cells_in(self.sheet, row), self.sheet.columns, strict=True):
             earlier = column[:row] if self.from_top else column[row + 1 :]
-            if pattern.fullmatch(cell) and Spellings.of(earlier, ()).text.index(cell).as_py() < 0:
+            if _TOTAL.fullmatch(cell) and Spellings.of(earlier, ()).text.index(cell).as_py() < 0:
                 return cell
         return None
 
