@@ -12,12 +12,10 @@ import pyarrow as pa
 from locallogit.client.errors import ServiceWarning
 from locallogit.client.frames import frame_like, frame_to_arrow, to_parquet
 from locallogit.client.sources import Frame
-from locallogit.encoding.marking import marked_queries
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.model_files.reading import read_model
-from locallogit.models.doubts import numbers_of, range_notices
-from locallogit.models.prediction import predict_in_parts, predict_marked
+from locallogit.models.batches import predict_batch
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.models import InputColumn
 from locallogit.schemas.predictions import BatchOptions
@@ -63,16 +61,10 @@ class LoadedModel:
         cells = frame_to_arrow(frame, [*model.encoding.inputs, *(asked.keep or ())])
         if absent := [name for name in asked.keep or () if name not in cells.column_names]:
             raise Refusal("unknown_column", f"`keep` names {absent[0]!r}, which is no column.", column=absent[0])
-        table = self._read(cells, reading)
-        if asked.invalid_rows == "mark":
-            whole = predict_marked(model, *marked_queries(model.encoding, table), asked)
-            parts, notices = iter([whole]), whole.warnings()
-        else:
-            parts = predict_in_parts(model, table, asked)
-            notices = range_notices(model.encoding, numbers_of(model.encoding, table))
-        for notice in notices:
+        batch = predict_batch(model, self._read(cells, reading), asked)
+        for notice in batch.warnings:
             warnings.warn(f"{notice.detail} [{notice.code}]", ServiceWarning, stacklevel=2)
-        answers = with_model_id(pa.concat_tables(part.to_arrow() for part in parts), self.id)
+        answers = with_model_id(pa.concat_tables(part.to_arrow() for part in batch.parts), self.id)
         for place, name in enumerate(asked.keep or ()):
             answers = answers.add_column(place, name, cells[name])
         return cast(SameFrame, frame_like(frame, answers))

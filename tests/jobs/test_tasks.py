@@ -8,6 +8,7 @@ import pytest
 from locallogit.jobs import tasks
 from locallogit.jobs.kinds import unpack_task
 from locallogit.jobs.tasks import DataFile, PredictTask
+from locallogit.models import batches
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import PredictRequest
 from locallogit.store import blobs
@@ -32,6 +33,25 @@ def test_json_written_in_slices_is_the_same(store, monkeypatch, slice_rows):
     whole = task.run(store)
     monkeypatch.setattr(tasks, "JSON_SLICE_ROWS", slice_rows)
     assert task.run(store) == whole
+
+
+@pytest.mark.parametrize("format", READERS)
+@pytest.mark.parametrize("explain", [False, True])
+def test_marked_rows_kept_cells_and_warnings_are_the_same_in_parts(store, monkeypatch, format, explain):
+    rows = [QUERIES[row % len(QUERIES)] | {"id": row} for row in range(11)]
+    for row in (0, 4, 5, 6, 7):
+        rows[row] |= dict.fromkeys(QUERIES[0], "many")
+    request = PredictRequest(rows=rows, invalid_rows="mark", keep=["id"], explain=explain)
+    task = PredictTask(model_id=add_model(store, add_dataset(store)), request=request, format=format)
+    whole = READERS[format](task.run(store).body)
+    monkeypatch.setattr(batches, "PART_ROWS", 4)
+    parts = READERS[format](task.run(store).body)
+    assert [row["status"] == "ok" for row in parts] == [row not in (0, 4, 5, 6, 7) for row in range(11)]
+    assert _rounded(parts) == _rounded(whole)
+
+
+def _rounded(records):
+    return json.loads(json.dumps(records), parse_float=lambda text: round(float(text), 9))
 
 
 @pytest.mark.parametrize("format", READERS)

@@ -10,11 +10,11 @@ import pytest
 
 from locallogit.engine.estimates import INSUFFICIENT_DATA, OK, PENALIZED, Estimates
 from locallogit.limits import Limits
-from locallogit.models import prediction
+from locallogit.models import batches, prediction
 from locallogit.models.base import Model
 from locallogit.models.kinds import fit_model
-from locallogit.models.prediction import predict, predict_in_parts
-from locallogit.schemas.predictions import Prediction, PredictOptions
+from locallogit.models.prediction import predict
+from locallogit.schemas.predictions import BatchOptions, Prediction, PredictOptions
 from tests.formula.support import ask, learn, refusal, table_of
 from tests.support.options import fit_options
 
@@ -132,11 +132,11 @@ def test_interval_that_the_model_lacks():
 @pytest.fixture
 def in_parts(monkeypatch):
     """A global model, and the parts of three rows in which it answers a table."""
-    monkeypatch.setattr(prediction, "PART_ROWS", 3)
+    monkeypatch.setattr(batches, "PART_ROWS", 3)
     training = table_of(y=["no", "yes", "yes", "no"] * 5, x=range(1, 21), g=["a", "b"] * 10)
     options = fit_options(formula="y ~ log(x) + g + offset(x / 9)")
     model = fit_model(training, options, Limits(max_design_bytes=8 * 3 * 20))
-    return model, lambda table: [part.to_arrow() for part in predict_in_parts(model, table, PredictOptions())]
+    return model, lambda table: [part.to_arrow() for part in batches.predict_batch(model, table, BatchOptions()).parts]
 
 
 def test_parts_hold_the_answers_of_the_whole(in_parts):
@@ -149,12 +149,18 @@ def test_parts_hold_the_answers_of_the_whole(in_parts):
         assert column == (pytest.approx(expected) if name in prediction.NUMBERS else expected)
 
 
+def test_parts_answer_a_table_whose_whole_design_is_past_the_limit(in_parts):
+    model, answer = in_parts
+    table = table_of(x=[1] * 21, g=["a"] * 21)
+    assert refusal(model.encoding.queries, table).code == "limit_exceeded"
+    assert sum(map(len, answer(table))) == 21
+
+
 @pytest.mark.parametrize(
     ("x", "g", "code", "row"),
     [
         ([1, 2, 3, None, 0], ["a"] * 5, "invalid_value", 5),
         ([1, 2, 3, None, 5], ["a", "a", "a", "c", "c"], "unknown_level", 5),
-        ([1] * 21, ["a"] * 21, "limit_exceeded", None),
     ],
 )
 def test_a_refusal_in_parts_speaks_of_the_whole(in_parts, x, g, code, row):

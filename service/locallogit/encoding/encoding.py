@@ -14,7 +14,6 @@ from locallogit.encoding.inputs import Groups, Input
 from locallogit.encoding.outcome import Outcome
 from locallogit.encoding.unusual import read_summaries
 from locallogit.engine.observations import Observations
-from locallogit.errors import Refusal
 from locallogit.formula.cells import UNKNOWN_CODE
 from locallogit.formula.design import Design, missing_rows
 from locallogit.formula.expressions import Data, Expression, Scope, reference
@@ -133,19 +132,19 @@ class Encoding:
         groups = self.groups.codes(data, rows) if self.groups else None
         return Queries(matrix, offset, groups, complete, extrapolated, inputs.T)
 
-    def queries_in_parts(self, table: Table, length: int) -> Iterator[Queries]:
-        """`length` of the table's rows at a time. Limits apply to the whole, and refusals count rows from its start."""
+    def queries_in_parts(self, table: Table, length: int, left_out: Booleans) -> Iterator[Queries]:
+        """`length` of the table's rows at a time, in one part or more. Any refusal comes before the first."""
         data = {name: column.conform(table) for name, column in self.inputs.items()}
         _, complete, extrapolated = self._screen(table, data)
-        self._refuse_if_large(int(np.count_nonzero(complete)))
-        for start in range(0, table.rows, length):
+        complete &= ~left_out
+        if self.design.can_fail and len(failed := self.design.failing_rows(data, np.flatnonzero(complete))):
+            raise self.design.failure(data, int(failed[0]))
+        for start in range(0, table.rows or 1, length):
             part = slice(start, start + length)
             own, is_kept = {name: values[part] for name, values in data.items()}, complete[part]
             rows = None if is_kept.all() else np.flatnonzero(is_kept)
             outside = extrapolated[part] if rows is None else extrapolated[part][rows]
-            matrix, offset, failed = self.build(own, len(outside), rows)
-            if failed is not None:
-                raise self.design.failure(data, start + int(failed[0]))
+            matrix, offset, _ = self.design.build(own, len(outside), rows)
             groups = self.groups.codes(own, rows) if self.groups else None
             yield Queries(matrix, offset, groups, is_kept, outside, _side_by_side(own, len(is_kept)).T)
 
@@ -170,23 +169,12 @@ class Encoding:
                 if unknown.any() and (unknown := unknown if rows is None else unknown[rows]).any():
                     raise column.unknown_level(table, int(unknown.argmax() if rows is None else rows[unknown.argmax()]))
 
-    def _refuse_if_large(self, count: int) -> None:
-        design, limit = self.design, self.document["max_design_bytes"]
-        if (size := 8 * count * design.width) > limit:
-            detail = f"{count:,} rows of {design.width:,} numbers need {size:,} bytes, and the limit is {limit:,}."
-            widths = [len(range(design.width)[design.held_in(term)]) for term in design.terms]
-            if max(widths, default=0) < 2:
-                raise Refusal("limit_exceeded", detail, hint="Use fewer rows or terms.")
-            widest = design.terms[np.argmax(widths)]
-            detail += f" The widest term is {widest.label}, with {max(widths):,}."
-            raise Refusal("limit_exceeded", detail, hint="Use fewer rows, or simplify it.", column=widest.variables[0])
-
-    def build(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None, Integers | None]:
-        self._refuse_if_large(count)
-        return self.design.build(data, count, rows)
-
     def matrix(self, data: Data, count: int, rows: Integers | None) -> tuple[Floats, Floats | None]:
-        matrix, offset, failed = self.build(data, count, rows)
+        width, limit = self.design.width, self.document["max_design_bytes"]
+        if (size := 8 * count * width) > limit:
+            detail = f"{count:,} rows of {width:,} numbers need {size:,} bytes, and the limit is {limit:,}."
+            raise self.design.too_large(detail, "Use fewer rows or terms.", held=True)
+        matrix, offset, failed = self.design.build(data, count, rows)
         if failed is not None:
             raise self.design.failure(data, int(failed[0]))
         return matrix, offset

@@ -1,4 +1,4 @@
-"""Queries from a batch in which a bad row is set aside, where it would otherwise refuse all the others."""
+"""A batch in which a bad row is set aside, where it would otherwise refuse all the others."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locallogit.arrays import Booleans
-from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.inputs import Input
 from locallogit.errors import Refusal
 from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, Unreadable
@@ -37,6 +37,9 @@ class Marks:
     def cells(self) -> Booleans:
         return self.invalid | self.unknown
 
+    def take(self, rows: slice) -> "Marks":
+        return Marks(self.invalid[rows], self.unknown[rows])
+
 
 def with_offer_to_mark(refusal: Refusal) -> Refusal:
     if refusal.code in ROW_FAULTS and refusal.row is not None:
@@ -45,8 +48,8 @@ def with_offer_to_mark(refusal: Refusal) -> Refusal:
     return refusal
 
 
-def marked_queries(encoding: Encoding, source: Table | Rows) -> tuple[Queries, Marks]:
-    """A marked row is among the queries as one that is not complete."""
+def marked_table(encoding: Encoding, source: Table | Rows) -> tuple[Table, Marks]:
+    """The model's inputs, in which a marked row has only gaps."""
     count = source.rows if isinstance(source, Table) else len(source)
     marks, data = Marks.none(count, len(encoding.inputs)), {}
     for place, (name, column) in enumerate(encoding.inputs.items()):
@@ -57,18 +60,17 @@ def marked_queries(encoding: Encoding, source: Table | Rows) -> tuple[Queries, M
     if encoding.design.can_fail:
         _mark_failed_terms(encoding, data, marks)
 
-    good = np.flatnonzero(~marks.cells.any(axis=1))
-    columns = {name: Column(name, own.type, data[name][good], own.levels) for name, own in encoding.inputs.items()}
-    queries = encoding.queries(Table(columns, len(good)))
-    complete, inputs = np.zeros(count, dtype=bool), np.full(marks.invalid.shape, np.nan)
-    complete[good], inputs[good] = queries.complete, queries.inputs
-    return replace(queries, complete=complete, inputs=inputs), marks
+    is_marked, columns = marks.cells.any(axis=1), {}
+    for name, own in encoding.inputs.items():
+        values = np.where(is_marked, MISSING_CODE if own.has_levels else np.nan, data[name])
+        columns[name] = Column(name, own.type, values, own.levels)
+    return Table(columns, count), marks
 
 
 def _mark_failed_terms(encoding: Encoding, data: Data, marks: Marks) -> None:
     """Values that can be read, but that the formula has no value for, as log(x) has none for 0."""
     rows = np.flatnonzero(~marks.cells.any(axis=1) & ~missing_rows(encoding.variables, data, len(marks.invalid)))
-    if (failed := encoding.build(data, len(rows), rows)[2]) is None:
+    if not len(failed := encoding.design.failing_rows(data, rows)):
         return
     own = {name: values[failed] for name, values in data.items()}
     for variable in encoding.design.variables.values():

@@ -42,6 +42,10 @@ class UsedRows:
     weightless: Omission
 
     @property
+    def positions(self) -> Integers:
+        return np.arange(self.count) if self.rows is None else self.rows
+
+    @property
     def total_weights(self) -> Floats | None:
         if self.failures is None:
             return self.weights
@@ -81,7 +85,7 @@ def read_rows(encoding: Encoding, table: Table, within: Booleans, *, skip_unknow
     if not skip_unknown:
         refuse_if_empty(used, table, encoding.outcome)
         encoding.refuse_unknown_levels(table, data, used.rows)
-    elif encoding.design.can_fail and (failed := encoding.build(data, used.count, used.rows)[2]) is not None:
+    elif encoding.design.can_fail and len(failed := encoding.design.failing_rows(data, used.positions)):
         skipped.append(_undefined(encoding, data, failed, table.rows))
         used = choose(remaining())
     survey = survey_design(table, encoding.options, within, is_training=False)

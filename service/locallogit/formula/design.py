@@ -17,7 +17,7 @@ from locallogit.formula.functions import compile_variable
 from locallogit.formula.syntax import Node
 from locallogit.formula.terms import Terms, refuse_if_wide
 
-CHUNK_ROWS = 2**15  # worked on at a time, so that temporaries stay small
+CHUNK_ROWS, CHUNK_CELLS = 2**15, 2**21  # worked on at a time, so that temporaries stay small
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,10 @@ class Term:
     is_numeric: bool  # no category or boolean is among its factors
     variables: tuple[str, ...]  # the dataset columns that it reads
     factors: tuple[str, ...]  # the labels that `:` joins
+
+    @property
+    def size(self) -> int:
+        return int(self.columns.stop - self.columns.start)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +98,7 @@ def learn_levels(
             with np.errstate(all="ignore"):
                 for _, chunk in chunks({name: data[name] for name in variable.columns}, count, rows):
                     present[np.fmax(variable.compute(chunk), -1).astype(int)] = True
-            refuse_if_wide(int(present[:-1].sum()), max_columns, f"The category {label}")
+            refuse_if_wide(int(present[:-1].sum()), max_columns, f"The category {label}", variable.columns[0])
             levels[label] = [variable.levels[code] for code in np.flatnonzero(present[:-1])] or [*variable.levels[:1]]
     return levels
 
@@ -188,15 +192,37 @@ class Design:
         factors = tuple(part.expression.label for part in parts)
         label, start = ":".join(factors), len(self.column_names)
         columns = slice(start, start + math.prod(len(part.suffixes) for part in parts))
-        refuse_if_wide(min(columns.stop, 10**15), max_columns, f"With {label}, the formula")
+        variables = tuple(dict.fromkeys(name for part in parts for name in part.expression.columns))
+        self.terms.append(Term(label, columns, all(part.codes is None for part in parts), variables, factors))
+        if columns.stop > max_columns:
+            widest = max(self.terms, key=lambda term: term.size)
+            cause = f"With {widest.label}, the formula"
+            refuse_if_wide(min(columns.stop, 10**15), max_columns, cause, self.column_behind(widest))
         names = [""]
         for factor, part in zip(factors, parts, strict=True):
             names = [f"{name}:{factor}{suffix}" for suffix in part.suffixes for name in names]
         self.column_names += [name[1:] for name in names]
-        variables = tuple(dict.fromkeys(name for part in parts for name in part.expression.columns))
-        self.terms.append(Term(label, columns, all(part.codes is None for part in parts), variables, factors))
         self.factors.append(parts)
         self._products.append((columns, parts))
+
+    def column_behind(self, term: Term) -> str:
+        """Of those that the term reads, the one with the most levels."""
+        return max(term.variables, key=lambda name: len(self._columns[name].levels))
+
+    def too_large(self, detail: str, hint: str, *, held: bool = False) -> Refusal:
+        """A refusal that names the term with the most columns, or with the most numbers `held` in the matrix."""
+        sizes = [len(range(self.width)[self.held_in(term)]) if held else term.size for term in self.terms]
+        if max(sizes, default=0) < 2:
+            return Refusal("limit_exceeded", detail, hint=hint)
+        widest = self.terms[sizes.index(max(sizes))]
+        detail += f" The widest term is {widest.label}, with {max(sizes):,}."
+        return Refusal("limit_exceeded", detail, hint=hint, column=self.column_behind(widest))
+
+    def failing_rows(self, data: Data, rows: Integers) -> Integers:
+        """Those of `rows` where `build` would fail, without the memory for all of its matrix."""
+        parts = np.array_split(rows, len(rows) * self.width // CHUNK_CELLS + 1)
+        failed = (self.build(data, len(part), part)[2] for part in parts)
+        return np.concatenate([rows[:0], *(own for own in failed if own is not None)])
 
     def build(
         self, data: Data, count: int, rows: Integers | None = None

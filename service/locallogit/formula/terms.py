@@ -48,12 +48,13 @@ def expand(predictors: Node, dot: Sequence[str], max_columns: int, *, is_stored:
     return Terms(variables, terms, [offset for _, offset in offsets], expansion.has_intercept)
 
 
-def refuse_if_wide(columns: int, max_columns: int, cause: str = "The formula") -> None:
+def refuse_if_wide(columns: int, max_columns: int, cause: str = "The formula", column: str | None = None) -> None:
     if columns > max_columns:
         raise Refusal(
             "limit_exceeded",
             f"{cause} needs {columns:,} columns or more in the design matrix, and the limit is {max_columns:,}.",
             hint="Use fewer terms, interactions or levels. Leave an identifier out with `. - id`.",
+            column=column,
         )
 
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
 from operator import not_
@@ -17,14 +17,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from locallogit import progress
 from locallogit.analyses.subject import NewModel, Subject
 from locallogit.encoding.encoding import Encoding
-from locallogit.encoding.marking import Rows, marked_queries, with_offer_to_mark
+from locallogit.encoding.marking import Rows, with_offer_to_mark
 from locallogit.errors import Refusal
 from locallogit.limits import Limits
-from locallogit.models.base import Model
+from locallogit.models.batches import predict_batch
 from locallogit.models.disclosure import withhold_narrow_windows
-from locallogit.models.doubts import numbers_of, range_notices
 from locallogit.models.kinds import fit_model
-from locallogit.models.prediction import Predictions, predict, predict_in_parts, predict_marked
+from locallogit.models.prediction import Predictions, resolve_interval
 from locallogit.schemas.analyses import ANALYSES
 from locallogit.schemas.common import Notice
 from locallogit.schemas.datasets import ReadOptions
@@ -224,35 +223,22 @@ class PredictTask(Task):
         from_file = source.warnings if self.file and isinstance(source, Table) else ()
         warnings = [notice for notice in from_file if notice.code in READING_WARNINGS]
         try:
-            if self.format != "json":
-                return self._as_file(store, stored, source, kept, warnings)
-            predictions = released(self._at_once(stored.model, source), stored, store, self.counts, request)
+            batch = predict_batch(stored.model, source, request)
+            parts = (released(part, stored, store, self.counts, request) for part in batch.parts)
+            content = self._written(stored, parts, [*warnings, *batch.warnings], kept)
         except Refusal as refusal:
             raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
-        return Result(answer_predictions(stored, predictions, request, self.counts, warnings, kept), model_id=stored.id)
+        return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
 
-    def _at_once(self, model: Model, source: Table | Rows) -> Predictions:
-        if self.request.invalid_rows == "mark":
-            return predict_marked(model, *marked_queries(model.encoding, source), self.request)
-        return predict(model, model.encoding.queries(_as_table(source, model.encoding)), self.request)
-
-    def _as_file(
-        self, store: Store, stored: StoredModel, source: Table | Rows, kept: Kept | None, warnings: list[Notice]
-    ) -> Result:
-        model = stored.model
-        if self.request.invalid_rows == "mark" or self.request.explain:  # their warnings are known only afterwards
-            whole = self._at_once(model, source)
-            parts, warnings = iter([whole]), [*warnings, *whole.warnings()]
-        else:
-            table = _as_table(source, model.encoding)
-            warnings = [*warnings, *range_notices(model.encoding, numbers_of(model.encoding, table))]
-            parts = predict_in_parts(model, table, self.request)
-        answers = (released(part, stored, store, self.counts, self.request) for part in parts)
-        tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in answers)
+    def _written(
+        self, stored: StoredModel, parts: Iterator[Predictions], warnings: list[Notice], kept: Kept | None
+    ) -> bytes | memoryview:
+        if self.format == "json":
+            return write_json(stored, parts, self.request, self.counts, warnings, kept)
+        tables = (part.to_arrow(details=self.counts, backticks=self.format == "csv") for part in parts)
         named = (with_model_id(table, stored.id) for table in tables)
         write = write_csv if self.format == "csv" else write_parquet
-        content = write(kept.before(named) if kept else named, warnings)
-        return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
+        return write(kept.before(named) if kept else named, warnings)
 
     def _source(self, store: Store, encoding: Encoding) -> Table | Rows:
         if self.file:
@@ -275,10 +261,6 @@ class PredictTask(Task):
 
     def fingerprint(self) -> str:
         return super().fingerprint() + (hashlib.sha256(self.file.data).hexdigest() if self.file else "")
-
-
-def _as_table(source: Table | Rows, encoding: Encoding) -> Table:
-    return source if isinstance(source, Table) else encoding.table_from_rows(source)
 
 
 def load_table(store: Store, dataset_id: str) -> Table:
@@ -310,31 +292,34 @@ def prediction_header(stored: StoredModel, options: PredictOptions, interval: In
     return {"model_id": stored.id, "event": event, "conf_level": options.conf_level, "interval": interval}
 
 
-def answer_predictions(
+def answer_predictions(stored: StoredModel, predictions: Predictions, options: PredictOptions, counts: bool) -> bytes:
+    return write_json(stored, [predictions], options, counts, predictions.warnings())
+
+
+def write_json(
     stored: StoredModel,
-    predictions: Predictions,
+    parts: Iterable[Predictions],
     options: PredictOptions,
-    counts: bool = True,
-    from_reading: Sequence[Notice] = (),
+    counts: bool,
+    warnings: Sequence[Notice],
     kept: Kept | None = None,
 ) -> bytes:
-    """As JSON. Without `counts`, the answer says nothing of how many stored rows are near each query."""
-    header = prediction_header(stored, options, predictions.interval)
-    header["warnings"] = [notice.model_dump() for notice in (*from_reading, *predictions.warnings())]
-    rows = len(predictions)
-    if rows <= JSON_SLICE_ROWS and kept is None:
-        return orjson.dumps({**header, "predictions": predictions.records(details=counts)})
+    """Without `counts`, the answer says nothing of how many stored rows are near each query."""
+    header = prediction_header(stored, options, resolve_interval(stored.model, options.interval))
+    header |= {"warnings": [notice.model_dump() for notice in warnings], "predictions": []}
+    body, written = io.BytesIO(), 0
+    body.write(orjson.dumps(header).removesuffix(b"]}"))
     # In slices: a dict for each of a million rows would take gigabytes, and dumping them would stall the event loop.
-    body = io.BytesIO()
-    body.write(orjson.dumps({**header, "predictions": []}).removesuffix(b"]}"))
-    for start in range(0, rows, JSON_SLICE_ROWS):
-        progress.checkpoint()
-        stop = min(start + JSON_SLICE_ROWS, rows)
-        records = predictions.records(start, stop, details=counts)
-        if kept:
-            records = [
-                {"inputs": own, **record} for own, record in zip(kept.records(start, stop), records, strict=True)
-            ]
-        body.writelines([b"," if start else b"", orjson.dumps(records)[1:-1]])
+    effects = len(stored.model.encoding.explainer.effects) if options.explain else 0
+    length = JSON_SLICE_ROWS // (1 + effects // 10) + 1
+    for part in parts:
+        for start in range(0, len(part), length):
+            progress.checkpoint()
+            records = part.records(start, start + length, details=counts)
+            if kept:
+                inputs = kept.records(written, written + len(records))
+                records = [{"inputs": own, **record} for own, record in zip(inputs, records, strict=True)]
+            body.writelines([b"," if written else b"", orjson.dumps(records)[1:-1]])
+            written += len(records)
     body.write(b"]}")
     return body.getvalue()

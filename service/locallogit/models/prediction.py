@@ -1,5 +1,6 @@
 """A model's estimates as answers: probabilities, one for each row that was sent, as records or as a table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, get_args
@@ -9,17 +10,15 @@ from numpy.typing import NDArray
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, joined
-from locallogit.encoding.encoding import Queries
-from locallogit.encoding.marking import Marks
-from locallogit.engine.estimates import EXTRAPOLATED, INVALID_VALUE, MISSING_INPUT, OK, UNKNOWN_LEVEL, Estimates
+from locallogit.encoding.encoding import Encoding, Queries
+from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
 from locallogit.errors import Refusal
 from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
 from locallogit.models.contributions import Contributions
-from locallogit.models.doubts import mark_doubts, marked_notices, range_notices
+from locallogit.models.doubts import mark_doubts, range_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import Flag, Interval, PredictOptions, Status
-from locallogit.tables.table import Table
 
 if TYPE_CHECKING:
     import pyarrow
@@ -33,7 +32,7 @@ NO_CONTRIBUTIONS = (
     "This model was stored without the means of its training rows, and its dataset is gone, so it has no "
     "contributions. Fit it again to get them."
 )
-PART_ROWS = 2**16
+MAX_LEVEL_ODDS_RATIOS = 10_000_000  # of one column, in one answer
 CONTRAST_CELLS = 2**20  # held at a time
 # exp() neither overflows nor rounds to zero within these, so no probability is exactly 0.
 LEAST_LOG_ODDS, MOST_LOG_ODDS, ONE = np.array(-700.0), np.array(700.0), np.array(1.0)
@@ -53,7 +52,6 @@ class Predictions:
     inputs: Floats  # (rows, inputs)
     causes: Booleans | None  # (rows, inputs), or None if no row has any
     contributions: Contributions | None = None
-    marks: Marks | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -80,15 +78,16 @@ class Predictions:
 
     def warnings(self) -> list[Notice]:
         """About the batch as a whole."""
-        notices = []
-        if self.marks is not None:
-            notices += marked_notices(self.model.encoding, self.marks)
+        notices = self.explanation_warnings()
         if self.causes is not None and np.count_nonzero(self.flags & EXTRAPOLATED) >= 2:
             encoding = self.model.encoding
-            notices += range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
-        if self.estimates.slopes is not None and self.contributions is None and not self.model.has_windows:
-            notices.append(Notice(code="no_contributions", detail=NO_CONTRIBUTIONS))
+            notices[:0] = range_notices(encoding, dict(zip(encoding.inputs, self.inputs.T, strict=True)))
         return notices
+
+    def explanation_warnings(self) -> list[Notice]:
+        if self.estimates.slopes is not None and self.contributions is None and not self.model.has_windows:
+            return [Notice(code="no_contributions", detail=NO_CONTRIBUTIONS)]
+        return []
 
     def records(self, start: int = 0, stop: int | None = None, *, details: bool = True) -> list[dict[str, Any]]:
         """Shaped as the wire's Prediction. Without `details`, nothing tells of the training rows near a query."""
@@ -201,6 +200,8 @@ def predict(
     model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False, shares: Sequence[int] = ()
 ) -> Predictions:
     interval = resolve_interval(model, options.interval)
+    if options.explain:
+        refuse_long_explanations(model.encoding, len(queries.complete))
     if progress.is_watched():  # the quickest predictions are not, and are spared the estimate
         progress.expect(model.seconds_to_predict(queries, options))
     if not len(queries.matrix):
@@ -225,24 +226,13 @@ def predict(
     return Predictions(model, interval, threshold, numbers, status, flags, estimates, queries.inputs, causes, parts)
 
 
-def predict_marked(model: Model, queries: Queries, marks: Marks, options: PredictOptions) -> Predictions:
-    """A marked row has no answer, and its status and causes say why."""
-    predictions = replace(predict(model, queries, options), marks=marks)
-    predictions.status[marks.unknown.any(axis=1)] = UNKNOWN_LEVEL
-    predictions.status[marks.invalid.any(axis=1)] = INVALID_VALUE
-    if predictions.causes is not None:
-        cells = marks.cells
-        predictions.causes = np.where(cells.any(axis=1, keepdims=True), cells, predictions.causes)
-    return predictions
-
-
-def predict_in_parts(model: Model, table: Table, options: PredictOptions) -> Iterator[Predictions]:
-    """The table's rows in order, in one part or more. A part of a global model's is worked out in the CPU's cache."""
-    if not model.has_windows and table.rows > PART_ROWS:
-        parts = model.encoding.queries_in_parts(table, PART_ROWS)
-    else:  # windows share work among queries that are near each other, wherever they are in the table
-        parts = iter([model.encoding.queries(table)])
-    return (predict(model, queries, options) for queries in parts)
+def refuse_long_explanations(encoding: Encoding, rows: int) -> None:
+    levels = Counter(effect.column.name for effect in encoding.explainer.effects if effect.levels)
+    for name, count in levels.most_common(1):
+        if (ratios := rows * count) > (most := MAX_LEVEL_ODDS_RATIOS):
+            detail = f"`explain` would give {ratios:,} odds ratios for the levels of {name}, and the limit is {most:,}."
+            hint = f"Each row has {count:,}, so explain at most {most // count:,} rows at a time."
+            raise Refusal("limit_exceeded", detail, hint=hint, column=name)
 
 
 def _explained(model: Model, queries: Queries, options: PredictOptions) -> Iterator[Estimates]:

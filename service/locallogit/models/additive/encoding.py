@@ -46,7 +46,9 @@ class VariableDesign(Design):
         ]
         self.levels = [len(predictor.levels) for predictor in self.predictors]
         self.unseen_codes = np.array([count or np.nan for count in self.levels])
-        refuse_if_wide(sum(count or 1 for count in self.levels), scope.max_columns)
+        if (columns := sum(count or 1 for count in self.levels)) > scope.max_columns:
+            widest = self.terms[np.argmax(self.levels)]
+            refuse_if_wide(columns, scope.max_columns, f"With {widest.label}, the formula", self.column_behind(widest))
         self.takes_new_levels = [
             count > FEW_LEVELS and _is_a_label(node) for node, count in zip(nodes, self.levels, strict=True)
         ]

@@ -59,17 +59,13 @@ def _refuse_if_slow(seconds: float, work: str, encoding: Encoding, rows: int, li
     """Name the term that makes the most columns, and its variable with the most levels."""
     work, column = f"{work} of {len(encoding.design.column_names):,} coefficients on {rows:,} rows", None
     if widest := _widest_term(encoding):
-        work += f" ({_width(widest):,} of them for {widest.label})"
-        column = max(widest.variables, key=lambda name: len(encoding.inputs[name].levels))
+        work += f" ({widest.size:,} of them for {widest.label})"
+        column = encoding.design.column_behind(widest)
     limits.refuse_if_slow(seconds, work, hint, column)
 
 
 def _widest_term(encoding: Encoding) -> Term | None:
-    return max((term for term in encoding.design.terms if _width(term) > 1), key=_width, default=None)
-
-
-def _width(term: Term) -> int:
-    return int(term.columns.stop - term.columns.start)
+    return max((term for term in encoding.design.terms if term.size > 1), key=lambda term: term.size, default=None)
 
 
 def _has_cell_of_one_outcome(training: TrainingSet[GlobalOptions], term: Term) -> bool:

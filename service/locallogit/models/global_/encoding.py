@@ -13,7 +13,7 @@ from locallogit.formula.design import Design, Factor, Term
 from locallogit.formula.expressions import Data, Scope
 from locallogit.formula.terms import Terms
 
-FEW_LEVELS = 16  # up to this many, BLAS is as quick with their columns in full
+FEW_LEVELS = 8  # up to this many, BLAS is as quick with their columns in full
 
 
 class SplitDesign(Design):

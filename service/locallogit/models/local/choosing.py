@@ -32,6 +32,7 @@ from locallogit.schemas.kinds.shared import FitOptions
 # Up to these, a table is narrow, and gets the whole search.
 NARROW_NUMBERS, NARROW_VARIABLES, NARROW_COLUMNS = 3, 5, 12
 MOST_SEARCHED_COLUMNS = 30  # past this, the other columns cost a window more than its bends can gain
+MOST_PREVIEW_CELLS = 2**22  # that the levels of a wider design may take, since it would serve only previews
 MOST_SCORED_ROWS = 100_000
 
 
@@ -71,7 +72,10 @@ def _fit_windows(
     """On the complete rows. A refusal says why they can have no window."""
     expansion, everyone = Expansion(encoding), training.observations
     width, options, limits = len(expansion.column_names), training.options, training.limits
-    refuse_wide_local_design(width, limits)
+    refuse_wide_local_design(width, expansion, limits)
+    too_wide = f"With {width} columns in the design, no window was tried."
+    if width > MOST_SEARCHED_COLUMNS and (width - encoding.design.width) * len(everyone) > MOST_PREVIEW_CELLS:
+        raise expansion.too_large(too_wide, "")
     if 8 * width * len(everyone) > limits.max_design_bytes:
         raise Refusal("limit_exceeded", "The local design would be over the limit of `max_design_bytes`.")
     complete = expansion.observations(everyone)
@@ -83,8 +87,7 @@ def _fit_windows(
     def choose(axes: Axes, rows: Observations, template: Smoother) -> Choice:
         most, by_cluster = limits.max_smoothed_terms, options.cluster is not None
         if width > MOST_SEARCHED_COLUMNS:
-            reason = f"With {width} columns in the design, no window was tried."
-            return Choice([], None, template, "additive", None, _score(additive, everyone), reason)
+            return Choice([], None, template, "additive", None, _score(additive, everyone), too_wide)
         has_few = len(encoding.design.levels) <= NARROW_VARIABLES and width <= NARROW_COLUMNS
         if has_few and len(template.terms) <= NARROW_NUMBERS:
             return choose_window(rows, template, most_terms=most, by_cluster=by_cluster, outsider=outsider)

@@ -32,7 +32,7 @@ class LocalKind(Kind[Model, LocalOptions]):
 
     def refuse_design(self, design: Design, limits: Limits) -> None:
         if type(design) is Design:
-            refuse_wide_local_design(len(design.column_names), limits)
+            refuse_wide_local_design(len(design.column_names), design, limits)
 
     def refit(self, model: Model, training: TrainingSet[LocalOptions]) -> Model:
         if len(training.observations) < ROWS_WORTH_A_SURFACE:  # it would cost more than the exact answers

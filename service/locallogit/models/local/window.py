@@ -169,11 +169,12 @@ def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
     if smoothed > limits.max_smoothed_terms:
         detail = f"{smoothed} terms would be smoothed, and the limit is {limits.max_smoothed_terms}."
         raise Refusal("limit_exceeded", detail, hint="Name fewer in `smooth`, or let the window be chosen.")
-    refuse_wide_local_design(comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed, limits)
+    columns = comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed
+    refuse_wide_local_design(columns, axes.design, limits)
     return smoother
 
 
-def refuse_wide_local_design(columns: int, limits: Limits) -> None:
+def refuse_wide_local_design(columns: int, design: Design, limits: Limits) -> None:
     if columns > limits.max_local_columns:
         detail = f"The local design has {columns} columns, and the limit is {limits.max_local_columns}."
-        raise Refusal("limit_exceeded", detail, hint="Use fewer terms or levels, a lower degree, or a global model.")
+        raise design.too_large(detail, "Use fewer terms or levels, a lower degree, or a global model.")
