@@ -14,19 +14,14 @@ import numpy as np
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
 
-CHUNK_BYTES = 2**19  # three working arrays of this size stay in a core's own cache
+CHUNK_CELLS = 2**16  # three working arrays of this size stay in a core's own cache
 SMALL_PRODUCT = 10**6  # multiplications; up to this, OpenBLAS takes a path that is three times as fast
-FEW_COLUMNS, MAX_SHARED_COLUMNS = 12, 40
+MAX_SHARED_COLUMNS = 40
 KEPT_PRODUCT_BYTES = 2**23
 
 
 def signs(outcome: Booleans) -> Floats:
     return outcome * 2.0 - 1.0
-
-
-def reach_of(design: Floats) -> Floats:
-    """The largest absolute value in each column."""
-    return np.asarray(np.maximum(design.max(axis=1, initial=0), -design.min(axis=1, initial=0)), float)
 
 
 class Pairs(NamedTuple):
@@ -50,7 +45,7 @@ def _all_pairs(size: int) -> Pairs:
 
 
 class Likelihoods:
-    """`design` is signed, with shape (columns, rows); `weights` is (fits, rows). A global fit is a batch of one."""
+    """`design` is signed, with shape (columns, rows); `weights` is (fits, rows)."""
 
     def __init__(self, design: Floats, weights: Floats, pairs: Pairs | None = None) -> None:
         self.design = design
@@ -64,16 +59,14 @@ class Likelihoods:
 
     @cached_property
     def reach(self) -> Floats:
-        return reach_of(self.design)
+        """The largest absolute value in each column."""
+        return np.asarray(np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0)))
 
     @cached_property
     def chunks(self) -> list[slice]:
         fits, (size, rows) = len(self.weights), self.design.shape
-        products = len(self._pairs.first) if self._shares_products else size**2 * (size <= FEW_COLUMNS)
-        length = CHUNK_BYTES // (
-            self.design.itemsize * max(fits, products // 3 if self._shares_products else size // 2)
-        )
-        length = max(min(length, SMALL_PRODUCT // (fits * products or 1)), 256)
+        products = len(self._pairs.first) if self._shares_products else size
+        length = max(min(CHUNK_CELLS // max(fits, products // 3), SMALL_PRODUCT // (fits * products)), 256)
         length = -(-rows // max(-(-rows // length), 1)) or 1
         return [slice(start, start + length) for start in range(0, rows, length)]
 
@@ -100,11 +93,8 @@ class Likelihoods:
         """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
         if self._shares_products:
             return np.asarray(weights.dot(self._column_products(rows).T)).take(self._pairs.cells, axis=1)
-        design = self.design[:, rows]
-        if len(design) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
-            return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
-        weighted = (design * weights[:, None]).reshape(len(weights) * len(design), -1)
-        return np.asarray(weighted.dot(np.ascontiguousarray(design).T)).reshape(len(weights), len(design), -1)
+        design = self.design[:, rows]  # BLAS halves the work for a product of a matrix with itself
+        return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
@@ -140,12 +130,3 @@ class Likelihoods:
             score += (leverage * (miss - 0.5)) @ design.T
             information += self.cross_products(leverage * variance, rows)
         return score, information
-
-    def log_likelihood(self, coefficients: Floats, fits: Integers | slice = slice(None)) -> Floats:
-        total = np.zeros(len(coefficients))
-        for rows in self.chunks:
-            log_odds = coefficients @ self.design[:, rows]
-            # log p, written so that nothing overflows
-            log_probability = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
-            total += np.einsum("fr,fr->f", self.weights[fits, rows], log_probability)
-        return total

@@ -60,7 +60,6 @@ def maximise(
     *,
     free: Booleans | None = None,
     subspace: Floats | None = None,
-    estimable: Booleans | None = None,
     ridge: Floats | None = None,
     firth: bool = False,
     tolerance: float = 1e-8,
@@ -70,18 +69,15 @@ def maximise(
 ) -> Solution:
     """Maximise each likelihood from `start`, which has shape (fits, columns).
 
-    A column that is not `free` keeps its starting value: 0 for an aliased column, 1 for an offset, the value under
-    test in a profile. Firth's penalty is taken over the `estimable` columns, by default the free ones. `ridge` holds
-    each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted root
-    mean square, and none by more than `longest`. It is given up when it gains less than `flat` by a long step, as
-    separated data do for ever; `flat=0` says that the maximum is known to be finite. In place of `free`, a `subspace`
-    of shape (fits, columns, directions) lets each fit move only along its directions.
+    A column that is not `free` keeps its starting value: 0 for an aliased column, 1 for an offset. In place of
+    `free`, a `subspace` of shape (fits, columns, directions) lets each fit move only along its directions. `ridge`
+    holds each column's λ. A fit has converged when a step moves the log-odds by less than `tolerance`, as a weighted
+    root mean square, and none by more than `longest`. It is given up when it gains less than `flat` by a long step, as
+    separated data do for ever; `flat=0` says that the maximum is known to be finite.
     """
     count, size = start.shape
     reach = likelihoods.reach + np.full((count, 1), 1e-150)
     solution = Solution(start.astype(float), np.zeros((count, size, size)), np.zeros(count, dtype=bool))
-    if estimable is None:
-        estimable = free
 
     fits: Integers = np.arange(count)
     position, step, least_decrement = start.astype(float), np.zeros((count, size)), np.full(count, np.inf)
@@ -98,8 +94,8 @@ def maximise(
                 score, information = score - ridge * trial, information + np.diag(ridge)
             covariance = inverse_curvature = invert(information, movable, directions)
             if firth:
-                if estimable is not free or subspace is not None:
-                    covariance = invert(information, None if estimable is None else estimable[which])
+                if subspace is not None:  # the penalty is still that of every column
+                    covariance = invert(information)
                 extra_score, extra_information = likelihoods.jeffreys_derivatives(trial, covariance, which)
                 score += extra_score
                 inverse_curvature = invert(information + extra_information, movable, directions)
