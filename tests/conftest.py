@@ -1,11 +1,12 @@
 import pytest
 
+from locallogit.client import Client
 from tests.support.server import Server, answer
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One server for the whole run, with the demo loaded. Leave the demo's dataset, models and aliases as they are."""
+    """Shared by a worker's tests, with the demo loaded. Leave the demo's datasets, models and aliases as they are."""
     with Server(data_dir=tmp_path_factory.mktemp("data"), demo=True) as running:
         yield running
 
@@ -13,6 +14,12 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def client(server):
     return server.client
+
+
+@pytest.fixture(scope="session")
+def service(server):
+    with Client(server.url, "") as client:
+        yield client
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from locallogit.client import Client, InvalidInput
+from locallogit.client import InvalidInput
 from tests.support.scoring import simulated
 
 pytestmark = pytest.mark.filterwarnings("ignore::locallogit.client.ServiceWarning")
@@ -36,12 +36,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-
-
-@pytest.fixture(scope="module")
-def service(server):
-    with Client(server.url, "") as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 from locallogit.cli import app
-from locallogit.client import Client
 
 
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch):
     for name in [name for name in os.environ if name.startswith("LOCALLOGIT_")]:
         monkeypatch.delenv(name)
-
-
-@pytest.fixture(scope="session")
-def service(server):
-    with Client(server.url, "") as client:
-        yield client
 
 
 @pytest.fixture(scope="session")

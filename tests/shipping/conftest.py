@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from locallogit.client import Client, ServiceWarning
+from locallogit.client import ServiceWarning
 from tests.shipping.support import cohort, fit_all
 
 
@@ -12,18 +12,12 @@ def _quiet():
 
 
 @pytest.fixture(scope="session")
-def api(server):
-    with Client(server.url, "") as client:
-        yield client
-
-
-@pytest.fixture(scope="session")
-def fitted(api):
+def fitted(service):
     """Leave these as they are."""
     with warnings.catch_warnings(action="ignore", category=ServiceWarning):
-        return fit_all(api, cohort(), cohort(seed=1))[0]
+        return fit_all(service, cohort(), cohort(seed=1))[0]
 
 
 @pytest.fixture(scope="session")
-def files(api, fitted):
-    return {kind: api.export_model(model, include_rows=True) for kind, model in fitted.items()}
+def files(service, fitted):
+    return {kind: service.export_model(model, include_rows=True) for kind, model in fitted.items()}

@@ -15,24 +15,24 @@ from tests.support.server import Server
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_files_of_every_format_give_their_answers(api, version):
+def test_files_of_every_format_give_their_answers(service, version):
     with tarfile.open(FOLDER / f"{version}.tar.xz") as archive:
         contents = {entry.name: archive.extractfile(entry).read() for entry in archive}
     expected = json.loads(contents.pop("expected"))
     assert len(contents) >= 8
     for name, content in contents.items():
         assert json.loads(content)["format_version"] == version
-        answers = api.predict(api.import_model(content), expected["rows"]).predictions
+        answers = service.predict(service.import_model(content), expected["rows"]).predictions
         assert_holds([answer.model_dump() for answer in answers], expected["answers"][name])
 
 
 @pytest.mark.parametrize("alias", ["global", "global-spline", "local-span", "local-matched", "local-surface"])
-def test_a_model_that_the_first_release_stored_leaves_without_its_training_values(api, first_release, alias):
+def test_a_model_that_the_first_release_stored_leaves_without_its_training_values(service, first_release, alias):
     model = first_release.model(alias)
     content = first_release.export_model(model, include_rows=True)
     rows = [{"x": x, "group": group} for x in (-1.3, 0.2, 1.7) for group in "ab"]
     expected = first_release.predict(model, rows, explain=True).model_dump()["predictions"]
-    found = api.predict(api.import_model(content), rows, explain=True).predictions
+    found = service.predict(service.import_model(content), rows, explain=True).predictions
     assert_holds(found, expected)  # a slope is taken over a step that the quartiles set, and those are now rounded
     assert [one.log_odds for one in found] == pytest.approx([one["log_odds"] for one in expected], abs=1e-12)
 

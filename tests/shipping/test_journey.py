@@ -20,7 +20,7 @@ def answers(predict):
     return predict(QUERIES, explain=True, conf_level=0.9).drop(columns="model_id").astype(str)
 
 
-def test_four_ways_give_the_same_answers_to_the_last_digit(api, tmp_path):
+def test_four_ways_give_the_same_answers_to_the_last_digit(service, tmp_path):
     def served(client, model):
         return answers(lambda frame, **options: client.predict_frame(model, frame, **options))
 
@@ -40,7 +40,7 @@ def test_four_ways_give_the_same_answers_to_the_last_digit(api, tmp_path):
         for kind in KINDS:
             path = tmp_path / f"{kind}.json"
             assert (expected[kind].status == "ok").mean() > 0.9
-            assert served(api, api.import_model(path)).equals(expected[kind]), kind
+            assert served(service, service.import_model(path)).equals(expected[kind]), kind
             assert served(third, kind).equals(expected[kind]), kind
             assert answers(locallogit.load(path).predict).equals(expected[kind]), kind
             assert third.model(kind).id == models[kind].id
@@ -48,23 +48,27 @@ def test_four_ways_give_the_same_answers_to_the_last_digit(api, tmp_path):
 
 
 @pytest.mark.parametrize("kind", WITHOUT_ROWS)
-def test_an_imported_model_does_all_that_needs_no_training_rows(api, fitted, files, kind):
-    original, copy, new = fitted[kind], api.import_model(files[kind]), api.upload(cohort(seed=3))
+def test_an_imported_model_does_all_that_needs_no_training_rows(service, fitted, files, kind):
+    original, copy, new = fitted[kind], service.import_model(files[kind]), service.upload(cohort(seed=3))
     assert (copy.dataset_id, copy.imported_from, copy.name) == (None, original.id, kind)
     assert copy.dataset_sha256 == original.dataset_sha256
     for ask in (
-        lambda model: api.schema(model),
-        lambda model: api.effects(model, vary="age", by="smoker", simultaneous=True),
-        lambda model: api.evaluate(model, dataset_id=new.id, progress=lambda _: None),
+        lambda model: service.schema(model),
+        lambda model: service.effects(model, vary="age", by="smoker", simultaneous=True),
+        lambda model: service.evaluate(model, dataset_id=new.id, progress=lambda _: None),
     ):
         assert ask(copy).model_dump(exclude={"model_id"}) == ask(original).model_dump(exclude={"model_id"})
-    assert api.recalibrate(copy, new.id).recalibration == api.recalibrate(original, new.id).recalibration
-    assert b"Marks count" not in api.plot(copy, "effect", vary="age")
-    assert api.plot(copy, "calibration", dataset_id=new.id).startswith(b"<")
-    for needs_rows in (api.evaluate, api.residuals, lambda model: api.plot(model, "surface", vary=["age", "weight"])):
+    assert service.recalibrate(copy, new.id).recalibration == service.recalibrate(original, new.id).recalibration
+    assert b"Marks count" not in service.plot(copy, "effect", vary="age")
+    assert service.plot(copy, "calibration", dataset_id=new.id).startswith(b"<")
+    for needs_rows in (
+        service.evaluate,
+        service.residuals,
+        lambda model: service.plot(model, "surface", vary=["age", "weight"]),
+    ):
         with pytest.raises(InvalidInput, match=r"was imported.*no_training_rows"):
             needs_rows(copy)
-    again = json.loads(api.export_model(copy))
+    again = json.loads(service.export_model(copy))
     assert all(again[part] == json.loads(files[kind])[part] for part in ("model", "arrays", "examples"))
 
 
@@ -77,54 +81,55 @@ def test_an_imported_model_does_all_that_needs_no_training_rows(api, fitted, fil
         ("stage ~ age + I(2 * age)", {"subset": 'stage != "I"', "event": "II"}),
     ],
 )
-def test_any_outcome_or_term_can_travel(api, fitted, formula, options):
-    model, rows = api.fit(fitted["global"].dataset_id, formula, **options), cohort()[:20]
+def test_any_outcome_or_term_can_travel(service, fitted, formula, options):
+    model, rows = service.fit(fitted["global"].dataset_id, formula, **options), cohort()[:20]
     assert (
-        api.predict(api.import_model(api.export_model(model)), rows).predictions == api.predict(model, rows).predictions
+        service.predict(service.import_model(service.export_model(model)), rows).predictions
+        == service.predict(model, rows).predictions
     )
 
 
-def test_without_rows_the_intervals_of_coefficients_are_walds(api, fitted, files):
-    copy = api.import_model(files["global"])
-    assert api.coefficients(copy) == api.coefficients(fitted["global"], method="wald")
+def test_without_rows_the_intervals_of_coefficients_are_walds(service, fitted, files):
+    copy = service.import_model(files["global"])
+    assert service.coefficients(copy) == service.coefficients(fitted["global"], method="wald")
     with pytest.raises(InvalidInput, match="no_training_rows"):
-        api.coefficients(copy, method="profile")
+        service.coefficients(copy, method="profile")
 
 
-def test_an_imported_model_knows_its_training_file_again(api, files):
-    scores = api.evaluate(api.import_model(files["global"]), dataset_id=api.upload(cohort()).id)
+def test_an_imported_model_knows_its_training_file_again(service, files):
+    scores = service.evaluate(service.import_model(files["global"]), dataset_id=service.upload(cohort()).id)
     assert "not_held_out" in [warning.code for warning in scores.warnings]
 
 
-def test_a_local_model_takes_only_the_rows_it_needs_and_only_when_told(api, fitted, files):
+def test_a_local_model_takes_only_the_rows_it_needs_and_only_when_told(service, fitted, files):
     for kind in WITH_ROWS:
         with pytest.raises(InvalidInput, match="include_rows"):
-            api.export_model(fitted[kind])
-    copy = api.import_model(files["local"])
-    assert [column.name for column in api.dataset(copy.dataset_id).columns] == ["y", "age", "stage", "smoker"]
+            service.export_model(fitted[kind])
+    copy = service.import_model(files["local"])
+    assert [column.name for column in service.dataset(copy.dataset_id).columns] == ["y", "age", "stage", "smoker"]
     assert json.loads(files["global"])["rows"] is None  # though they were allowed
 
-    part = api.fit(fitted["local"].dataset_id, **FITS["local"], subset="weight > 55", cluster="clinic")
-    copy = api.import_model(api.export_model(part, include_rows=True))
-    assert all((row["y"] is None) == (row["weight"] <= 55) for row in api.rows(copy.dataset_id))
-    assert api.predict(copy, QUERIES).predictions == api.predict(part, QUERIES).predictions
+    part = service.fit(fitted["local"].dataset_id, **FITS["local"], subset="weight > 55", cluster="clinic")
+    copy = service.import_model(service.export_model(part, include_rows=True))
+    assert all((row["y"] is None) == (row["weight"] <= 55) for row in service.rows(copy.dataset_id))
+    assert service.predict(copy, QUERIES).predictions == service.predict(part, QUERIES).predictions
 
 
-def test_keeping_models_never_deletes_one_unasked(api):
-    dataset = api.upload(cohort())
-    kept, local = (api.fit(dataset, **FITS[kind]) for kind in ("global", "local"))
-    api.set_alias("kept", kept)
+def test_keeping_models_never_deletes_one_unasked(service):
+    dataset = service.upload(cohort())
+    kept, local = (service.fit(dataset, **FITS[kind]) for kind in ("global", "local"))
+    service.set_alias("kept", kept)
     with pytest.raises(Conflict, match="1 local model"):
-        api.delete_dataset(dataset, keep_models=True)
-    assert api.model("kept").dataset_id == dataset.id
-    api.delete_model(local)
-    api.delete_dataset(dataset, keep_models=True)
+        service.delete_dataset(dataset, keep_models=True)
+    assert service.model("kept").dataset_id == dataset.id
+    service.delete_model(local)
+    service.delete_dataset(dataset, keep_models=True)
     with pytest.raises(NotFound):
-        api.dataset(dataset.id)
-    assert api.model("kept").dataset_id is None
-    assert api.predict("kept", QUERIES, progress=lambda _: None).model_id == kept.id
+        service.dataset(dataset.id)
+    assert service.model("kept").dataset_id is None
+    assert service.predict("kept", QUERIES, progress=lambda _: None).model_id == kept.id
     with pytest.raises(InvalidInput, match="no_training_rows"):
-        api.tests("kept")
+        service.tests("kept")
 
 
 @pytest.mark.parametrize(
@@ -139,9 +144,9 @@ def test_keeping_models_never_deletes_one_unasked(api):
     ids=["indented", "whole-numbers", "bom", "utf-16", "gzip"],
 )
 @pytest.mark.parametrize("kind", ["global", "recalibrated-additive", "local"])
-def test_a_file_survives_the_tools_that_it_passes_through(api, client, fitted, files, kind, saved):
+def test_a_file_survives_the_tools_that_it_passes_through(service, client, fitted, files, kind, saved):
     copy = answer(client.post("/v1/models/import", content=saved(files[kind].decode())), 201)
-    assert api.predict(copy["id"], QUERIES).predictions == api.predict(fitted[kind], QUERIES).predictions
+    assert service.predict(copy["id"], QUERIES).predictions == service.predict(fitted[kind], QUERIES).predictions
 
 
 def test_a_repeated_import_stores_one_model_and_is_audited(client, fitted, files):

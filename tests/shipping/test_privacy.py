@@ -40,40 +40,40 @@ def test_the_search_finds_the_values_that_are_there(files):
     assert len(found_in(files["local"], cohort())) >= 600
 
 
-def test_only_the_knots_that_a_formula_asks_for_are_exact(api):
-    model = api.fit(api.upload(cohort()), "y ~ ns(age, 3) + poly(weight, 2) + scale(income)")
-    assert {path[:5] for path in found_in(api.export_model(model), cohort())} == {
+def test_only_the_knots_that_a_formula_asks_for_are_exact(service):
+    model = service.fit(service.upload(cohort()), "y ~ ns(age, 3) + poly(weight, 2) + scale(income)")
+    assert {path[:5] for path in found_in(service.export_model(model), cohort())} == {
         ("model", "encoding", "learned", "ns(age, 3)", "boundary")
     }
 
 
 @pytest.mark.parametrize("kind", ["global", "additive"])
 @pytest.mark.parametrize("rows", [12, 40, 120])
-def test_a_small_table_is_not_given_away(api, kind, rows):
-    model = api.fit(api.upload(cohort(rows)), "y ~ age + income + weight", kind=kind)
-    assert found_in(api.export_model(model), cohort(rows)) == []
+def test_a_small_table_is_not_given_away(service, kind, rows):
+    model = service.fit(service.upload(cohort(rows)), "y ~ age + income + weight", kind=kind)
+    assert found_in(service.export_model(model), cohort(rows)) == []
 
 
-def test_a_separated_model_keeps_no_row(api):
+def test_a_separated_model_keeps_no_row(service):
     frame = cohort().assign(y=lambda rows: rows.y * (rows.stage != "I"))
-    model = api.fit(api.upload(frame), "y ~ age + income + weight + stage")
-    content = api.export_model(model)
+    model = service.fit(service.upload(frame), "y ~ age + income + weight + stage")
+    content = service.export_model(model)
     assert "separated_mixed_rows" in json.loads(content)["arrays"]
     assert found_in(content, frame) == []
-    flags = [row.flags for row in api.predict(api.import_model(content), frame).predictions]
+    flags = [row.flags for row in service.predict(service.import_model(content), frame).predictions]
     assert ["penalized" in own for own in flags] == list(frame.stage == "I")
 
 
 def test_a_warning_that_quotes_a_row_stays_with_the_rows(tmp_path):
     frame = cohort().assign(y=lambda rows: (rows.weight + np.random.default_rng(0).logistic(0, 9, 600) > 62) * 1)
     frame.loc[76, ["weight", "y"]] = 987654.321, 0
-    with Server(data_dir=tmp_path) as server, Client(server.url, "") as api:
-        model = api.fit(api.upload(frame), "y ~ weight")
+    with Server(data_dir=tmp_path) as server, Client(server.url, "") as service:
+        model = service.fit(service.upload(frame), "y ~ weight")
         assert "Row 77 has weight = 987654.321" in model.warnings[0].detail
-        content = api.export_model(model)
+        content = service.export_model(model)
         assert found_in(content, frame) == [] and b"Row 77" not in content
-        assert [warning.code for warning in api.import_model(content).warnings] == ["influential_row"]
-        api.delete_dataset(model.dataset_id, keep_models=True)
-        assert api.model(model.id).warnings[0].detail.startswith("One training row")
+        assert [warning.code for warning in service.import_model(content).warnings] == ["influential_row"]
+        service.delete_dataset(model.dataset_id, keep_models=True)
+        assert service.model(model.id).warnings[0].detail.startswith("One training row")
     for path in tmp_path.iterdir():
         assert b"987654.3" not in path.read_bytes() and np.float64(987654.321).tobytes() not in path.read_bytes()

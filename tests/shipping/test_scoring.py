@@ -20,11 +20,11 @@ QUERIES = cohort(60, seed=2).set_axis(range(1000, 940, -1))
 
 
 @pytest.mark.parametrize("kind", WITHOUT_ROWS)
-def test_the_documented_arithmetic_gives_the_services_answers(api, fitted, files, kind):
+def test_the_documented_arithmetic_gives_the_services_answers(service, fitted, files, kind):
     file = json.loads(files[kind])
     rows = json.loads(QUERIES.to_json(orient="records", date_format="iso", date_unit="s"))
     rows += [rows[0] | {"age": 140, "income": 3}, rows[1] | {"clinic": "never seen", "marker": None}]
-    for row, expected in zip(rows, api.predict(fitted[kind], rows).predictions, strict=True):
+    for row, expected in zip(rows, service.predict(fitted[kind], rows).predictions, strict=True):
         assert scorer.score(file, row) == pytest.approx((expected.log_odds, expected.log_odds_std_error), abs=1e-9)
     assert len(file["examples"]) == 4
     for example in file["examples"]:
@@ -42,12 +42,12 @@ def test_each_library_gets_its_own_kind_of_frame_back(files):
     assert model.predict(QUERIES[:0]).dtypes.astype(str).equals(expected.dtypes.astype(str))
 
 
-def test_bad_rows_can_be_marked_and_ids_kept(api, fitted, files):
+def test_bad_rows_can_be_marked_and_ids_kept(service, fitted, files):
     frame = QUERIES.assign(stage=["IV", *QUERIES.stage[1:]])
     options = {"invalid_rows": "mark", "keep": ["patient"]}
     answers = locallogit.load(files["global"]).predict(frame, **options)
     assert list(answers.status[:2]) == ["unknown_level", "ok"] and list(answers.patient) == list(frame.patient)
-    assert answers.astype(str).equals(api.predict_frame(fitted["global"], frame, **options).astype(str))
+    assert answers.astype(str).equals(service.predict_frame(fitted["global"], frame, **options).astype(str))
 
 
 def test_bad_input_is_refused_or_warned_of_as_by_the_service(files):
