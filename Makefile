@@ -9,8 +9,8 @@ export PATH := $(abspath $(BIN)):$(PATH)
 run: $(VENV)/.service  ## Serve on 127.0.0.1:8000, with the example loaded
 	$(BIN)/locallogit serve --demo
 
-test: $(VENV)/.test
-	$(BIN)/pytest
+test: $(VENV)/.test  ## A file's tests share their servers, so one worker runs them all
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -14,9 +14,15 @@ import httpx
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """A port stays free until its server has started, so each of pytest-xdist's workers takes a share of its own."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        with socket.socket() as listener:
+            listener.bind(("127.0.0.1", 0))
+            port = listener.getsockname()[1]
+        if port // 2 % workers == worker % workers:  # Linux offers only odd ones
+            return port
 
 
 def wait_for(condition, seconds=30):
