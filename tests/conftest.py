@@ -4,6 +4,11 @@ from locallogit.client import Client
 from tests.support.server import Server, answer
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the tests' names, and a gzip or zip file holds the time when it was made."""
+    return argname if isinstance(val, bytes) and val.startswith((b"\x1f\x8b", b"PK")) else None
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """Shared by a worker's tests, with the demo loaded. Leave the demo's datasets, models and aliases as they are."""

@@ -36,7 +36,7 @@ ROWS = [["age", "sex"], [45, "male"], [52, None]]
         (FRAME.to_json(orient="split"), {}),
         (LINES, {"content_type": "application/x-ndjson"}),
         (LINES.replace("\n", "\r\n\r\n"), {}),
-        (gzip.compress(LINES.encode()), {"filename": "a.jsonl.gz"}),
+        (gzip.compress(LINES.encode(), mtime=0), {"filename": "a.jsonl.gz"}),
         (parquet_file(TABLE), {}),
         (parquet_file(TABLE, row_group_size=1), {"filename": "a.parquet"}),
         (parquet_file(TABLE, use_dictionary=False, column_encoding={"sex": "DELTA_BYTE_ARRAY"}), {}),
