@@ -31,7 +31,7 @@ TESTS = {
 def test_the_lowest_versions_work(tmp_path):
     extras = ("--extra=postgres", "--extra=test")
     programs = environment(tmp_path, "--resolution=lowest-direct", "--requirements=pyproject.toml", *extras)
-    uv("pip", "install", "--python", tmp_path, "--no-deps", ".")
+    uv("pip", "install", "--python", tmp_path, "--no-deps", "--compile-bytecode", ".")  # or each server would compile
 
     # A bound that was yanked, or that another package pushes up, would go untried.
     installed = dict(line.partition("==")[::2] for line in uv("pip", "freeze", "--python", tmp_path).splitlines())
