@@ -64,7 +64,7 @@ class Metrics:
         """`monitored` is by alias."""
         for status, count in jobs.items():
             self._jobs.labels(status).set(count)
-        return self._of_workers() + generate_latest(_of_models(monitored))
+        return self._of_workers() + generate_latest(_OfModels(monitored))
 
     def _of_workers(self) -> bytes:
         folder = os.environ.get(SHARED_FOLDER_VARIABLE)
@@ -74,39 +74,35 @@ class Metrics:
         return generate_latest(MultiProcessCollector(CollectorRegistry()))  # type: ignore[no-untyped-call]
 
 
-def _of_models(monitored: Mapping[str, Monitoring]) -> Collector:
+@dataclass
+class _OfModels(Collector):
     """Read from the database, and so the same from every worker and replica."""
 
-    def family(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-        return GaugeMetricFamily(f"locallogit_model_{name}", meaning, labels=["alias", "model_id", *labels])
-
-    rows = family("predictions", f"Rows scored in the last {DEFAULT_DAYS} days", "status")
-    flagged = family("flagged", "Of those rows, the number with each flag", "flag")
-    mean = family("mean_probability", "Mean probability of those rows")
-    training_mean = family("training_mean_probability", "Mean probability of the training rows")
-    psi = family("psi", "Population stability index of those rows", "column")
-    drifted = family("drifted", "1 if the column has drifted", "column")
-    for alias, monitoring in monitored.items():
-        series: list[tuple[GaugeMetricFamily, list[str], float | None]] = [
-            *((rows, [status], count) for status, count in monitoring.statuses.items()),
-            *((flagged, [flag], count) for flag, count in monitoring.flags.items()),
-            (mean, [], monitoring.mean_probability),
-            (training_mean, [], monitoring.training_mean_probability),
-            *((psi, [column.name], column.psi) for column in monitoring.columns),
-            *((drifted, [column.name], column.drifted) for column in monitoring.columns),
-        ]
-        for gauge, labels, value in series:
-            if value is not None:
-                gauge.add_metric([alias, monitoring.model_id, *labels], value)
-    return _Families([rows, flagged, mean, training_mean, psi, drifted])
-
-
-@dataclass
-class _Families(Collector):
-    families: list[GaugeMetricFamily]
+    monitored: Mapping[str, Monitoring]
 
     def collect(self) -> list[GaugeMetricFamily]:
-        return self.families
+        def family(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"locallogit_model_{name}", meaning, labels=["alias", "model_id", *labels])
+
+        rows = family("predictions", f"Rows scored in the last {DEFAULT_DAYS} days", "status")
+        flagged = family("flagged", "Of those rows, the number with each flag", "flag")
+        mean = family("mean_probability", "Mean probability of those rows")
+        training_mean = family("training_mean_probability", "Mean probability of the training rows")
+        psi = family("psi", "Population stability index of those rows", "column")
+        drifted = family("drifted", "1 if the column has drifted", "column")
+        for alias, monitoring in self.monitored.items():
+            series: list[tuple[GaugeMetricFamily, list[str], float | None]] = [
+                *((rows, [status], count) for status, count in monitoring.statuses.items()),
+                *((flagged, [flag], count) for flag, count in monitoring.flags.items()),
+                (mean, [], monitoring.mean_probability),
+                (training_mean, [], monitoring.training_mean_probability),
+                *((psi, [column.name], column.psi) for column in monitoring.columns),
+                *((drifted, [column.name], column.drifted) for column in monitoring.columns),
+            ]
+            for gauge, labels, value in series:
+                if value is not None:
+                    gauge.add_metric([alias, monitoring.model_id, *labels], value)
+        return [rows, flagged, mean, training_mean, psi, drifted]
 
 
 def _forget_dead_workers(folder: Path) -> None:
