@@ -105,7 +105,7 @@ class Client:
         self, dataset: Dataset | str, *, cascade: bool = False, force: bool = False, keep_models: bool = False
     ) -> None:
         """`keep_models` keeps those that need no rows. `cascade` deletes the rest, and `force` even with an alias."""
-        options = {"cascade": cascade, "force": force, "keep_models": keep_models or None}
+        options = {"cascade": cascade, "force": force, "keep_models": keep_models}
         self._connection.send(Request("DELETE", _path("datasets", dataset), options))
 
     # Models
@@ -117,8 +117,7 @@ class Client:
         """Fit a model to a dataset, and store it."""
         body = to_json({"dataset_id": _id(dataset), "formula": formula, **options})
         request = Request("POST", "/v1/models", json=body, creates=True)
-        model: FittedModel = parse(FittedModel, self._connection.perform(request, progress))
-        return _warn(model)
+        return _warn(parse(FittedModel, self._connection.perform(request, progress)))
 
     def model(self, model_id: str) -> FittedModel:
         return self._get(FittedModel, _path("models", model_id))
@@ -133,8 +132,7 @@ class Client:
 
     def rename_model(self, model: ModelName, name: str | None) -> FittedModel:
         request = Request("PATCH", _path("models", model), json=to_json({"name": name}))
-        renamed: FittedModel = parse(FittedModel, self._connection.send(request))
-        return renamed
+        return parse(FittedModel, self._connection.send(request))
 
     def delete_model(self, model: ModelName, *, force: bool = False) -> None:
         """`force` deletes it even if it has an alias."""
@@ -156,8 +154,7 @@ class Client:
         """Store the model in a file, given by its path or its bytes, under a new id."""
         with opened(file) as content:
             request = Request("POST", "/v1/models/import", {"name": name}, file=content, creates=True)
-            model: FittedModel = parse(FittedModel, self._connection.send(request))
-        return _warn(model)
+            return _warn(parse(FittedModel, self._connection.send(request)))
 
     # Predictions
 

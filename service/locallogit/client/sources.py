@@ -13,7 +13,6 @@ from locallogit.client.values import to_json
 from locallogit.schemas.datasets import DATASET_ID, Dataset
 
 MOST_JSON_ROWS = 2_000
-BY_NAME = 'Each row must give its values by name, as {"age": 45, "bmi": 27} does.'
 
 
 @runtime_checkable
@@ -63,23 +62,23 @@ def with_queries(
 
 def rows_of(data: Any) -> list[Row]:
     """A row, rows or a frame, to send as JSON."""
-    if isinstance(data, Frame) and getattr(data, "ndim", 2) == 2:
+    if _is_table(data):
         from locallogit.client import frames
 
         return list(frames.frame_to_arrow(data).to_pylist())
     rows = [data] if hasattr(data, "keys") else list(data)
     if not all(hasattr(row, "keys") for row in rows):
-        raise TypeError(BY_NAME)
+        raise TypeError('Each row must give its values by name, as {"age": 45, "bmi": 27} does.')
     return rows
+
+
+def _is_table(data: object) -> bool:
+    return isinstance(data, Frame) and getattr(data, "ndim", 2) == 2  # a pandas Series is one row
 
 
 def _packed(data: Any, needed: Callable[[], list[str]], marks: bool) -> list[Row] | IO[bytes]:
     """Rows to send as JSON, or a Parquet file."""
-    if hasattr(data, "keys") and getattr(data, "ndim", 1) == 1:  # a mapping, or a pandas Series
-        return [data]
-    rows = None if isinstance(data, Frame) else list(data)
-    if rows is not None and not all(hasattr(row, "keys") for row in rows):
-        raise TypeError(BY_NAME)
+    rows = None if _is_table(data) else rows_of(data)
     if rows is not None and len(rows) <= MOST_JSON_ROWS:
         return rows
 
@@ -92,8 +91,5 @@ def _packed(data: Any, needed: Callable[[], list[str]], marks: bool) -> list[Row
     try:
         return frames.to_parquet(frames.rows_to_arrow(rows, names)) if names else rows
     except KeyError:  # in a table the gap would pass for a missing value; as JSON it is refused or marked
-        return (
-            rows
-            if marks
-            else rows[: next(i for i, row in enumerate(rows, 1) if any(name not in row for name in names))]
-        )
+        first_gap = next(i for i, row in enumerate(rows, 1) if any(name not in row for name in names))
+        return rows if marks else rows[:first_gap]
