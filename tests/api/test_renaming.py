@@ -9,6 +9,7 @@ def test_a_dataset_is_renamed(client, server):
     path = f"/v1/datasets/{upload(client, pima_csv(), name='first')}"
     before = answer(client.get(path))
     with Client(server.url, "") as service:
+        assert service.rename_dataset(before["id"], None).name is None
         assert service.rename_dataset(before["id"], "Ålborg").name == "Ålborg"
     assert answer(client.get(path)) == before | {"name": "Ålborg"}
     assert answer(client.patch(path, json={"name": None}))["name"] is None

@@ -1,5 +1,6 @@
 """A method for each thing that the service does."""
 
+import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -98,7 +99,7 @@ class Client:
         return self._pages(Page[dict[str, Cell]], f"{_path('datasets', dataset)}/rows", limit=10_000)
 
     def rename_dataset(self, dataset: Dataset | str, name: str | None) -> Dataset:
-        request = Request("PATCH", _path("datasets", dataset), json=to_json({"name": name}))
+        request = Request("PATCH", _path("datasets", dataset), json=_renaming(name))
         return parse(Dataset, self._connection.send(request))
 
     def delete_dataset(
@@ -131,7 +132,7 @@ class Client:
         return self._get(ModelSchema, f"{_path('models', model)}/schema")
 
     def rename_model(self, model: ModelName, name: str | None) -> FittedModel:
-        request = Request("PATCH", _path("models", model), json=to_json({"name": name}))
+        request = Request("PATCH", _path("models", model), json=_renaming(name))
         return parse(FittedModel, self._connection.send(request))
 
     def delete_model(self, model: ModelName, *, force: bool = False) -> None:
@@ -332,6 +333,10 @@ def _id(resource: Dataset | FittedModel | Job | str) -> str:
 
 def _path(collection: str, resource: Dataset | FittedModel | Job | str) -> str:
     return f"/v1/{collection}/{_segment(_id(resource))}"
+
+
+def _renaming(name: str | None) -> bytes:
+    return json.dumps({"name": name}).encode()  # `to_json` would leave out the null that clears a name
 
 
 def _condition(model_id: str | None) -> dict[str, str]:
