@@ -3,7 +3,7 @@
 import sys
 import tempfile
 
-from tests.benchmarks.speed import additive_models, files, global_models, interfaces, local_models, scale, serving
+from tests.benchmarks.speed import additive_models, busy, files, global_models, interfaces, local_models, scale, serving
 from tests.support.server import Server
 
 PARTS = {
@@ -14,6 +14,8 @@ PARTS = {
     "inference": global_models.profiles_and_folds,
     "contrasts": global_models.contrasts,
     "single": serving.single_predictions,
+    "busy": busy.predictions_beside_work,
+    "progress": busy.evenness_of_progress,
     "files": files.uploads_and_bulk_predictions,
     "start": serving.start_times,
     "interfaces": interfaces.every_feature,
