@@ -113,7 +113,8 @@ def _share(start: float | None, length: float) -> Iterator[None]:
         yield
         return
     whole.watcher.check()
-    token = _stretch.set(stretch := _Stretch(whole.watcher, whole, start, length))
+    is_aside = length == 1 and whole.steps > 0  # a pass over the rows, between the steps that count
+    token = _stretch.set(stretch := _Stretch(whole.watcher, None if is_aside else whole, start, length))
     try:
         yield
     finally:

@@ -1,6 +1,8 @@
 """A thread for each core. NumPy releases the GIL, and BLAS is held to one thread so the two do not compete."""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -18,6 +20,7 @@ Result = TypeVar("Result")
 CORES = cpu_count()  # os.cpu_count knows nothing of a container's limit
 
 _is_shared = ContextVar("is_shared", default=False)
+_this_thread = threading.local()
 
 
 @cache
@@ -25,14 +28,28 @@ def hold_blas_to_one_thread() -> None:
     threadpool_limits(1, user_api="blas")
 
 
-@cache
+def move_to_background() -> None:
+    """For good, let other threads have the cores before this one. Only Linux keeps a priority for each thread."""
+    if sys.platform == "linux":
+        os.nice(10)
+    _this_thread.is_background = True
+
+
 def _helpers() -> ThreadPoolExecutor:
-    """It starts a thread only when none is idle, and has room for many callers, so that none waits for another."""
-    return ThreadPoolExecutor(64 * CORES, thread_name_prefix="helper")
+    return _pool(hasattr(_this_thread, "is_background"))
+
+
+@cache
+def _pool(is_background: bool) -> ThreadPoolExecutor:
+    """It starts a thread only when none is idle, and has room for many callers, so that none waits for another.
+
+    A thread takes the priority of the one that starts it, so each priority has a pool.
+    """
+    return ThreadPoolExecutor(64 * CORES, thread_name_prefix="background" if is_background else "helper")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_helpers.cache_clear)  # a child has none of the threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of the threads
 
 
 def start_beside(work: Callable[[Item], Result], item: Item) -> Future[Result]:

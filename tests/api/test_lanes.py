@@ -1,6 +1,8 @@
 """The order in which work is taken, and what happens to work whose cost was misjudged."""
 
 import asyncio
+import os
+import sys
 import threading
 import time
 
@@ -10,6 +12,7 @@ from locallogit import progress
 from locallogit.api.lanes import Lanes
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
+from locallogit.threads import start_beside
 
 
 def run_together(*works, **settings):
@@ -87,6 +90,15 @@ def test_the_deadline_waits_for_work_that_is_storing_and_for_no_other():
         run_together((stores_late, 0), request_seconds=0.2)
     assert not stored
     assert run_together((lambda: progress.commit() or time.sleep(0.4) or "made", 0), request_seconds=0.2) == ["made"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) == 19, reason="needs a lower priority for one thread")
+def test_long_work_and_its_helpers_have_a_lower_priority_and_short_work_keeps_its_own():
+    def priorities():
+        return os.nice(0), start_beside(os.nice, 0).result()
+
+    long, short = (run_together((priorities, seconds))[0] for seconds in (10, 0))
+    assert min(long) > os.nice(0) == min(short) == max(short)
 
 
 def test_long_work_pauses_for_short_work_and_is_not_starved():

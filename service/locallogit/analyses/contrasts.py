@@ -34,6 +34,7 @@ from locallogit.schemas.contrasts import (
     RiskDifference,
     SubgroupContrasts,
 )
+from locallogit.threads import map_in_threads
 
 MAX_SETTINGS = 1_001  # a curve of 1,000 points, and its reference
 MAX_PREDICTIONS = 1_000_000_000  # rows × settings
@@ -146,10 +147,9 @@ def _totals_at_each(
 
 
 def _totals(model: Model, unshrunk: Model, data: Data, weights: Floats, rows: Integers) -> Totals:
-    total, length = NO_ROWS, max(CHUNK_CELLS // max(model.encoding.design.width, 8), 256)
-    for start in range(0, len(rows), length):
-        progress.checkpoint()
-        chunk = rows[start : start + length]
+    length = max(CHUNK_CELLS // max(model.encoding.design.width, 8), 256)
+
+    def of_chunk(chunk: Integers) -> Totals:
         queries, own_weights = queries_at(model.encoding, data, chunk), weights[chunk]
         log_odds = unshrunk.log_odds(queries)
         if (unanswered := ~np.isfinite(log_odds)).any():
@@ -160,10 +160,10 @@ def _totals(model: Model, unshrunk: Model, data: Data, weights: Floats, rows: In
         risk, safety = expit(log_odds), expit(-log_odds)
         predicted = risk if unshrunk is model else expit(model.log_odds(queries))
         loadings = unshrunk.summed_loadings(queries, own_weights * risk * safety)  # the slope of the risk in log-odds
-        total += Totals(
-            float(own_weights @ predicted), float(own_weights @ risk), float(own_weights @ safety), loadings
-        )
-    return total
+        return Totals(float(own_weights @ predicted), float(own_weights @ risk), float(own_weights @ safety), loadings)
+
+    chunks = [rows[start : start + length] for start in range(0, len(rows), length)]
+    return sum(map_in_threads(of_chunk, chunks, parallel=False), NO_ROWS)
 
 
 def _table(labels: list[dict[str, Cell]], totals: list[Totals], rows: int, critical: float) -> ContrastTable:

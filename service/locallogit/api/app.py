@@ -77,7 +77,7 @@ def build_api(demo_dataset_id: str | None = None) -> FastAPI:
 def create_app(settings: Settings) -> ASGIApp:
     hold_blas_to_one_thread()
     os.environ.setdefault("OMP_NUM_THREADS", str(CORES))  # Arrow, when it loads, would count the host's cores
-    sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
+    sys.setswitchinterval(0.0001)  # a prediction waits this long for a busy thread, after each of hundreds of calls
     service = Service(settings)
     if settings.demo:
         load_demo(service.store)

@@ -22,7 +22,7 @@ from locallogit.errors import Refusal
 from locallogit.limits import in_words
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.settings import Settings
-from locallogit.threads import CORES
+from locallogit.threads import CORES, move_to_background
 
 Result = TypeVar("Result")
 
@@ -48,7 +48,9 @@ class Outgrown(Cancelled):
 class Lane:
     """A pool of threads behind a bounded queue. Use it from the event loop only."""
 
-    def __init__(self, name: str, threads: int, max_waiting: int, most_seconds: float = inf) -> None:
+    def __init__(
+        self, name: str, threads: int, max_waiting: int, most_seconds: float = inf, *, gives_way: bool = False
+    ) -> None:
         self.name = name
         self.most_seconds = most_seconds
         self.load = 0  # running and waiting
@@ -57,7 +59,7 @@ class Lane:
         self.waiting: PriorityQueue[tuple[float, int, Future[Any], list[Callable[[], Any]]]] = PriorityQueue()
         self._arrivals = count()
         self._capacity = threads + max_waiting
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
+        self._pool = ThreadPoolExecutor(threads, name, move_to_background if gives_way else None)
 
     def refuse_if_full(self) -> None:
         if self.load >= self._capacity:
@@ -163,8 +165,8 @@ class Lanes:
         waiting = settings.max_waiting_requests
         self.short = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting, SHORT_SECONDS)
         self.store = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
-        medium = Lane("medium", settings.work_threads, waiting, MEDIUM_SECONDS)
-        self._by_cost = self.short, medium, Lane("long", settings.work_threads, waiting)
+        medium = Lane("medium", settings.work_threads, waiting, MEDIUM_SECONDS, gives_way=True)
+        self._by_cost = self.short, medium, Lane("long", settings.work_threads, waiting, gives_way=True)
         self.all = (*self._by_cost, self.store)
         self._request_seconds = settings.request_seconds
 

@@ -14,6 +14,7 @@ from locallogit.engine.rounding import is_common, rounded, rounded_range, stand_
 from locallogit.errors import Refusal
 from locallogit.formula.cells import MISSING_CODE, UNKNOWN_CODE, CellReader, Unreadable, listing
 from locallogit.formula.expressions import Data, cell_of
+from locallogit.progress import checkpoint
 from locallogit.schemas.common import Cell
 from locallogit.schemas.datasets import ColumnType
 from locallogit.schemas.models import InputColumn
@@ -179,6 +180,7 @@ class Input:
         )
 
     def column_from(self, rows: Sequence[Mapping[str, object]], takes_new_levels: bool = False) -> Column:
+        checkpoint()
         name, read = self.name, self.reader.read
         values: list[float] = []
         for row in rows:

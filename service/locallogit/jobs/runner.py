@@ -19,6 +19,7 @@ from locallogit.store.callers import Caller, Role, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.jobs import MAX_ATTEMPTS, Claim
 from locallogit.store.store import Store
+from locallogit.threads import move_to_background
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +78,7 @@ class JobRunner:
         return len(running) < self._threads and all(claim.attempt != MAX_ATTEMPTS for claim in running)
 
     def _work(self, claim: Claim) -> None:
+        move_to_background()
         current_caller.set(Caller(claim.key_name, Role.ANALYST))
         try:
             with suppress(Cancelled), watched_by(self._running[claim]):

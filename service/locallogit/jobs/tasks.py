@@ -43,7 +43,8 @@ from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 JSON_SLICE_ROWS = 2_000
 # Costs, in seconds of one core.
 ANALYSIS_SECONDS = 0.5  # an analyst's work may wait for a lock or a write, so it is never taken for short
-CELL_SECONDS, FILE_BYTE_SECONDS, JSON_CELL_SECONDS, JSON_ANSWER_SECONDS = 2e-8, 2e-8, 2e-7, 3e-6
+CELL_SECONDS, JSON_CELL_SECONDS, JSON_ANSWER_SECONDS = 2e-8, 2e-7, 2e-6
+TEXT_BYTE_SECONDS, BYTE_SECONDS_OF_MAGIC = 1e-8, {b"PK": 1e-6, b"\x1f\x8b": 5e-8}  # xlsx and gzip
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
 READING_WARNINGS = {
     "formulas_not_calculated",
@@ -192,7 +193,7 @@ class DataFile(BaseModel):
     @property
     def seconds(self) -> float:
         """Of reading it."""
-        return len(self.data) * FILE_BYTE_SECONDS
+        return len(self.data) * BYTE_SECONDS_OF_MAGIC.get(self.data[:2], TEXT_BYTE_SECONDS)
 
     def read(self, limits: Limits, **as_trained: Any) -> Table:
         from locallogit.tables.reading import read_table

@@ -20,6 +20,7 @@ from locallogit.errors import Refusal
 from locallogit.jobs.tasks import DataFile, PredictTask, answer_predictions, released, seconds_to_answer
 from locallogit.models.prediction import Predictions
 from locallogit.models.prediction import predict as predict_queries
+from locallogit.progress import checkpoint
 from locallogit.schemas.datasets import ReadOptions
 from locallogit.schemas.predictions import (
     MEDIA_TYPES,
@@ -130,6 +131,7 @@ def _holds_json(request: ServiceRequest, in_query: Mapping[str, object]) -> bool
 
 def _read_json(request: ServiceRequest, in_query: Mapping[str, object], data: bytes) -> Asked:
     document = parse_object(data, request.limits)
+    checkpoint()  # parsing and checking each hold the interpreter's lock throughout
     for name in in_query:
         if name in document:
             raise given_twice(name)

@@ -67,7 +67,8 @@ def _fit_in_blocks(
 
     blocks = _blocks(positions, centres, radii, smoother, basis)
     is_large = len(rows) * len(radii) > 16 * CACHED_PAIRS
-    return _in_order(map_in_threads(fit, blocks, parallel=is_large), blocks)
+    with progress.between(1 / 8, 1):
+        return _in_order(map_in_threads(fit, blocks, parallel=is_large), blocks)
 
 
 def _blocks(positions: Floats, centres: Floats, radii: Floats, smoother: Smoother, basis: Basis) -> list[Integers]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from locallogit import progress
 from locallogit.arrays import Floats
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.estimates import Estimates
@@ -59,9 +60,11 @@ class Predictor:
 
         if interval != "bias_corrected":
             return by(self.smoother, interval)
-        estimates = by(self.smoother, "sandwich", self.check_share)
+        with progress.part(0, len(self.smoothers)):
+            estimates = by(self.smoother, "sandwich", self.check_share)
         if self.rival:
-            intervals.widen(estimates, by(self.rival, "sandwich"))
+            with progress.part(1, 2):
+                intervals.widen(estimates, by(self.rival, "sandwich"))
         return estimates
 
     def _effect_df(self, variance: str) -> int | None:

@@ -14,7 +14,7 @@ def assign_folds(outcome: Booleans, clusters: Integers | None, folds: int, seed:
     """
     random = np.random.default_rng(seed)
     if clusters is None:
-        turns = np.resize(np.arange(folds, dtype=np.int16), len(outcome))
+        turns = (np.arange(len(outcome)) % folds).astype(np.int16)
         events = np.count_nonzero(outcome)
         fold = np.empty_like(turns)
         fold[outcome], fold[~outcome] = random.permutation(turns[:events]), random.permutation(turns[events:])

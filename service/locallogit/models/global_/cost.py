@@ -50,7 +50,8 @@ def expect_term_tests(model: GlobalModel, terms: int, limits: Limits) -> None:
 
 def _expect_refits(model: GlobalModel, passes: int, work: str, limits: Limits, hint: str) -> None:
     rows, factor = model.fit.rows_used, FIRTH_REFIT_FACTOR if model.fit.penalty == "firth" else 1
-    seconds = passes * factor * pass_seconds(model.encoding, rows)
+    in_subspace = 1.3e-10 * len(model.fitted.coefficients) ** 3
+    seconds = passes * factor * (pass_seconds(model.encoding, rows) + in_subspace)
     _refuse_if_slow(seconds, work, model.encoding, rows, limits, hint)
     progress.expect(seconds)
 

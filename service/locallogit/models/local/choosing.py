@@ -46,7 +46,7 @@ def train_with_additive(training: TrainingSet[LocalOptions]) -> ChosenModel:
         shared = {name: getattr(options, name) for name in FitOptions.model_fields.keys() - {"kind"}}
         additive = AdditiveKind().train(replace(training, options=AdditiveOptions(**shared)))  # type: ignore[arg-type]
 
-    with progress.between(share, 0.7 if options.tolerance else 1):
+    with progress.between(share, searched := (share + 0.15 if options.tolerance else 1)):
         try:
             window = _fit_windows(training, encoding, additive)
             fit = window.fit
@@ -61,7 +61,7 @@ def train_with_additive(training: TrainingSet[LocalOptions]) -> ChosenModel:
 
     fit.tolerance = options.tolerance
     if window and options.tolerance and (answering := window.rival if additive_wins else window):
-        with progress.between(0.7, 1):
+        with progress.between(searched, 1):
             window = replace(window, surface=with_surface(answering, options.tolerance).surface)
     return ChosenModel(options, encoding, fit, additive, window, additive_wins, (rows.size, rows.effective_size))
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from locallogit import progress
 from locallogit.arrays import Floats
 from locallogit.encoding.encoding import Queries
 from locallogit.encoding.observing import observe
@@ -52,18 +53,20 @@ class ChosenModel(Model):
         return self.fit.selection
 
     def log_odds(self, queries: Queries) -> Floats:
-        log_odds = self.additive.log_odds(queries)
+        with progress.between(0, 1 if self.additive_wins else 0):
+            log_odds = self.additive.log_odds(queries)
         if self.window and not self.additive_wins and len(rows := _expansion(self.window).complete(queries.matrix)):
             log_odds[rows] = self.window.log_odds(_expansion(self.window).queries(queries, rows))
         return log_odds
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         count = len(queries.matrix)
-        estimates = self.additive.estimate(queries, options, simultaneous=simultaneous)
+        window, its_options = self._window_for(options)
+        with progress.between(0, 0 if window else 1):
+            estimates = self.additive.estimate(queries, options, simultaneous=simultaneous)
         estimates.neighbors, estimates.effective_n = np.where(estimates.status, np.nan, np.array(self.size)[:, None])
         if queries.contrasts:
             estimates.half_widths = np.full((count, len(self.smoothed_terms)), np.nan)
-        window, its_options = self._window_for(options)
         if window is None or not len(rows := (expansion := _expansion(window)).complete(queries.matrix)):
             return estimates
 

@@ -46,11 +46,12 @@ class LocalKind(Kind[Model, LocalOptions]):
         refuse_if_unfit(
             design.has_intercept or not all(term.is_numeric for term in design.terms), training.observations
         )
-        with progress.between(0, 0.3 if options.tolerance else 1):
+        share = 1 if options.tolerance is None else 0.02 if options.span or options.bandwidth else 0.3  # of the time
+        with progress.between(0, share):
             model = fit_windows(
                 training, design, training.observations, partial(resolve_window, options, training.limits)
             )
         if options.tolerance is None:
             return model
-        with progress.between(0.3, 1):
+        with progress.between(share, 1):
             return with_surface(model, options.tolerance)

@@ -15,7 +15,7 @@ from locallogit.engine.scoring.folds import assign_folds
 from locallogit.engine.scoring.metrics import log_losses
 
 CLUSTER_FOLDS = 5
-EXPECTED_CANDIDATES = 15  # only for the progress bar
+EXPECTED_CANDIDATES = 25  # only for the progress bar
 
 
 @dataclass(frozen=True)

@@ -47,10 +47,11 @@ def cross_validate_windows(
             is_test = fold == number
             test, training = rows.take(np.flatnonzero(is_test)), rows.take(np.flatnonzero(~is_test))
             training = condensed(training) if len(training) > CONDENSE_ABOVE else with_ties_counted(training)
-            with progress.part(repeat * folds + int(number), repeats * folds), progress.part(0, 10**6):
-                log_odds = [
-                    held_out(training, one, test, own[is_test]) for one, own in zip(smoothers, cells, strict=True)
-                ]
+            log_odds = []
+            with progress.part(repeat * folds + int(number), repeats * folds):
+                for index, (one, own) in enumerate(zip(smoothers, cells, strict=True)):
+                    with progress.part(index, len(smoothers)):
+                        log_odds.append(held_out(training, one, test, own[is_test]))
             risks = metrics.expit(_fill_unscored(np.array(log_odds), test.outcome))
             scores.append([CRITERIA[criterion](test.outcome, risk, test.weights) for risk in risks])
 

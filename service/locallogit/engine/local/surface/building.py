@@ -60,7 +60,7 @@ def build_surface(exact: Predictor, tolerance: float) -> tuple[Surface | None, S
         boxes[:, :, group] = box
         budget = min(MAX_VERTICES, max(MAX_PAIRS / len(own.rows), 2_000)) * own.rows.size / rows.size
         if (box[0] < box[1])[terms].all():
-            with progress.part(0, 2), progress.part(index, len(groups)):
+            with progress.between(0, 0.85), progress.part(index, len(groups)):
                 mesh = _Mesh(own, terms, box, random)
                 for depth, cells, found in mesh.patches(tolerance, budget):
                     keys.append(cell_keys(np.array(group), depth, cells))
@@ -70,7 +70,7 @@ def build_surface(exact: Predictor, tolerance: float) -> tuple[Surface | None, S
         return None, SurfaceCheck(vertices)
     order = np.argsort(np.concatenate(keys))
     surface = Surface(np.array(terms), boxes, np.concatenate(keys)[order], np.concatenate(polynomials)[order])
-    with progress.part(1, 2):
+    with progress.between(0.85, 1):
         return surface, replace(measure(surface, exact, random), vertices=vertices)
 
 
@@ -126,7 +126,8 @@ class _Mesh:
             affordable = int(max(budget - self.vertex_count, 0) / self.grid.shape[1])
             if not (cells := cells[:, :affordable]).size:
                 break
-            with progress.part(depth, DEPTH + 1):
+            spent = self.vertex_count / budget
+            with progress.between(spent, spent + cells.shape[1] * self.grid.shape[1] / budget):
                 polynomials, passes, has_safe_part = self._try_patches(depth, cells, tolerance)
             passed.append((depth, cells[:, passes], polynomials[passes]))
             # The cells that hold the most queries come first, in case the budget runs out.
