@@ -134,13 +134,13 @@ def test_separated_data_get_finite_risks_on_the_right_side(rows):
 
 def test_progress_rises_in_small_steps_and_a_fit_can_be_cancelled():
     class Recording(Watcher):
-        def __setattr__(self, name, value):
-            seen.append(value) if name == "fraction" else None
-            super().__setattr__(name, value)
+        def check(self):
+            seen.append(self.fraction)
 
     seen, table = [], read(draw(lambda rows: rows.a * rows.b, 60_000))
-    with watched_by(Recording()):
+    with watched_by(recording := Recording()):
         trained(table, "y ~ .", kind="additive")
+    recording.check()
     assert np.diff(np.maximum.accumulate(seen)).max() < 0.3 and seen[-1] == pytest.approx(1)
     assert seen.index(max(seen)) > 0.9 * len(seen)
     with pytest.raises(Cancelled), watched_by(Watcher(cancelled=True)):

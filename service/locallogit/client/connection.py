@@ -121,8 +121,8 @@ class Connection:
             if job.result_url is None:
                 raise Cancelled("cancelled", f"Job {job.id} was cancelled.")
             return self.send(Request("GET", job.result_url))
-        finally:  # cancels the job after Ctrl-C or an error, and otherwise discards the result that it holds
-            if job.finished_at is None or job.result_url == f"{path}/result":
+        finally:  # cancels the job after Ctrl-C or an error, and otherwise erases the result or error that it holds
+            if job.finished_at is None or job.error or job.result_url == f"{path}/result":
                 with suppress(ServiceError):
                     self.send(Request("DELETE", path), retries=0)
 
