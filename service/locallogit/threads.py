@@ -3,8 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -18,9 +19,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CORES = cpu_count()  # os.cpu_count knows nothing of a container's limit
+# How long a thread waits for another to give up the interpreter's lock, which a prediction does hundreds of times.
+# Brief turns cost a tenth of the throughput, so they are kept for when there is background work.
+TURN_SECONDS, BRIEF_TURN_SECONDS = 0.0005, 0.0001
 
 _is_shared = ContextVar("is_shared", default=False)
 _this_thread = threading.local()
+_in_background: set[int] = set()
 
 
 @cache
@@ -28,11 +33,20 @@ def hold_blas_to_one_thread() -> None:
     threadpool_limits(1, user_api="blas")
 
 
-def move_to_background() -> None:
-    """For good, let other threads have the cores before this one. Only Linux keeps a priority for each thread."""
-    if sys.platform == "linux":
-        os.nice(10)
-    _this_thread.is_background = True
+@contextmanager
+def in_background() -> Iterator[None]:
+    """Let other threads have the cores and the interpreter's lock first. The thread keeps its low priority for good."""
+    if not hasattr(_this_thread, "is_background"):
+        _this_thread.is_background = True
+        if sys.platform == "linux":  # elsewhere a priority is the whole process's
+            os.nice(10)
+    _in_background.add(threading.get_ident())
+    sys.setswitchinterval(BRIEF_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        _in_background.remove(threading.get_ident())
+        sys.setswitchinterval(BRIEF_TURN_SECONDS if _in_background else TURN_SECONDS)
 
 
 def _helpers() -> ThreadPoolExecutor:

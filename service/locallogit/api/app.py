@@ -41,7 +41,7 @@ from locallogit.api.routes import (
 from locallogit.api.service import Service
 from locallogit.errors import Refusal
 from locallogit.settings import Settings
-from locallogit.threads import CORES, hold_blas_to_one_thread
+from locallogit.threads import CORES, TURN_SECONDS, hold_blas_to_one_thread
 
 RESOURCES = (datasets, models, predictions, analyses, plots, monitor, aliases, keys, jobs, open_inference, health, page)
 
@@ -77,7 +77,7 @@ def build_api(demo_dataset_id: str | None = None) -> FastAPI:
 def create_app(settings: Settings) -> ASGIApp:
     hold_blas_to_one_thread()
     os.environ.setdefault("OMP_NUM_THREADS", str(CORES))  # Arrow, when it loads, would count the host's cores
-    sys.setswitchinterval(0.0001)  # a prediction waits this long for a busy thread, after each of hundreds of calls
+    sys.setswitchinterval(TURN_SECONDS)
     service = Service(settings)
     if settings.demo:
         load_demo(service.store)

@@ -7,6 +7,7 @@ is stopped and started again in a later lane. It has changed nothing by then, an
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
 from itertools import count
@@ -22,7 +23,7 @@ from locallogit.errors import Refusal
 from locallogit.limits import in_words
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.settings import Settings
-from locallogit.threads import CORES, move_to_background
+from locallogit.threads import CORES, in_background
 
 Result = TypeVar("Result")
 
@@ -57,9 +58,10 @@ class Lane:
         self.idle = Event()
         self.idle.set()
         self.waiting: PriorityQueue[tuple[float, int, Future[Any], list[Callable[[], Any]]]] = PriorityQueue()
+        self._gives_way = gives_way
         self._arrivals = count()
         self._capacity = threads + max_waiting
-        self._pool = ThreadPoolExecutor(threads, name, move_to_background if gives_way else None)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
 
     def refuse_if_full(self) -> None:
         if self.load >= self._capacity:
@@ -78,7 +80,7 @@ class Lane:
         watcher = watcher or Watcher()
 
         def watched() -> Result:
-            with watched_by(watcher):
+            with watched_by(watcher), in_background() if self._gives_way else nullcontext():
                 checkpoint()
                 return work()
 

@@ -19,7 +19,7 @@ from locallogit.store.callers import Caller, Role, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.jobs import MAX_ATTEMPTS, Claim
 from locallogit.store.store import Store
-from locallogit.threads import move_to_background
+from locallogit.threads import in_background
 
 logger = logging.getLogger(__name__)
 
@@ -78,10 +78,9 @@ class JobRunner:
         return len(running) < self._threads and all(claim.attempt != MAX_ATTEMPTS for claim in running)
 
     def _work(self, claim: Claim) -> None:
-        move_to_background()
         current_caller.set(Caller(claim.key_name, Role.ANALYST))
         try:
-            with suppress(Cancelled), watched_by(self._running[claim]):
+            with suppress(Cancelled), in_background(), watched_by(self._running[claim]):
                 try:
                     _outlast({"unavailable"}, partial(self._run, claim))
                 except Refusal as refusal:
