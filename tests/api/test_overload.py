@@ -136,11 +136,14 @@ def test_a_small_request_of_great_cost_is_long_work(holding):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.random((300_000, 4)), columns=list("abcd"))
     dataset = upload(holding.client, frame.assign(y=random.random(len(frame)) < 0.5).to_parquet())
+    plain = fit(holding.client, dataset, "y ~ .")
     path = f"/v1/models/{fit(holding.client, dataset, 'y ~ .', kind='local', span=1, degree=2)}/predict"
     body = json.dumps(holding.hold())
     with holding.begin("/v1/models", body), holding.begin("/v1/models", body):
         holding.wait_for_load(2)
         refusal(holding.client.post(path, json={"rows": frame[:100].round(2).to_dict("records")}), 429, "busy")
+        explained = {"dataset_id": dataset, "explain": True}  # cheap to work out, and dear to write
+        refusal(holding.client.post(f"/v1/models/{plain}/predict", json=explained), 429, "busy")
         answer(holding.client.post(path, json={"rows": frame[:1].to_dict("records")}))
 
 

@@ -43,7 +43,9 @@ from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 JSON_SLICE_ROWS = 2_000
 # Costs, in seconds of one core.
 ANALYSIS_SECONDS = 0.5  # an analyst's work may wait for a lock or a write, so it is never taken for short
-CELL_SECONDS, JSON_CELL_SECONDS, JSON_ANSWER_SECONDS = 2e-8, 2e-7, 2e-6
+CELL_SECONDS, JSON_CELL_SECONDS = 3e-8, 2e-7
+ANSWER_SECONDS: dict[AnswerFormat, float] = {"json": 2e-6, "csv": 1e-6, "parquet": 3e-7}  # for each row
+READING_SHARE = 0.15  # of the time that it takes to score a file
 TEXT_BYTE_SECONDS, BYTE_SECONDS_OF_MAGIC = 1e-8, {b"PK": 1e-6, b"\x1f\x8b": 5e-8}  # xlsx and gzip
 # Those that bear on which rows of a file are answered, and from what values. The rest mostly concern unused columns.
 READING_WARNINGS = {
@@ -213,20 +215,22 @@ class PredictTask(Task):
 
     @property
     def least_seconds(self) -> float:
-        return self.file.seconds if self.file else seconds_to_answer(len(self.request.rows or ()), 1)
+        return self.file.seconds if self.file else len(self.request.rows or ()) * JSON_CELL_SECONDS
 
     def work(self, store: Store) -> Result:
         self._require_one_source()
         stored = store.models.get(self.model_id)
         request, source = self.request, self._source(store, stored.model.encoding)
+        progress.expect(seconds_to_answer(stored.model.encoding, source, request, self.format))
         kept = Kept.of(source, request.keep) if request.keep else None
         # A stored dataset gave its warnings when it was uploaded.
         from_file = source.warnings if self.file and isinstance(source, Table) else ()
         warnings = [notice for notice in from_file if notice.code in READING_WARNINGS]
         try:
-            batch = predict_batch(stored.model, source, request)
-            parts = (released(part, stored, store, self.counts, request) for part in batch.parts)
-            content = self._written(stored, parts, [*warnings, *batch.warnings], kept)
+            with progress.between(READING_SHARE if self.file else 0, 1):
+                batch = predict_batch(stored.model, source, request)
+                parts = (released(part, stored, store, self.counts, request) for part in batch.parts)
+                content = self._written(stored, parts, [*warnings, *batch.warnings], kept)
         except Refusal as refusal:
             raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
         return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
@@ -245,7 +249,7 @@ class PredictTask(Task):
         if self.file:
             types = {name: column.type for name, column in encoding.inputs.items()}
             notations = {name: column.notation_to_follow for name, column in encoding.inputs.items()}
-            with progress.part(0, 10):  # or its columns would count as all of the job's progress
+            with progress.between(0, READING_SHARE):
                 return self.file.read(store.limits, expected=types, trained=notations, keep=self.request.keep or ())
         if self.request.dataset_id is not None:
             return store.datasets.table(self.request.dataset_id)
@@ -271,9 +275,11 @@ def load_table(store: Store, dataset_id: str) -> Table:
     return table
 
 
-def seconds_to_answer(rows: int, columns: int) -> float:
-    """Of reading rows of JSON and writing their answers, whatever the model."""
-    return rows * (JSON_ANSWER_SECONDS + columns * JSON_CELL_SECONDS)
+def seconds_to_answer(encoding: Encoding, source: Table | Rows, options: PredictOptions, format: AnswerFormat) -> float:
+    """Of reading the rows and writing their answers. The model tells its own cost once they are encoded."""
+    rows, cell = (source.rows, CELL_SECONDS) if isinstance(source, Table) else (len(source), JSON_CELL_SECONDS)
+    effects = len(encoding.explainer.effects) if options.explain else 0
+    return rows * (len(encoding.inputs) * cell + (1 + 2 * effects) * ANSWER_SECONDS[format])
 
 
 def released(

@@ -110,7 +110,7 @@ async def answer_rows(
         return Response(answer(predictions), media_type=JSON_TYPE)
 
     if len(rows) > FEW_ROWS or not is_small:
-        return await request.run(lambda: respond(encode()), seconds_to_answer(len(rows), len(model.encoding.inputs)))
+        return await request.run(lambda: respond(encode()), seconds_to_answer(model.encoding, rows, options, "json"))
     await request.keep_in_step()
     queries = encode()
     if not model.is_quick(queries, options):
