@@ -80,7 +80,7 @@ class SQLiteFolder(SQLite):
         self._file = folder.expanduser().resolve() / FILE_NAME
         self._log = self._file.with_name(f"{FILE_NAME}-wal")
         self._among_threads = threading.Lock()  # fairer and quicker than the next, which sleeps and retries
-        self._among_processes = FileLock(f"{self._file}-lock", PATIENCE_SECONDS, mode=0o600, poll_interval=0.002)
+        self._among_processes = FileLock(f"{self._file}-lock", PATIENCE_SECONDS, mode=0o600)
         super().__init__(f"{self._file.as_uri()}?mode=rw", max_bytes=max_bytes)
         try:
             _make_private(self._file)
@@ -109,7 +109,7 @@ class SQLiteFolder(SQLite):
         See https://sqlite.org/wal.html#walresetbug.
         """
         try:
-            with self._among_threads, self._among_processes:
+            with self._among_threads, self._among_processes.acquire(poll_interval=0.002):
                 yield
         except Timeout:
             raise unavailable("another process is holding it") from None
