@@ -104,8 +104,14 @@ def test_a_fit_past_a_limit(capped, options, named):
     check_refusal(capped, response, 422, named)
 
 
+def test_many_levels_need_no_memory_for_their_zeros(capped):
+    """This design would take 400 MB in full."""
+    fit(capped.client, capped.dataset, "y ~ ward * x0")
+
+
 def test_the_cap_is_real_and_meeting_it_is_a_refusal_too(capped):
-    """Last, since it leaves a MemoryError in the log. Its design is within every limit, and takes 400 MB."""
-    response = capped.client.post("/v1/models", json={"dataset_id": capped.dataset, "formula": "y ~ ward * x0"})
+    """Last, since it leaves a MemoryError in the log. Its design is within every limit, and takes 300 MB twice."""
+    formula = "y ~ " + " + ".join(f"ns({name}, 25)" for name in NAMES)
+    response = capped.client.post("/v1/models", json={"dataset_id": capped.dataset, "formula": formula})
     assert "too little memory" in refusal(response, 413, "too_large")["detail"]
     fit(capped.client, capped.dataset, "y ~ x0")

@@ -30,8 +30,18 @@ def ten_columns(rows):
     columns = {f"x{number}": random.normal(size=rows).round(4) for number in range(1, 10)}
     log_odds = np.sin(columns["x1"]) + columns["x2"] - 1
     columns["y"] = (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int)
-    file = io.BytesIO()
-    pyarrow.csv.write_csv(pyarrow.table(columns), file)
+    return as_csv(columns)
+
+
+def with_levels(rows, levels):
+    random = np.random.default_rng(0)
+    age, zip_ = random.integers(20, 90, rows), random.integers(levels, size=rows)
+    y = random.logistic(size=rows) < (age - 85) / 30 + np.sin(zip_) / 2
+    return as_csv({"y": y.astype(int), "age": age, "zip": np.char.mod("z%03d", zip_)})
+
+
+def as_csv(columns):
+    pyarrow.csv.write_csv(pyarrow.table(columns), file := io.BytesIO())
     return file.getvalue()
 
 
@@ -77,6 +87,17 @@ def main():
                 model = fit(client, dataset, formula, kind=kind)
             with measured("load that model and predict", place) as client:
                 answer(client.post(f"/v1/models/{model}/predict", json=row))
+        content = with_levels(options.rows, 900)
+        with measured(f"upload 900 levels in {len(content) / 1e6:.0f} MB", place) as client:
+            dataset = upload(client, content)
+        for kind in ("additive", "global"):
+            with measured(f"fit {kind} y ~ age + zip", place) as client:
+                model = fit(client, dataset, "y ~ age + zip", kind=kind)
+        with measured("load that model and predict", place) as client:
+            answer(client.post(f"/v1/models/{model}/predict", json={"rows": [{"age": 50, "zip": "z001"}]}))
+        with measured("score the file, to CSV", place) as client:
+            scored = client.post(f"/v1/models/{model}/predict", content=content, headers={"Accept": "text/csv"})
+            scored.raise_for_status()
 
 
 if __name__ == "__main__":

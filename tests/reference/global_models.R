@@ -78,6 +78,8 @@ cases <- list(
   no_intercept = by_glm("carData", "Cowles", "volunteer ~ 0 + sex + extraversion"),
   no_intercept_offset = by_glm("datasets", "infert", "case ~ 0 + induced + spontaneous + offset(-age / 30)"),
   aliased = by_glm("MASS", "birthwt", "low ~ age + lwt + I(age + lwt / 3) + I(race == 2) + factor(race) + smoke"),
+  slopes_by_level = by_glm("carData", "Arrests", "released ~ age * factor(2 * year + (sex == 'Male')) + colour"),
+  nested_levels = by_glm("carData", "CES11", "abortion ~ gender + province + log(population) + importance"),
   trials = by_glm("MASS", "snails", "Deaths ~ Species + Exposure + Rel.Hum + Temp", "cbind(Deaths, N - Deaths) ~ Species + Exposure + Rel.Hum + Temp", list(trials = "N")),
   frequencies = by_glm("datasets", "Titanic", "Survived ~ Class * Sex + Age", options = list(weights = list(column = "Freq", type = "frequency")), repeats = "Freq"),
   repeated_trials = by_glm("MASS", "snails", "Deaths ~ Species + Temp", "cbind(Deaths, N - Deaths) ~ Species + Temp",

@@ -49,13 +49,13 @@ class Factor:
         indicators: NDArray[Any] = values == self.codes
         return indicators if self.column is not None else indicators + 0 * values  # NaN stays NaN
 
-    def entries(self, data: Data) -> tuple[Integers, Floats]:
+    def entries(self, data: Data) -> tuple[NDArray[Any], Floats]:
         """`values` without a category's zeros: which of its columns each entry is in, and the entries."""
-        values = np.atleast_2d(self._read(data))
         if self.codes is None:
+            values = np.atleast_2d(self._read(data))
             return np.arange(len(values))[:, None], values
-        places = values - self.codes[0]
-        return np.fmax(places, 0).astype(np.intp), (places >= 0) + 0.0 * values
+        places = self._read(data) - self.codes[:1]
+        return np.fmax(places, 0), np.heaviside(places, 1)  # NaN stays NaN
 
     def _read(self, data: Data) -> NDArray[Any]:
         return self.expression.compute(data) if self.column is None else data[self.column]

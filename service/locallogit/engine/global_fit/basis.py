@@ -94,11 +94,12 @@ class GlobalBasis:
         relations = self.relations / self.scale[:, None]
         sizes = 1e-6 * (np.abs(relations) + 1e-6 / self.scale[:, None])
         rounding = 100 * ROUNDING * np.abs(self.centre) @ np.abs(relations)
-        verdicts = (
-            np.abs(part.times(relations, origin)) <= part.bound(sizes, origin) + rounding
-            for part in matrix.parts(relations.shape[1])
-        )
-        return np.concatenate([verdict.all(axis=1) for verdict in verdicts])
+
+        def keeps(part: SplitMatrix) -> Booleans:
+            slack = part.bound(sizes, origin) + rounding
+            return np.asarray((np.abs(part.times(relations, origin)) <= slack).all(axis=1))
+
+        return matrix.by_row(keeps, relations.shape[1])
 
 
 def reins(matrix: SplitMatrix) -> Floats:

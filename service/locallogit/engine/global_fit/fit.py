@@ -70,7 +70,8 @@ def refit_intercept(objective: Objective, firth: Peak) -> Peak:
 def _fit_subsample(objective: Objective, start: Floats, outcome: Booleans) -> Floats:
     """A start within a few Newton steps of the maximum, for the price of about one."""
     rows, stride = len(outcome), 17
-    if rows < stride * max(1000, 20 * objective.size):
+    # With many levels a step is mostly the inversion, which a sample does not shorten.
+    if rows < stride * 1000 or objective.likelihood.design.step_work < stride * 20 * objective.size**3:
         return start
     chosen = np.zeros(rows, dtype=bool)
     chosen[::stride] = True

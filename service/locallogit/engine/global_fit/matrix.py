@@ -8,16 +8,19 @@ Sums over rows use `dot`: `@` keeps the GIL when its result is small, however lo
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from locallogit import progress
-from locallogit.arrays import Floats, Integers
+from locallogit.arrays import Booleans, Floats, Integers
 from locallogit.threads import map_in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
+
+Answers = TypeVar("Answers", Floats, Booleans)
 
 CHUNK_CELLS = 2**18  # with fewer, threads mostly wait for the GIL; with more, working arrays leave the cache
 BLOCK_CHUNKS = 4  # a thread's turn
@@ -56,9 +59,10 @@ class SplitMatrix:
         return SplitMatrix(self.columns, self.dense_columns, dense, self.places, values)
 
     def take(self, rows: Integers | slice) -> "SplitMatrix":
-        arrays = (self.dense, self.places, self.values)
-        dense, places, values = (one[:, rows] if isinstance(rows, slice) else one.take(rows, axis=1) for one in arrays)
-        return SplitMatrix(self.columns, self.dense_columns, dense, places, values)  # type: ignore[arg-type]
+        def of(array: NDArray[Any]) -> NDArray[Any]:
+            return array[:, rows] if isinstance(rows, slice) else array.take(rows, axis=1)
+
+        return SplitMatrix(self.columns, self.dense_columns, of(self.dense), of(self.places), of(self.values))
 
     def chunks(self, outputs: int = 0) -> list[slice]:
         """Rows to work on at a time: for so many `outputs` from each, or else to be summed to a square matrix."""
@@ -76,6 +80,12 @@ class SplitMatrix:
         for rows in self.chunks(outputs):
             progress.checkpoint()
             yield self.take(rows)
+
+    def by_row(self, work: Callable[["SplitMatrix"], Answers], outputs: int) -> Answers:
+        """For work that boils each row's many `outputs` down, so that those of all rows are never held at once."""
+        if len(self) * outputs <= CHUNK_CELLS:
+            return work(self)
+        return cast(Answers, np.concatenate([work(part) for part in self.parts(outputs)], axis=-1))
 
     def rebuilt(self, change: Callable[["SplitMatrix", slice], "SplitMatrix"]) -> "SplitMatrix":
         """What `change` makes of each chunk of rows, end to end."""
@@ -124,20 +134,24 @@ class SplitMatrix:
 
     def times(self, factors: Floats, centre: Floats | None = None) -> Floats:
         """(X − centre) @ factors, for a vector or a matrix of them."""
-        dense = self.dense if centre is None else self.dense - centre[self.dense_columns, None]
+        dense = self.dense if centre is None else self.dense - centre.take(self.dense_columns)[:, None]
         product: Floats = dense.T.dot(factors.take(self.dense_columns, axis=0))
         if len(self.values):
             for places, values in zip(self.places, self.values, strict=True):
                 term = factors.take(places, axis=0)
                 product += np.multiply(term.T, values, out=term.T).T
-            if centre is not None and len(shifted := np.flatnonzero(self.in_slots(centre))):
-                product -= centre[shifted] @ factors[shifted]
+            if centre is not None and np.count_nonzero(rest := self.in_slots(centre)):
+                product -= rest @ factors
         return product
 
     def squared_lengths(self, factors: Floats, centre: Floats | None = None) -> Floats:
-        """Of the rows of `times`, which are never held all at once."""
-        products = (part.times(factors, centre) for part in self.parts(factors.shape[1]))
-        return np.concatenate([np.einsum("rj,rj->r", product, product) for product in products])
+        """Of the rows of `times`."""
+
+        def of_part(part: SplitMatrix) -> Floats:
+            product = part.times(factors, centre)
+            return np.asarray(np.vecdot(product, product))
+
+        return self.by_row(of_part, factors.shape[1])
 
     def bound(self, sizes: Floats, centre: Floats) -> Floats:
         """At least |X − centre| @ sizes, which tells how far rounding can move `times`."""

@@ -51,16 +51,15 @@ class SplitDesign(Design):
 
     def _fill(self, block: Floats, data: Data) -> None:
         super()._fill(block, data)
-        count = block.shape[1]
-        for start, factors in self._sparse_products:
-            places, values, stride = np.full((1, count), start), np.ones((1, count)), 1
-            for factor in factors:  # the first factor's columns vary fastest
+        for start, (first, *rest) in self._sparse_products:
+            (places, values), stride = first.entries(data), len(first.suffixes)
+            for factor in rest:  # the first factor's columns vary fastest
                 own_places, own_values = factor.entries(data)
-                places = (stride * own_places[:, None] + places).reshape(-1, count)
-                values = (own_values[:, None] * values).reshape(-1, count)
+                values = (own_values[:, None] * values).reshape(-1, block.shape[1])
+                places = (stride * own_places[:, None] + places).reshape(len(values), -1)
                 stride *= len(factor.suffixes)
             slots = self._held[start]
-            block[slots], block[self._slots :][slots] = values, places
+            block[slots], block[self._slots :][slots] = values, start + places
 
 
 def _levels_in(factors: Sequence[Factor]) -> int:

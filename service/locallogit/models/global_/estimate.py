@@ -40,8 +40,8 @@ class SeparatedTerms:
             return np.ones(len(matrix), dtype=bool)
         origin, sizes = self.mixed_rows[0], np.abs(directions).max(axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
-            moves = [np.abs(part.times(directions, origin)).max(axis=1) for part in matrix.parts(directions.shape[1])]
-            return np.asarray(np.concatenate(moves) > ROUNDING * matrix.bound(sizes, origin))
+            moves = matrix.by_row(lambda part: np.abs(part.times(directions, origin)).max(axis=1), directions.shape[1])
+            return np.asarray(moves > ROUNDING * matrix.bound(sizes, origin))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from locallogit.engine.global_fit.ridge import choose_ridge
 from locallogit.engine.global_fit.separation import Separation
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
-from locallogit.models.global_.encoding import SplitDesign
+from locallogit.models.global_.encoding import GlobalEncoding, SplitDesign
 from locallogit.models.global_.estimate import Estimate
 from locallogit.models.global_.separation import describe_separation, find_separated_terms
 from locallogit.schemas.kinds.shared import GlobalPenalty, Penalty, Ridge, RidgeOption
@@ -44,9 +44,10 @@ class Estimation:
 
 
 def find_estimate(
-    design: SplitDesign, observations: Observations, penalty: GlobalPenalty, *, refits_intercept: bool = True
+    encoding: GlobalEncoding, observations: Observations, penalty: GlobalPenalty, *, refits_intercept: bool = True
 ) -> Estimation:
-    outcome, matrix = observations.outcome, design.split(observations.matrix)
+    design, outcome = encoding.design, observations.outcome
+    matrix = design.split(observations.matrix)
     events, non_events = (float(np.einsum("r,r->", observations.weights, side)) for side in (outcome, ~outcome))
     ridge = None
     if isinstance(penalty, RidgeOption):
@@ -55,6 +56,7 @@ def find_estimate(
         basis = GlobalBasis.learn(matrix, design.has_intercept, keep_aliased=ridge is not None)
         if not basis.kept.any():
             raise Refusal("invalid_formula", "Every column of the model is zero, so there is nothing to estimate.")
+        _refuse_if_filled(encoding, matrix, basis)
         objective = _objective(matrix, basis, observations, ridge or "none")
     if not _reaches(objective).max() < MAX_REACH:
         raise _not_converged(design, basis, objective)
@@ -118,6 +120,18 @@ def _objective(matrix: SplitMatrix, basis: GlobalBasis, observations: Observatio
     variances = matrix.scaled_columns(1 / basis.scale).variances(observations.weights)[basis.kept]
     total = observations.total_weight
     return Objective(likelihood, penalty.ridge * (variances * total / max(total - 1, 1)))
+
+
+def _refuse_if_filled(encoding: GlobalEncoding, matrix: SplitMatrix, basis: GlobalBasis) -> None:
+    """The basis takes a column out of its slot if it all but repeats others, as zip:t does if t barely varies."""
+    dense, limit = basis.apply(matrix.take(slice(0))).dense_columns, encoding.document["max_design_bytes"]
+    if (size := 8 * len(matrix) * len(dense)) > limit:
+        last = np.setdiff1d(np.flatnonzero(basis.kept)[dense], matrix.dense_columns)[-1]
+        term = next(term for term in encoding.design.terms if last < term.columns.stop)
+        detail = f"The columns of {term.label} all but repeat others, and telling them apart needs {size:,} bytes."
+        hint = "Centre its numbers, as scale(x) does."
+        column = encoding.design.column_behind(term)
+        raise Refusal("limit_exceeded", f"{detail} The limit is {limit:,}.", hint=hint, column=column)
 
 
 def _reaches(objective: Objective) -> Floats:

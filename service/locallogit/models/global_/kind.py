@@ -27,7 +27,7 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
         assert isinstance(encoding, GlobalEncoding)
         design = encoding.design
         with progress.paced(self.seconds_to_train(training)):
-            found = find_estimate(design, observations, penalty)
+            found = find_estimate(encoding, observations, penalty)
         fit = GlobalFit(
             **training.fit_fields(*report.warnings(design, training, found)),
             penalty=found.penalty,
@@ -40,8 +40,8 @@ class GlobalKind(Kind[GlobalModel, GlobalOptions]):
 
     def refit(self, model: GlobalModel, training: TrainingSet[GlobalOptions]) -> GlobalModel:
         """Without the report, which can cost more than the fit."""
-        design, refits_intercept = model.encoding.design, model.fitted.intercept_shift is not None
+        refits_intercept = model.fitted.intercept_shift is not None
         rows, penalty = training.observations, model.options.penalty
         with progress.paced(cost.seconds_to_fit(training)):
-            found = find_estimate(design, rows, penalty, refits_intercept=refits_intercept)
+            found = find_estimate(model.encoding, rows, penalty, refits_intercept=refits_intercept)
         return GlobalModel(model.options, model.encoding, model.fit, found.estimate, flags=0, means=model.means)

@@ -48,15 +48,15 @@ class GlobalModel(Model):
         self.term_tests: TermTests | None = None
         self._flags = flags  # of every prediction
         basis = fitted.basis
-        # Times a centred row, these give its log-odds, and errors whose squares sum to their variance.
-        self._slopes: Floats = basis.transform @ fitted.coefficients
-        self._loadings: Floats = basis.transform @ fitted.root
+        # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
+        self._readout: Floats = basis.transform @ np.column_stack([fitted.coefficients, fitted.root])
+        self._slopes, self._loadings = self._readout[:, 0], self._readout[:, 1:]
         self._centre = basis.centre
         self._has_aliases = not basis.kept.all()
 
     def estimate(self, queries: Queries, options: PredictOptions, *, simultaneous: bool = False) -> Estimates:
         matrix = self._split(queries)
-        count = len(matrix)
+        count = len(queries.matrix)
         status, flags = np.zeros(count, np.uint8), np.empty(count, np.uint8)
         flags.fill(self._flags)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -80,12 +80,18 @@ class GlobalModel(Model):
     def _split(self, queries: Queries) -> SplitMatrix:
         return self.encoding.design.split(queries.matrix)
 
-    def _read(self, matrix: SplitMatrix, origin: Floats) -> tuple[Floats, Floats]:
+    def _read(self, matrix: SplitMatrix, origin: Floats) -> Floats:
         """Log-odds from `origin`, NaN where the training rows do not determine them, and their standard errors."""
-        log_odds = np.concatenate([part.times(self._slopes, origin) for part in matrix.parts(1)])
+
+        def read(part: SplitMatrix) -> Floats:
+            readings = part.times(self._readout, origin)
+            errors = readings[:, 1:]
+            return np.array((readings[:, 0], np.sqrt(np.vecdot(errors, errors))))
+
+        readings = matrix.by_row(read, self._readout.shape[1])
         if self._has_aliases:
-            log_odds[~self.fitted.basis.keeps_relations(matrix, origin)] = np.nan
-        return log_odds, np.sqrt(matrix.squared_lengths(self._loadings, origin))
+            readings[0, ~self.fitted.basis.keeps_relations(matrix, origin)] = np.nan
+        return readings
 
     def log_odds(self, queries: Queries) -> Floats:
         # Column by column, unlike BLAS, equal rows get equal bits, and so count as ties in a ranking.
@@ -202,4 +208,4 @@ class GlobalModel(Model):
     @property
     def nbytes(self) -> int:
         """A few square matrices, and the objects that hold names, levels and cached tables."""
-        return 20_000 + 8 * self._loadings.nbytes + 8_000 * len(self._centre)
+        return 20_000 + 8 * self._readout.nbytes + 8_000 * len(self._centre)

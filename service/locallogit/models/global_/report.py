@@ -150,7 +150,7 @@ def _ruling_outlier(found: Estimation) -> int | None:
     likelihood, estimate = found.objective.likelihood, found.estimate
     if likelihood.reach.max() <= FAR:
         return None
-    rows = np.flatnonzero(np.concatenate([part.row_reach() for part in likelihood.design.parts()]) > FAR)
+    rows = np.flatnonzero(likelihood.design.by_row(SplitMatrix.row_reach, found.objective.size) > FAR)
     outliers = likelihood.take(rows)
     miss = outliers.misses(estimate.coefficients)
     leverage = outliers.weights * miss * (1 - miss) * outliers.design.squared_lengths(estimate.model_root)
