@@ -4,7 +4,7 @@ import subprocess
 
 from packaging.version import Version
 
-from tests.packaging.environments import ROOT, environment, lower_bounds, uv
+from tests.packaging.environments import PYPROJECT, ROOT, environment, lower_bounds, uv
 
 TESTS = {
     "start": [
@@ -31,7 +31,9 @@ TESTS = {
 def test_the_lowest_versions_work(tmp_path):
     extras = ("--extra=postgres", "--extra=test")
     programs = environment(tmp_path, "--resolution=lowest-direct", "--requirements=pyproject.toml", *extras)
-    uv("pip", "install", "--python", tmp_path, "--no-deps", "--compile-bytecode", ".")  # or each server would compile
+    into = ("pip", "install", "--python", tmp_path)
+    uv(*into, "--resolution=lowest-direct", *PYPROJECT["build-system"]["requires"])
+    uv(*into, "--no-deps", "--no-build-isolation", "--compile-bytecode", ".")  # or each server would compile it
 
     # A bound that was yanked, or that another package pushes up, would go untried.
     installed = dict(line.partition("==")[::2] for line in uv("pip", "freeze", "--python", tmp_path).splitlines())
