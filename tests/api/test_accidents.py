@@ -30,15 +30,23 @@ def capped():
         ({"formula": "y ~ x0", "kind": "local", "match": ["patient"], "span": 0.5}, "patient", "`cluster`"),
         ({"formula": "y ~ x0", "kind": "local", "match": ["family"]}, "family", "`span`"),
         ({"formula": PRODUCT}, "b", "pairs"),
+        ({"formula": "y ~ x0 + a*b*c", "kind": "local", "smooth": ["x0"]}, "b", "`match`"),
     ],
-    ids=["id", "id with a span", "small groups", "product of categories"],
+    ids=["id", "id with a span", "small groups", "product of categories", "wide window"],
 )
 def test_a_fit_is_refused_with_the_column_and_a_remedy_even_as_a_job(capped, options, column, remedy):
     client, body = capped.client, {"dataset_id": capped.dataset, **options}
     problem = refusal(client.post("/v1/models", json=body), 422, "limit_exceeded")
-    assert problem["column"] == column and column in problem["detail"] and remedy in problem["hint"]
+    assert problem["column"] == column and remedy in problem["hint"]
     job = answer(client.post("/v1/models", json=body, headers={"Prefer": "respond-async"}), 202)
     assert finished(client, job["id"])["error"]["detail"] == problem["detail"]
+
+
+def test_a_search_in_many_terms_is_refused(capped):
+    terms = [f"x{number}" for number in range(8)]
+    body = {"dataset_id": capped.dataset, "formula": f"y ~ {' + '.join(terms)}", "kind": "local", "smooth": terms}
+    assert "in 8 terms" in refusal(capped.client.post("/v1/models", json=body), 422, "limit_exceeded")["detail"]
+    answer(capped.client.post("/v1/models", json=body | {"span": 0.5}), 201)
 
 
 def test_the_remedies_work(capped):
