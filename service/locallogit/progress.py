@@ -1,15 +1,11 @@
 """How long work says what it will cost, reports its progress, and learns that it must pause or stop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import hypot
-from threading import Event
 from time import monotonic
-
-LONGEST_PAUSE = 0.2  # seconds
-PAUSE_TO_WORK = 4  # so that work keeps a fifth of its time, however much short work there is
 
 
 class Cancelled(Exception):
@@ -22,10 +18,9 @@ class Watcher:
 
     cancelled: bool = False
     committed: bool = False
-    no_short_work: Event | None = None  # the work pauses while this is clear
+    give_way: Callable[["Watcher"], None] | None = None  # may wait, at each checkpoint
     whole: "_Stretch" = field(init=False)
     clocks: dict["_Stretch", tuple[float, float]] = field(default_factory=dict)  # start and seconds of `paced` ones
-    _next_pause: float = 0.0
 
     def __post_init__(self) -> None:
         self.whole = _Stretch(self, None, 0.0, 1.0)
@@ -41,9 +36,8 @@ class Watcher:
         """Told what the work will cost, a watcher may stop it."""
 
     def check(self) -> None:
-        if self.no_short_work and not self.no_short_work.is_set() and (now := monotonic()) > self._next_pause:
-            self.no_short_work.wait(LONGEST_PAUSE)
-            self._next_pause = monotonic() + (monotonic() - now) / PAUSE_TO_WORK
+        if self.give_way and not self.cancelled:
+            self.give_way(self)
         if self.cancelled:
             raise Cancelled
 

@@ -11,6 +11,7 @@ import pytest
 from locallogit import progress
 from locallogit.api.lanes import Lanes
 from locallogit.errors import Refusal
+from locallogit.jobs import precedence
 from locallogit.settings import Settings
 from locallogit.threads import start_beside
 
@@ -112,4 +113,22 @@ def test_long_work_pauses_for_short_work_and_is_not_starved():
         long_done.set()
 
     assert run_together((long, 10), (lambda: short_started.set() or long_done.wait(30), 0)) == [None, True]
-    assert checks[1] - checks[0] >= 0.9 * progress.LONGEST_PAUSE
+    assert checks[1] - checks[0] >= 0.9 * precedence.LONGEST_PAUSE
+
+
+@pytest.mark.parametrize(("short_work", "most_at_once"), [([], 3), ([(lane, 0)], 1)], ids=["alone", "after short work"])
+def test_long_works_take_turns_only_while_short_work_is_expected(monkeypatch, short_work, most_at_once):
+    for name, value in {"CORES": 2, "LATELY": 60, "TURN": 0.05, "LONGEST_TURN": 60}.items():
+        monkeypatch.setattr(precedence, name, value)
+    under_way, counts = [], []
+
+    def long():
+        for _ in range(20):
+            under_way.append(True)
+            time.sleep(0.02)
+            counts.append(len(under_way))
+            under_way.pop()
+            progress.checkpoint()
+
+    run_together(*short_work, *[(long, 10)] * 3)
+    assert (len(counts), max(counts)) == (60, most_at_once)

@@ -7,23 +7,23 @@ is stopped and started again in a later lane. It has changed nothing by then, an
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
 from itertools import count
 from math import inf
 from queue import PriorityQueue
-from threading import Event, get_ident
+from threading import get_ident
 from time import monotonic, thread_time
 from typing import Any, TypeVar
 
 from starlette.types import Receive
 
 from locallogit.errors import Refusal
+from locallogit.jobs.precedence import Precedence
 from locallogit.limits import in_words
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.settings import Settings
-from locallogit.threads import CORES, in_background
+from locallogit.threads import CORES
 
 Result = TypeVar("Result")
 
@@ -49,16 +49,11 @@ class Outgrown(Cancelled):
 class Lane:
     """A pool of threads behind a bounded queue. Use it from the event loop only."""
 
-    def __init__(
-        self, name: str, threads: int, max_waiting: int, most_seconds: float = inf, *, gives_way: bool = False
-    ) -> None:
+    def __init__(self, name: str, threads: int, max_waiting: int, most_seconds: float = inf) -> None:
         self.name = name
         self.most_seconds = most_seconds
         self.load = 0  # running and waiting
-        self.idle = Event()
-        self.idle.set()
         self.waiting: PriorityQueue[tuple[float, int, Future[Any], list[Callable[[], Any]]]] = PriorityQueue()
-        self._gives_way = gives_way
         self._arrivals = count()
         self._capacity = threads + max_waiting
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
@@ -80,7 +75,7 @@ class Lane:
         watcher = watcher or Watcher()
 
         def watched() -> Result:
-            with watched_by(watcher), in_background() if self._gives_way else nullcontext():
+            with watched_by(watcher):
                 checkpoint()
                 return work()
 
@@ -99,7 +94,6 @@ class Lane:
         held: list[Callable[[], Any]] = [partial(copy_context().run, watched)]  # the context says who is asking
         self.waiting.put((monotonic() + OVERTAKING * seconds, next(self._arrivals), submitted, held))
         self.load += 1
-        self.idle.clear()
         self._pool.submit(self._run_next)
         answer, listener = asyncio.wrap_future(submitted), asyncio.create_task(stop_on_disconnect())
         alarm = answer.get_loop().call_later(deadline - monotonic(), stop_at_deadline) if deadline < inf else None
@@ -114,8 +108,6 @@ class Lane:
             if submitted.cancel():
                 held.clear()  # its entry stays in the queue, but its body need not
             self.load -= 1
-            if not self.load:
-                self.idle.set()
             listener.cancel()
             if alarm:
                 alarm.cancel()
@@ -136,8 +128,8 @@ class Lane:
 class _Turn(Watcher):
     """Holds work to the cost that it was queued for, and to the deadline."""
 
-    def __init__(self, lane: Lane, seconds: float, no_short_work: Event | None, request_seconds: float) -> None:
-        super().__init__(no_short_work=no_short_work)
+    def __init__(self, lane: Lane, seconds: float, request_seconds: float) -> None:
+        super().__init__()
         self._lane, self._seconds, self._request_seconds = lane, seconds, request_seconds
         self._thread, self._started = 0, 0.0
 
@@ -167,9 +159,10 @@ class Lanes:
         waiting = settings.max_waiting_requests
         self.short = Lane("short", 1, SHORT_QUEUE_FACTOR * waiting, SHORT_SECONDS)
         self.store = Lane("store", 8, SHORT_QUEUE_FACTOR * waiting)  # look-ups, which mostly wait
-        medium = Lane("medium", settings.work_threads, waiting, MEDIUM_SECONDS, gives_way=True)
-        self._by_cost = self.short, medium, Lane("long", settings.work_threads, waiting, gives_way=True)
+        medium = Lane("medium", settings.work_threads, waiting, MEDIUM_SECONDS)
+        self._by_cost = self.short, medium, Lane("long", settings.work_threads, waiting)
         self.all = (*self._by_cost, self.store)
+        self.precedence = Precedence()
         self._request_seconds = settings.request_seconds
 
     def for_cost(self, seconds: float) -> Lane:
@@ -180,9 +173,16 @@ class Lanes:
         deadline = started + self._request_seconds
         while True:
             lane = self.for_cost(seconds)
-            turn = _Turn(lane, seconds, None if lane is self.short else self.short.idle, self._request_seconds)
+            turn = _Turn(lane, seconds, self._request_seconds)
             try:
-                return await lane.run(work, receive, turn, seconds, deadline)
+                if lane is not self.short:
+                    return await lane.run(partial(self._giving_way, work, turn), receive, turn, seconds, deadline)
+                self.precedence.short_work_starts()
+                try:
+                    return await lane.run(work, receive, turn, seconds, deadline)
+                finally:
+                    if not lane.load:
+                        self.precedence.short_work_ends()
             except Outgrown as outgrown:
                 seconds, outgrown.__traceback__ = outgrown.seconds, None  # its frames hold the work's arrays
             except Cancelled:
@@ -190,3 +190,8 @@ class Lanes:
                     raise
                 detail = f"The request was stopped after {self._request_seconds:g} s, and nothing was stored."
                 raise Refusal("timed_out", detail, hint=AS_A_JOB) from None
+
+    def _giving_way(self, work: Callable[[], Result], turn: _Turn) -> Result:
+        with self.precedence.over(turn):
+            checkpoint()
+            return work()

@@ -27,7 +27,7 @@ class Service:
         self.settings = settings
         self.store = open_store(settings)
         self.lanes = Lanes(settings)
-        self.runner = JobRunner(self.store, settings, describe, self.lanes.short.idle)
+        self.runner = JobRunner(self.store, settings, describe, self.lanes.precedence)
         self.metrics = Metrics()
         self.body_bytes = 0  # of the requests in flight
         self.is_crowded = False  # whether requests have lately been ending in the same turn of the event loop

@@ -9,6 +9,7 @@ from functools import partial
 
 from locallogit.errors import Refusal
 from locallogit.jobs.kinds import unpack_task
+from locallogit.jobs.precedence import Precedence
 from locallogit.jobs.tasks import Task
 from locallogit.progress import Cancelled, Watcher, checkpoint, watched_by
 from locallogit.schemas.common import Problem
@@ -19,7 +20,6 @@ from locallogit.store.callers import Caller, Role, current_caller
 from locallogit.store.database import OnStored
 from locallogit.store.jobs import MAX_ATTEMPTS, Claim
 from locallogit.store.store import Store
-from locallogit.threads import in_background
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +32,9 @@ class JobRunner:
         store: Store,
         settings: Settings,
         describe: Callable[[Refusal], Problem],
-        no_short_work: threading.Event | None = None,
+        precedence: Precedence | None = None,
     ) -> None:
-        self._no_short_work = no_short_work
+        self._precedence = precedence or Precedence()
         self._store = store
         self._threads = settings.job_threads
         self._describe = describe
@@ -70,7 +70,7 @@ class JobRunner:
             if not watcher.cancelled and not self._store.jobs.renew(claim, watcher.fraction):
                 watcher.cancelled = True
         while self._has_room() and (fresh := self._store.jobs.claim(idle=not self._running)):
-            self._running[fresh] = Watcher(no_short_work=self._no_short_work)
+            self._running[fresh] = Watcher()
             threading.Thread(target=self._work, args=[fresh], name=fresh.job_id, daemon=True).start()
 
     def _has_room(self) -> bool:
@@ -78,9 +78,10 @@ class JobRunner:
         return len(running) < self._threads and all(claim.attempt != MAX_ATTEMPTS for claim in running)
 
     def _work(self, claim: Claim) -> None:
+        watcher = self._running[claim]
         current_caller.set(Caller(claim.key_name, Role.ANALYST))
         try:
-            with suppress(Cancelled), in_background(), watched_by(self._running[claim]):
+            with suppress(Cancelled), self._precedence.over(watcher), watched_by(watcher):
                 try:
                     _outlast({"unavailable"}, partial(self._run, claim))
                 except Refusal as refusal:
