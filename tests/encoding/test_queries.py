@@ -91,7 +91,7 @@ def test_gaps_and_extrapolation():
     rows = [{"age": age, "sex": sex} for age, sex in [(20, "male"), (None, "male"), (71, "female"), (99, None)]]
     queries = ask(encoding_for("age + sex"), *rows)
     assert queries.complete.tolist() == [True, False, True, False]
-    assert queries.extrapolated.tolist() == [False, True]
+    assert not queries.is_within_ranges and ask(encoding_for("age + sex"), rows[0]).is_within_ranges
     assert queries.matrix.tolist() == [[1, 20, 1], [1, 71, 0]]
 
 

@@ -75,9 +75,8 @@ def with_setting(data: Data, setting: Setting, encoding: Encoding, count: int) -
 
 def queries_at(encoding: Encoding, data: Data, rows: Integers) -> Queries:
     """For rows that are known to be complete."""
-    matrix, offset = encoding.matrix(data, len(rows), rows)
-    groups, complete = encoding.groups.codes(data, rows) if encoding.groups else None, np.ones(len(rows), dtype=bool)
-    return Queries(matrix, offset, groups, complete, ~complete)
+    groups = encoding.groups.codes(data, rows) if encoding.groups else None
+    return Queries.all_complete(*encoding.matrix(data, len(rows), rows), groups)
 
 
 def _table_of(encoding: Encoding, free: Mapping[str, Input], rows: list[dict[str, object]]) -> Table:

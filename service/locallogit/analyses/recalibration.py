@@ -10,7 +10,7 @@ from locallogit.encoding.learning import TrainingSet, refuse_stray_labels
 from locallogit.encoding.omissions import Omission, any_of, describe_causes
 from locallogit.encoding.subsets import rows_within
 from locallogit.errors import Refusal
-from locallogit.models.doubts import inputs_of, population_notices
+from locallogit.models.doubts import population_notices
 from locallogit.models.kinds import encoding_for, recalibrate
 from locallogit.schemas.common import Notice
 from locallogit.schemas.kinds.recalibrated import RecalibratedOptions, RecalibrateRequest
@@ -31,7 +31,7 @@ def analyse(subject: Subject, request: RecalibrateRequest) -> NewModel:
     used = np.isin(np.arange(table.rows), rows.source_rows)
 
     warnings = _dropped_notices(reading.omissions, used, within)
-    warnings += population_notices(parent.encoding, inputs_of(parent.encoding, table), used)
+    warnings += population_notices(parent.encoding, parent.encoding.inputs_of(table), used)
     if not_held_out_notices([subject], table, used):
         detail = "The parent was fitted to rows among these, so even cross-validated scores on them are too good."
         warnings.append(Notice(code="not_held_out", detail=detail))

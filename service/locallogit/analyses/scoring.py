@@ -21,7 +21,7 @@ from locallogit.engine.observations import BY_ROW, Observations
 from locallogit.engine.scoring.metrics import Score, concordance, each_holds_both, expit, log_losses, mean_score
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
-from locallogit.models.doubts import inputs_of, population_notices
+from locallogit.models.doubts import population_notices
 from locallogit.schemas.common import Notice
 from locallogit.schemas.evaluation import Accuracy, Basis, BasisOptions, Count, ScoringHeader, Tally
 from locallogit.tables.table import Table
@@ -162,7 +162,7 @@ def score(subjects: Sequence[Subject], options: BasisOptions) -> Scoring:
     if held_out is not None:
         warnings += not_held_out_notices(subjects, held_out, scored_by_all)
         for encoding in (subject.model.encoding for subject in subjects):
-            notices = population_notices(encoding, inputs_of(encoding, held_out), within)
+            notices = population_notices(encoding, encoding.inputs_of(held_out), within)
             warnings += [notice for notice in notices if notice not in warnings]
     else:  # a recalibrated model's parent may have seen these rows, and is not refitted
         warnings += [one for subject in subjects for one in subject.model.fit.warnings if one.code == "not_held_out"]

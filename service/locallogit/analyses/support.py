@@ -13,7 +13,6 @@ from locallogit.models.base import Model
 from locallogit.models.prediction import predict
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import PredictOptions
-from locallogit.tables.table import Column, Table
 
 SAMPLE_ROWS = 500
 NOTABLE_SHARE = 0.1
@@ -53,7 +52,6 @@ def _flagged_shares(model: Model, population: Population, settings: Sequence[Set
     for setting in settings:
         progress.checkpoint()
         data = with_setting(sample, setting, encoding, len(rows))
-        columns = {name: Column(name, own.type, data[name], own.levels) for name, own in encoding.inputs.items()}
-        flags = predict(model, encoding.queries(Table(columns, len(rows))), PredictOptions()).flags
+        flags = predict(model, encoding.queries(encoding.table_of(data, len(rows))), PredictOptions()).flags
         shares.append([np.average(flags & flag > 0, weights=population.weights[rows]) for flag, _ in DOUBTS.values()])
     return np.transpose(shares)

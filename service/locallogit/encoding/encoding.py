@@ -21,7 +21,7 @@ from locallogit.formula.syntax import Formula, name_node, parse
 from locallogit.formula.terms import Terms, expand
 from locallogit.schemas.kinds.shared import FitOptions
 from locallogit.schemas.models import InputColumn
-from locallogit.tables.table import Table
+from locallogit.tables.table import Column, Table
 
 
 class RowOptions(FitOptions):
@@ -46,14 +46,17 @@ class Queries:
     offset: Floats | None
     groups: Integers | None  # the combination of the `match` columns, or −1 for one that training never saw
     complete: Booleans
-    extrapolated: Booleans
     inputs: Floats | None = None  # (rows, inputs): numbers, days and the codes of levels
     contrasts: Contrasts | None = None  # when explaining
+    is_within_ranges: bool = False  # if that is known
 
     @classmethod
     def of(cls, observations: Observations) -> "Queries":
-        complete = np.ones(len(observations), dtype=bool)
-        return cls(observations.matrix, observations.offset, observations.groups, complete, ~complete)
+        return cls.all_complete(observations.matrix, observations.offset, observations.groups)
+
+    @classmethod
+    def all_complete(cls, matrix: Floats, offset: Floats | None = None, groups: Integers | None = None) -> "Queries":
+        return cls(matrix, offset, groups, np.ones(len(matrix), dtype=bool))
 
     def take(self, rows: slice) -> "Queries":
         """Some of the complete rows, as a table of their own."""
@@ -61,7 +64,7 @@ class Queries:
         groups = None if self.groups is None else self.groups[rows]
         places = np.flatnonzero(self.complete)[rows]
         inputs = None if self.inputs is None else self.inputs[places]
-        return Queries(self.matrix[rows], offset, groups, self.complete[places], self.extrapolated[rows], inputs)
+        return Queries(self.matrix[rows], offset, groups, self.complete[places], inputs)
 
 
 class Encoding:
@@ -119,45 +122,41 @@ class Encoding:
         columns = {name: own.column_from(rows, name in self.open_categories) for name, own in self.inputs.items()}
         return Table(columns, len(rows))
 
+    def table_of(self, data: Data, count: int) -> Table:
+        return Table({name: Column(name, own.type, data[name], own.levels) for name, own in self.inputs.items()}, count)
+
+    def inputs_of(self, table: Table) -> Data:
+        return {name: column.conform(table) for name, column in self.inputs.items()}
+
     def queries(self, table: Table) -> Queries:
-        data = {name: column.conform(table) for name, column in self.inputs.items()}
+        data = self.inputs_of(table)
         inputs = _side_by_side(data, table.rows)
         # One test shows most batches to have no gap, no unknown level and nothing out of range.
         if np.count_nonzero((inputs >= self.least) & (inputs <= self.most)) == inputs.size:
-            rows, complete = None, ~(extrapolated := np.zeros(table.rows, dtype=bool))
-        else:
-            rows, complete, extrapolated = self._screen(table, data)
-        extrapolated = extrapolated if rows is None else extrapolated[rows]
-        matrix, offset = self.matrix(data, len(extrapolated), rows)
-        groups = self.groups.codes(data, rows) if self.groups else None
-        return Queries(matrix, offset, groups, complete, extrapolated, inputs.T)
+            return self._queries(data, inputs, np.ones(table.rows, dtype=bool), is_within_ranges=True)
+        return self._queries(data, inputs, self._complete_rows(table, data))
 
     def queries_in_parts(self, table: Table, length: int, left_out: Booleans) -> Iterator[Queries]:
         """`length` of the table's rows at a time, in one part or more. Any refusal comes before the first."""
-        data = {name: column.conform(table) for name, column in self.inputs.items()}
-        _, complete, extrapolated = self._screen(table, data)
-        complete &= ~left_out
+        data = self.inputs_of(table)
+        complete = self._complete_rows(table, data) & ~left_out
         if self.design.can_fail and len(failed := self.design.failing_rows(data, np.flatnonzero(complete))):
             raise self.design.failure(data, int(failed[0]))
         for start in range(0, table.rows or 1, length):
             part = slice(start, start + length)
-            own, is_kept = {name: values[part] for name, values in data.items()}, complete[part]
-            rows = None if is_kept.all() else np.flatnonzero(is_kept)
-            outside = extrapolated[part] if rows is None else extrapolated[part][rows]
-            matrix, offset, _ = self.design.build(own, len(outside), rows)
-            groups = self.groups.codes(own, rows) if self.groups else None
-            yield Queries(matrix, offset, groups, is_kept, outside, _side_by_side(own, len(is_kept)).T)
+            own = {name: values[part] for name, values in data.items()}
+            yield self._queries(own, _side_by_side(own, len(complete[part])), complete[part])
 
-    def _screen(self, table: Table, data: Data) -> tuple[Integers | None, Booleans, Booleans]:
-        """The complete rows unless all are, and masks of those and of the rows that are out of range."""
-        extrapolated = np.zeros(table.rows, dtype=bool)
+    def _queries(self, data: Data, inputs: Floats, complete: Booleans, is_within_ranges: bool = False) -> Queries:
+        count = int(np.count_nonzero(complete))
+        rows = None if count == len(complete) else np.flatnonzero(complete)
+        groups = self.groups.codes(data, rows) if self.groups else None
+        return Queries(*self.matrix(data, count, rows), groups, complete, inputs.T, None, is_within_ranges)
+
+    def _complete_rows(self, table: Table, data: Data) -> Booleans:
         complete = ~missing_rows(self.variables, data, table.rows)
-        rows = None if complete.all() else np.flatnonzero(complete)
-        self.refuse_unknown_levels(table, data, rows)
-        for name, column in self.inputs.items():
-            if not column.has_levels:
-                extrapolated |= (data[name] < column.bounds[0]) | (data[name] > column.bounds[1])
-        return rows, complete, extrapolated
+        self.refuse_unknown_levels(table, data, np.flatnonzero(complete))
+        return complete
 
     def conform(self, table: Table) -> Data:
         return {name: column.conform(table) for name, column in self.columns.items()}

@@ -60,11 +60,10 @@ def marked_table(encoding: Encoding, source: Table | Rows) -> tuple[Table, Marks
     if encoding.design.can_fail:
         _mark_failed_terms(encoding, data, marks)
 
-    is_marked, columns = marks.cells.any(axis=1), {}
+    is_marked = marks.cells.any(axis=1)
     for name, own in encoding.inputs.items():
-        values = np.where(is_marked, MISSING_CODE if own.has_levels else np.nan, data[name])
-        columns[name] = Column(name, own.type, values, own.levels)
-    return Table(columns, count), marks
+        data[name] = np.where(is_marked, MISSING_CODE if own.has_levels else np.nan, data[name])
+    return encoding.table_of(data, count), marks
 
 
 def _mark_failed_terms(encoding: Encoding, data: Data, marks: Marks) -> None:

@@ -10,7 +10,7 @@ from locallogit import progress
 from locallogit.encoding.marking import Marks, Rows, marked_table
 from locallogit.engine.estimates import INVALID_VALUE, UNKNOWN_LEVEL
 from locallogit.models.base import Model
-from locallogit.models.doubts import marked_notices, numbers_of, range_notices
+from locallogit.models.doubts import marked_notices, range_notices
 from locallogit.models.prediction import Predictions, predict, refuse_long_explanations
 from locallogit.schemas.common import Notice
 from locallogit.schemas.predictions import BatchOptions, PredictOptions
@@ -36,7 +36,7 @@ def predict_batch(model: Model, source: Table | Rows, options: BatchOptions) -> 
     parts = _parts(model, table, marks, options)
     first = next(parts)
     warnings = [] if marks is None else marked_notices(encoding, marks)
-    warnings += range_notices(encoding, numbers_of(encoding, table)) + first.explanation_warnings()
+    warnings += range_notices(encoding, encoding.inputs_of(table)) + first.explanation_warnings()
     return Batch(warnings, chain([first], parts))
 
 

@@ -12,7 +12,6 @@ from locallogit.engine.estimates import EXTRAPOLATED, INSUFFICIENT_DATA, UNUSUAL
 from locallogit.formula.cells import show
 from locallogit.formula.expressions import Data
 from locallogit.schemas.common import Notice
-from locallogit.tables.table import Table
 
 
 def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates, shares: Sequence[int]) -> Booleans | None:
@@ -27,8 +26,7 @@ def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates, shar
     if len(queries.matrix) < len(complete):
         found.append(_gaps(encoding, values) & ~complete)
         values = np.where(complete, values, np.nan)
-    if np.count_nonzero(queries.extrapolated):
-        outside = ((values < encoding.least) | (values > encoding.most)) & ~_has_levels(encoding)
+    if not queries.is_within_ranges and (outside := _outside(encoding, values)).any():
         estimates.flags = estimates.flags | outside.any(axis=0) * np.uint8(EXTRAPOLATED)
         found.append(outside)
         values = np.clip(values, encoding.least, encoding.most, out=values.copy(), where=outside)
@@ -41,6 +39,10 @@ def mark_doubts(encoding: Encoding, queries: Queries, estimates: Estimates, shar
     if np.count_nonzero(estimates.status):
         found.append(_unanswered(encoding, queries, estimates, found))
     return np.logical_or.reduce(found).T if found else None
+
+
+def _outside(encoding: Encoding, values: Floats) -> Booleans:
+    return np.asarray(((values < encoding.least) | (values > encoding.most)) & ~_has_levels(encoding))
 
 
 def _has_levels(encoding: Encoding) -> Booleans:
@@ -91,10 +93,6 @@ def marked_notices(encoding: Encoding, marks: Marks) -> list[Notice]:
     return [Notice(code="rows_marked", detail=f"{count:,} of {len(marks.invalid):,} rows have no answer: {listed}.")]
 
 
-def numbers_of(encoding: Encoding, table: Table) -> dict[str, Floats]:
-    return {name: column.conform(table) for name, column in encoding.inputs.items() if not column.has_levels}
-
-
 def population_notices(encoding: Encoding, data: Data, rows: Booleans) -> list[Notice]:
     """For an analysis of new rows, whose answer has no flags to say how they differ from the training rows."""
     data = {name: values[rows] for name, values in data.items()}
@@ -109,10 +107,6 @@ def population_notices(encoding: Encoding, data: Data, rows: Booleans) -> list[N
             Notice(code="unseen_level", detail=f"{detail} Each counts as an average one. Check the spelling.")
         )
     return notices
-
-
-def inputs_of(encoding: Encoding, table: Table) -> Data:
-    return {name: column.conform(table) for name, column in encoding.inputs.items()}
 
 
 def range_notices(encoding: Encoding, data: Mapping[str, Floats]) -> list[Notice]:

@@ -47,9 +47,9 @@ class Expansion(Design):
         return replace(rows, matrix=self.expand(rows.matrix))
 
     def queries(self, queries: Queries, rows: Integers) -> Queries:
-        offset, everyone = None if queries.offset is None else queries.offset[rows], np.ones(len(rows), dtype=bool)
+        offset = None if queries.offset is None else queries.offset[rows]
         contrasts = queries.contrasts and self._contrasts(queries.contrasts, rows)
-        return Queries(self.expand(queries.matrix[rows]), offset, None, everyone, ~everyone, contrasts=contrasts)
+        return replace(Queries.all_complete(self.expand(queries.matrix[rows]), offset), contrasts=contrasts)
 
     def _contrasts(self, whole: Contrasts, rows: Integers) -> Contrasts:
         shape = len(rows), whole.before.shape[1], len(self.column_names)

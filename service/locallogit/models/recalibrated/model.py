@@ -115,7 +115,9 @@ class RecalibratedModel(Model):
         slopes, low, high = np.moveaxis(old, -1, 0) + contrasts.offset
         line = np.stack([np.zeros_like(slopes), slopes], axis=-1)
         before, after = (
-            self.base.row_loadings(_as_queries(rows), self.shared.T)[:, 1].reshape(slopes.shape)
+            self.base.row_loadings(Queries.all_complete(np.concatenate(rows)), self.shared.T)[:, 1].reshape(
+                slopes.shape
+            )
             for rows in (contrasts.before, contrasts.after)
         )
         overlap = slopes * (after - before) / contrasts.divisor
@@ -209,9 +211,3 @@ def _with_ones(log_odds: Floats) -> Floats:
 def _squared_lengths(line: Floats, loadings: Floats) -> Floats:
     squares: Floats = np.vecdot(line @ (loadings @ loadings.T), line)
     return np.maximum(squares, 0)
-
-
-def _as_queries(rows: Floats) -> Queries:
-    matrix = rows.reshape(-1, rows.shape[-1])
-    complete = np.ones(len(matrix), dtype=bool)
-    return Queries(matrix, None, None, complete, ~complete)
