@@ -8,7 +8,7 @@ import numpy as np
 
 from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_fit.matrix import SplitMatrix
-from locallogit.engine.global_fit.relations import ROUNDING, are_distinct, condensed, orthogonalise
+from locallogit.engine.global_fit.relations import ROUNDING, are_distinct, condensed, gram_of, orthogonalise
 from locallogit.engine.rounding import is_common
 
 SAMPLE_ROWS = 256
@@ -37,13 +37,6 @@ class GlobalBasis:
                 part = part.centred(centre).scaled_columns(1 / scale)
                 yield part.scaled_rows(reins(part))
 
-        def gram_of(parts: Iterator[SplitMatrix]) -> Floats:
-            return sum((part.cross_products(np.ones(len(part))) for part in parts), np.zeros((size, size)))
-
-        if keep_aliased:
-            kept = np.any([part.centred(centre).reach() > 0 for part in matrix.parts()], axis=0)
-            return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
-
         # Columns that are distinct in some of the rows are distinct in all, so healthy data need no full pass.
         rounding = ROUNDING * np.abs(centre) / scale
         if are_distinct(gram_of(tame_parts(_stride(rows, 8 * size + SAMPLE_ROWS))), rounding):
@@ -51,7 +44,7 @@ class GlobalBasis:
 
         gram = gram_of(tame_parts())
         kept = gram.diagonal() > 0
-        if are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
+        if keep_aliased or are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
             return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
 
         kept, combinations = orthogonalise(condensed(tame_parts(), size), rounding * np.sqrt(rows))

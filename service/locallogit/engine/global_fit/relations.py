@@ -14,6 +14,10 @@ ROUNDING = 1e-14  # relative error of a number written with 15 digits
 COPIES = 8  # of each row in a sketch
 
 
+def gram_of(parts: Iterable[SplitMatrix]) -> Floats:
+    return np.asarray(sum(part.cross_products(np.ones(len(part))) for part in parts))
+
+
 def are_distinct(gram: Floats, rounding: Floats | float = 0.0) -> bool:
     """Whether each column has a part of its own, large enough for cross-products to resolve."""
     inflation = gram.diagonal() * invert(gram).diagonal()

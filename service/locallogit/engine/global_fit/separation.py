@@ -13,7 +13,7 @@ from locallogit.arrays import Booleans, Floats
 from locallogit.engine.global_fit.basis import FAR, reins
 from locallogit.engine.global_fit.likelihood import Likelihood
 from locallogit.engine.global_fit.matrix import SplitMatrix
-from locallogit.engine.global_fit.relations import are_distinct, condensed, orthogonalise
+from locallogit.engine.global_fit.relations import are_distinct, condensed, gram_of, orthogonalise
 from locallogit.engine.solver.newton import maximise
 
 CERTAIN = 8.0  # log-odds that every separated row has passed when Newton's method gives up
@@ -56,10 +56,9 @@ def find_separation(likelihood: Likelihood, start: Floats, flat: float) -> Separ
 
 def _null_space(design: SplitMatrix) -> Floats:
     """Orthonormal directions that are zero on every row. A column of zeros is one by itself, so it keeps its slot."""
-    gram = sum((part.cross_products(np.ones(len(part))) for part in design.parts()), np.zeros((design.columns,) * 2))
     used = design.reach() > 0
     directions = np.eye(design.columns)[:, ~used]
-    if are_distinct(gram[np.ix_(used, used)]):
+    if are_distinct(gram_of(design.parts())[np.ix_(used, used)]):
         return directions
     triangle = condensed(design.parts(), design.columns)[:, used]
     kept, combinations = orthogonalise(triangle, TIE / 100 * float(np.abs(triangle).max()))
