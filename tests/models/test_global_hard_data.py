@@ -83,9 +83,11 @@ def test_one_code_for_missing_in_two_columns_does_not_alias_them():
     np.testing.assert_allclose(estimates(model), estimates(train(table_of(y=Y, x=X, z=Z), "y ~ x + z")), rtol=1e-6)
 
 
-def test_a_value_too_far_to_square_is_refused_by_name():
+@pytest.mark.parametrize("penalty", ["auto", {"ridge": 1}])
+@pytest.mark.parametrize("unit", [1, 1e-20])
+def test_a_value_too_far_to_square_is_refused_by_name(unit, penalty):
     with pytest.raises(Refusal, match="x has a value"):
-        train(table_of(y=[*Y, 1], x=[*X, 1e300]), "y ~ x")
+        train(table_of(y=[*Y, 1], x=[*(X * unit), 1e300]), "y ~ x", penalty=penalty)
 
 
 def test_a_design_on_which_plain_newton_diverges():

@@ -43,8 +43,8 @@ class GlobalBasis:
             return cls(centre, scale, np.ones(size, dtype=bool), identity, identity[:, :0])
 
         gram = gram_of(tame_parts())
-        kept = gram.diagonal() > 0
-        if keep_aliased or are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
+        kept, overflows = gram.diagonal() != 0, np.isnan(gram).any()  # the fit refuses a value that does, by name
+        if keep_aliased or overflows or are_distinct(gram[np.ix_(kept, kept)], rounding[kept]):
             return cls(centre, scale, kept, identity[:, kept], identity[:, ~kept])
 
         kept, combinations = orthogonalise(condensed(tame_parts(), size), rounding * np.sqrt(rows))

@@ -114,12 +114,8 @@ class RecalibratedModel(Model):
         """An offset is part of the base's log-odds, so it is multiplied by b too. The caller adds it back once."""
         slopes, low, high = np.moveaxis(old, -1, 0) + contrasts.offset
         line = np.stack([np.zeros_like(slopes), slopes], axis=-1)
-        before, after = (
-            self.base.row_loadings(Queries.all_complete(np.concatenate(rows)), self.shared.T)[:, 1].reshape(
-                slopes.shape
-            )
-            for rows in (contrasts.before, contrasts.after)
-        )
+        ends = (Queries.all_complete(np.concatenate(rows)) for rows in (contrasts.before, contrasts.after))
+        before, after = (self.base.row_loadings(end, self.shared.T)[:, 1].reshape(slopes.shape) for end in ends)
         overlap = slopes * (after - before) / contrasts.divisor
         variance = self._inherited_variance((high - low) / (2 * critical), line, overlap)
         limits = self._limits(low, high, critical * np.sqrt(variance + _squared_lengths(line, self.own)))
