@@ -87,12 +87,13 @@ def main():
                 model = fit(client, dataset, formula, kind=kind)
             with measured("load that model and predict", place) as client:
                 answer(client.post(f"/v1/models/{model}/predict", json=row))
-        content = with_levels(options.rows, 900)
-        with measured(f"upload 900 levels in {len(content) / 1e6:.0f} MB", place) as client:
-            dataset = upload(client, content)
-        for kind in ("additive", "global"):
-            with measured(f"fit {kind} y ~ age + zip", place) as client:
-                model = fit(client, dataset, "y ~ age + zip", kind=kind)
+        for levels, kinds in ((9, ["global"]), (900, ["additive", "global"])):
+            content = with_levels(options.rows, levels)
+            with measured(f"upload {levels} levels in {len(content) / 1e6:.0f} MB", place) as client:
+                dataset = upload(client, content)
+            for kind in kinds:
+                with measured(f"fit {kind} y ~ age + zip", place) as client:
+                    model = fit(client, dataset, "y ~ age + zip", kind=kind)
         with measured("load that model and predict", place) as client:
             answer(client.post(f"/v1/models/{model}/predict", json={"rows": [{"age": 50, "zip": "z001"}]}))
         with measured("score the file, to CSV", place) as client:
