@@ -3,7 +3,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.postgres import require_program
 from tests.support.server import Server, answer
-from tests.web.visit import KEY, PATIENCE_MS, Visit
+from tests.web.visit import KEY, PATIENCE_MS, PREDICT_KEY, Visit
 
 
 @pytest.fixture(scope="package")
@@ -16,14 +16,14 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def site(browser):
+def site():
     with Server(demo=True) as running:
         yield running
 
 
 @pytest.fixture(scope="package")
-def locked_site(browser):
-    with Server(demo=True, api_key=KEY, predict_key="only-for-predictions") as running:
+def locked_site():
+    with Server(demo=True, api_key=KEY, predict_key=PREDICT_KEY) as running:
         yield running
 
 
@@ -32,10 +32,10 @@ def open_page(browser, tmp_path):
     """Opens the page. Any script error, console error or breach of the security policy fails the test."""
     visits = []
 
-    def open_page(server, fragment="", **device):
+    def open_page(server, address="", expected=(), **device):
         context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **device)
-        visits.append(Visit(context.new_page(), server, tmp_path))
-        visits[-1].page.goto(f"{server.url}/{fragment}")
+        visits.append(Visit(context.new_page(), server, tmp_path, expected))
+        visits[-1].page.goto(f"{server.url}/{address}")
         return visits[-1]
 
     yield open_page

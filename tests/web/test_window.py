@@ -6,52 +6,67 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.server import answer, fit, upload
-from tests.web.visit import as_csv, patients, percent
+from tests.support.server import fit, upload
+from tests.web.visit import as_csv, patients
 
 
-def picture(visit):
+def open_curves(open_page, site, dataset, formula, **options):
+    visit = open_page(site, f"#model={fit(site.client, dataset, formula, kind='local', **options)}&view=curves")
+    visit.curve = visit.plot("effect")
     expect(visit.curve).to_be_visible()
-    return visit.curve.screenshot()
+    return visit
 
 
 def test_a_preview_changes_only_the_curve_until_it_is_adopted(open_page, site):
     dataset = upload(site.client, as_csv(patients()))
-    stored = fit(site.client, dataset, "ill ~ age + sex", kind="local", bandwidth=20, kernel="tricube", event="no")
-    visit = open_page(site, f"#model={stored}")
-    case, note = {"age": 50, "sex": "male"}, visit.page.locator("#risk-window")
-    visit.type_case(case)
-    stored_risk = percent(visit.predicted(case)["probability"])
-    expect(visit.risk).to_have_text(stored_risk)
-    before = picture(visit)
-
+    kept = {"kernel": "tricube", "event": "no", "subset": "bmi > 22", "threshold": 0.2}
+    visit = open_curves(open_page, site, dataset, "ill ~ age + sex", bandwidth=20, labels={"title": "Ward"}, **kept)
+    before = visit.curve.screenshot()
     visit.slider("age").press("ArrowRight")
     visit.slider("age").press("ArrowRight")
     expect(visit.curve).to_have_attribute("alt", re.compile("Preview of age ± 30$"))
-    assert picture(visit) != before
-    expect(note).to_contain_text("From the stored window: age ± 20. The curve previews another.")
-    expect(visit.risk).to_have_text(stored_risk)
+    assert visit.curve.screenshot() != before
     visit.run_copied("the curve")
     assert "Bandwidth age 30" in (visit.folder / "effect.svg").read_text()
 
-    adopted = visit.new_model(visit.button("Use this window").click)
-    assert (adopted["bandwidth"], adopted["kernel"], adopted["event"]) == ({"age": 30}, "tricube", "no")
-    adopted_risk = percent(visit.predicted(case)["probability"])
-    assert adopted_risk != stored_risk
-    expect(visit.risk).to_have_text(adopted_risk)
-    expect(note).to_have_text("From the stored window: age ± 30.")
-    expect(visit.slider("age")).to_be_focused()
-
-    visit.slider("age").press("End")
+    visit.moving(visit.button("Use this window").click)
+    adopted = visit.model
+    assert adopted | kept == adopted and (adopted["bandwidth"], adopted["labels"]["title"]) == ({"age": 30}, "Ward")
+    visit.slider("age").press("ArrowLeft")
     expect(visit.curve).to_have_attribute("alt", re.compile("Preview"))
-    visit.button("Back to the stored window").click()
+    visit.button("Reset").click()
     expect(visit.curve).not_to_have_attribute("alt", re.compile("Preview"))
-    assert len(answer(site.client.get("/v1/models", params={"dataset_id": dataset}))["items"]) == 2
+    assert len(visit.get("/v1/models", dataset_id=dataset)["items"]) == 2
+
+
+def test_no_smoothing_is_never_shown_as_a_huge_width(open_page, site, pima):
+    visit = open_curves(open_page, site, pima, "type ~ age", bandwidth=25000)
+    expect(visit.slider("age")).to_have_attribute("aria-valuetext", "not smoothed")
+    visit.slider("age").press("ArrowLeft")
+    visit.slider("age").press("End")
+    expect(visit.card("Bandwidth")).to_contain_text("this is the global model")
+    assert "±" not in visit.page.locator("main").inner_text()
+    visit.moving(visit.button("Fit the global model").click)
+    assert visit.model["kind"] == "global"
+
+
+def test_a_window_that_answers_nothing_is_adopted_only_after_a_warning(open_page, site, pima):
+    visit = open_curves(open_page, site, pima, "type ~ age + bmi", span=0.8)
+    visit.slider("age").press("Home")
+    visit.slider("bmi").press("Home")
+    expect(visit.card("Bandwidth")).to_contain_text("too few rows to give a risk")
+    stored = len(visit.get("/v1/models", dataset_id=pima)["items"])
+    visit.button("Use this window").click()
+    expect(visit.dialog).to_contain_text("too few rows to give a risk")
+    assert len(visit.get("/v1/models", dataset_id=pima)["items"]) == stored
+    visit.moving(visit.button("Use it anyway").click)
+    visit.link("Calculator").click()
+    visit.type_case({"age": 45, "bmi": 27})
+    expect(visit.page.locator(".answer")).to_contain_text("too few cases like this one")
 
 
 def test_a_late_curve_never_replaces_a_newer_one(open_page, site, pima):
-    visit = open_page(site, f"#model={fit(site.client, pima, 'type ~ age', kind='local', bandwidth=10)}")
-    expect(visit.curve).to_be_visible()
+    visit = open_curves(open_page, site, pima, "type ~ age", bandwidth=10)
     held = visit.hold("**/effect.svg*")
     visit.slider("age").press("ArrowRight")
     visit.wait_until(lambda: len(held) == 1)
@@ -67,31 +82,27 @@ def test_a_late_curve_never_replaces_a_newer_one(open_page, site, pima):
     assert visit.curve.get_attribute("alt").endswith("age ± 15")
 
 
-def straight_line_model(site, formula, predictors, winner="additive", **options):
+def flat_table(site, predictors):
     """Every row comes once with each outcome, so there is nothing for a window to find."""
     random = np.random.default_rng(3)
     columns = {f"x{index}": random.uniform(1, 9, 150).round(2).repeat(2) for index in range(predictors)}
-    columns["y"] = [0, 1] * 150
-    model = fit(site.client, upload(site.client, as_csv(columns)), formula, kind="local", **options)
-    assert answer(site.client.get(f"/v1/models/{model}"))["warnings"][0]["code"] == f"{winner}_model_chosen"
-    return model
+    return upload(site.client, as_csv(columns | {"y": [0, 1] * 150}))
 
 
 @pytest.mark.parametrize(("winner", "options"), [("additive", {}), ("global", {"smooth": ["x0", "log(x1)"]})])
 def test_the_sliders_work_when_no_window_won(open_page, site, winner, options):
-    visit = open_page(site, f"#model={straight_line_model(site, 'y ~ x0 + log(x1)', 2, winner, **options)}")
+    visit = open_curves(open_page, site, flat_table(site, 2), "y ~ x0 + log(x1)", **options)
+    expect(visit.card("Bandwidth")).to_contain_text(f"none, as the {winner} model")
     expect(visit.page.locator(".slider .reading")).to_have_text(["not smoothed"] * 2)
-    before = picture(visit)
     for _ in range(10):
         visit.slider("log(x1)").press("ArrowLeft")
     expect(visit.curve).to_have_attribute("alt", re.compile(r"Preview of log\(x1\) ± [\d.]+$"))
-    assert picture(visit) != before
-    assert visit.new_model(visit.button("Use this window").click)["smooth"] == ["log(x1)"]
+    visit.moving(visit.button("Use this window").click)
+    assert visit.model["smooth"] == ["log(x1)"]
     expect(visit.slider("x0")).to_have_attribute("aria-valuetext", "not smoothed")
 
 
 def test_the_sliders_work_with_more_terms_than_can_be_smoothed(open_page, site):
-    visit = open_page(site, f"#model={straight_line_model(site, 'y ~ .', 11)}")
-    visit.expected_statuses = {422}
+    visit = open_curves(open_page, site, flat_table(site, 11), "y ~ .")
     visit.page.get_by_role("slider").first.press("ArrowLeft")
     expect(visit.curve).to_have_attribute("alt", re.compile("Preview"))

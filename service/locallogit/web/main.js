@@ -1,41 +1,47 @@
-// Connects the parts of the page: a dataset leads to a model, and a model to its results.
+// Shows the view that the address names. A view is a function of the address and of a signal that aborts on leaving.
 
-import { Api } from "./api.js";
-import { checksPanel } from "./checks.js";
-import { coefficientsPanel } from "./coefficients.js";
-import { curvePanel } from "./curve.js";
-import { dataPanel } from "./data.js";
-import { byId } from "./dom.js";
-import { askForKey } from "./key.js";
-import { modelPanel } from "./models.js";
-import { riskPanel } from "./risk.js";
-import { summaryPanel } from "./summary.js";
-import { windowPanel } from "./window.js";
+import { calculatorView } from "./calculator/calculator.js";
+import { Activity } from "./shared/activity.js";
+import { byId, element, fill } from "./shared/dom.js";
+import * as place from "./shared/place.js";
+import { datasetView } from "./workbench/dataset.js";
+import { libraryView } from "./workbench/library.js";
+import { modelView } from "./workbench/model.js";
+import { watchJobs } from "./workbench/tray.js";
 
-const api = new Api(askForKey);
-const models = modelPanel(api, useModel);
-const data = dataPanel(api, models.useDataset);
-const risk = riskPanel(api, () => curve.followCase());
-const curve = curvePanel(api, risk.typed);
-const sliders = windowPanel(api, usePreview, models.show);
-const results = [summaryPanel(api), risk, curve, sliders, coefficientsPanel(api), checksPanel(api)];
+const stage = byId("view");
+const opening = new Activity();
+let visit = new AbortController();
 
-function useModel(model, inputs, request) {
-  byId("results").hidden = !model;
-  history.replaceState(null, "", model ? `#model=${model.id}` : location.pathname);
-  for (const panel of results) panel.useModel(model, inputs, request);
+function viewOf(address) {
+  if (address.has("model")) return address.has("view") ? modelView : calculatorView;
+  return address.has("dataset") ? datasetView : libraryView;
 }
 
-function usePreview(bandwidth) {
-  curve.usePreview(bandwidth);
-  risk.usePreview(bandwidth);
+async function open(signal) {
+  const address = place.address();
+  const view = viewOf(address);
+  const wasInTabs = document.activeElement.matches(".tabs a");
+  visit.abort();
+  visit = new AbortController();
+  stage.inert = true; // the view before must not pass for this one
+  try {
+    fill(stage, await view(address, visit.signal));
+  } catch (error) {
+    if (signal.aborted) return;
+    fill(stage, view !== libraryView && element("a", { href: "#" }, "See all models and datasets"));
+    throw error;
+  } finally {
+    if (!signal.aborted) stage.inert = false;
+  }
+  const heading = stage.querySelector("h1");
+  document.title = `${heading.textContent} · locallogit`;
+  document.body.dataset.view = view === calculatorView ? "calculator" : "workbench";
+  ((wasInTabs && stage.querySelector(".tabs [aria-current]")) || heading).focus({ preventScroll: true });
+  place.restoreScroll();
+  if (view !== calculatorView) watchJobs();
 }
 
-function followLink() {
-  const name = new URLSearchParams(location.hash.slice(1)).get("model");
-  if (name) models.follow(name, data.open);
-}
-
-await data.start();
-window.onhashchange = followLink;
-followLink();
+fill(byId("opening"), opening.node);
+window.onhashchange = () => opening.run(open);
+opening.run(open);
