@@ -127,11 +127,11 @@ def test_a_window_that_scores_best_and_does_not_win_says_why():
 @pytest.mark.parametrize("options", [{}, {"cluster": "ward"}, {"tolerance": 0.02}], ids=str)
 def test_progress_reaches_its_end_only_with_the_fit(options):
     class Recording(Watcher):
-        def __setattr__(self, name, value):
-            seen.append(value) if name == "fraction" else None
-            super().__setattr__(name, value)
+        def check(self):
+            seen.append(self.fraction)
 
     seen, table = [], read(draw(curves, 1500, columns="ab").assign(ward=np.arange(1500) % 50))
-    with watched_by(Recording()):
+    with watched_by(recording := Recording()):
         trained(table, "y ~ a + b", kind="local", **options)
+    recording.check()
     assert seen[len(seen) // 2] < 0.9 and seen[-len(seen) // 20] < 0.999 and seen[-1] == pytest.approx(1)
