@@ -33,21 +33,21 @@ class Plan:
 
 
 def fit_additive(rows: Observations, plan: Plan) -> AdditiveEstimate:
-    with progress.between(0, 0.05):
+    with progress.between(0, 0.1):
         axes = _axes(rows, plan)
-    with progress.between(0.05, 0.2):
+    with progress.between(0.1, 0.35):
         baseline, starts = main_effects(rows, axes)
     sides = _sides(axes, starts)
     for variables in plan.interactions:
         if (block := asked_block(variables, [sides[variable] for variable in variables])).width:
             starts.append(Start(block, np.zeros(block.width), 0.1 / block.roughness**2))
-    with progress.between(0.2, 0.65 if plan.search else 0.95):
+    with progress.between(0.35, 0.6 if plan.search else 0.95):
         posterior = _settle(rows, axes, baseline, starts)
 
     searched = _most_important(posterior, sides) if plan.search else {}
     left_out: Floats = np.zeros((len(searched), len(searched)))
     for number in range(SEARCH_ROUNDS if searched else 0):
-        with progress.between(0.95 - 0.3 / 2**number, 0.95 - 0.15 / 2**number):
+        with progress.between(0.95 - 0.35 / 2**number, 0.95 - 0.175 / 2**number):
             present = {frozenset(block.variables) for block in posterior.likelihood.blocks}
             with progress.between(0, 0.15):
                 screening = screen(posterior, searched, {*present, *plan.related})

@@ -41,7 +41,7 @@ def train_with_additive(training: TrainingSet[LocalOptions]) -> ChosenModel:
     assert isinstance(encoding, AdditiveEncoding)
     refuse_if_unfit(encoding.design.formula.has_intercept or any(encoding.design.levels), rows)
     has_few = len(encoding.design.levels) <= NARROW_VARIABLES
-    share = 0.2 if has_few else 0.6  # of the time, that the additive model is likely to take
+    share = 0.1 if has_few else 0.6  # of the time, that the additive model is likely to take
     with progress.between(0, share):
         shared = {name: getattr(options, name) for name in FitOptions.model_fields.keys() - {"kind"}}
         additive = AdditiveKind().train(replace(training, options=AdditiveOptions(**shared)))  # type: ignore[arg-type]

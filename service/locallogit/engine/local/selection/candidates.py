@@ -15,7 +15,7 @@ from locallogit.engine.scoring.folds import assign_folds
 from locallogit.engine.scoring.metrics import log_losses
 
 CLUSTER_FOLDS = 5
-EXPECTED_CANDIDATES = 25  # only for the progress bar
+EXPECTED_CANDIDATES, EXPECTED_RIVALS = 30, 4  # only for the progress bar
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Candidates:
         if smoother in self._scored:
             return self._scored[smoother]
         rows, cells = self.rows, self._shared_windows.of(smoother)
-        with progress.another_step(EXPECTED_CANDIDATES):
+        with progress.another_step(EXPECTED_RIVALS if smoother.is_rival else EXPECTED_CANDIDATES):
             with progress.part(0, len(self._folds) + 1):
                 log_odds, effective_df, reduced_share = leave_one_out(rows, smoother, cells)
             for number, (training, test) in enumerate(self._folds, 1):

@@ -5,6 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from locallogit import progress
 from locallogit.arrays import Floats
 from locallogit.engine.local.basis import basis_for
 from locallogit.engine.local.neighbours import typical_radius
@@ -39,12 +40,13 @@ def choose_window(
     outsider: Outsider | None = None,
 ) -> Choice:
     """Smooth up to `most_terms` of the template's terms, those that gain from it; or all of them if that is None."""
-    candidates = Candidates(condensed(rows), template, by_cluster=by_cluster)
-    additive = candidates.score_outsider(outsider) if outsider else None
-    if most_terms is None:
-        _stretch_terms_in_turn(candidates, template)
-    elif template.terms:
-        _add_terms_in_turn(candidates, template, most_terms)
+    with progress.between(0, 0.7):
+        candidates = Candidates(condensed(rows), template, by_cluster=by_cluster)
+        additive = candidates.score_outsider(outsider) if outsider else None
+        if most_terms is None:
+            _stretch_terms_in_turn(candidates, template)
+        elif template.terms:
+            _add_terms_in_turn(candidates, template, most_terms)
     charge = 0.0 if most_terms is None else _luck(template)
     winner = candidates.winner([*_eligible(candidates), *filter(None, [additive])], charge)
     return _choice(candidates, rows, template, winner, additive, _rival(candidates))
@@ -167,7 +169,8 @@ def _rival(candidates: Candidates) -> Smoother | None:
     if not (windows := candidates.windows):
         return None
     rough = candidates.roughest([one for one in windows if not one.is_inside_ties] or windows, within=2).smoother
-    quadratics = _down_the_spans(candidates, rough.as_rival(), _spans_near(rough, 0.55, 6))
+    with progress.between(0.7, 1):
+        quadratics = _down_the_spans(candidates, rough.as_rival(), _spans_near(rough, 0.55, 6))
     return candidates.roughest(quadratics, within=1 if len(rough.terms) == 1 else 3).smoother
 
 
@@ -185,7 +188,8 @@ def _down_the_spans(candidates: Candidates, smoother: Smoother, spans: tuple[flo
         if span not in spans and min(tried, key=by_score) is not tried[-1]:
             break
         if smoother.is_rival and span < 1:  # its windows must stay narrow where rows are sparse
-            widest = WIDEST_RIVAL[len(smoother.terms) > 1] * typical_radius(candidates.rows, smoother)
+            with progress.between(0, 0):  # the scoring is what counts
+                widest = WIDEST_RIVAL[len(smoother.terms) > 1] * typical_radius(candidates.rows, smoother)
             smoother = replace(smoother, widest=widest)
         candidate = candidates.score(smoother)
         if tried and candidate.is_inside_ties:
