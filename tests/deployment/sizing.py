@@ -33,10 +33,10 @@ def ten_columns(rows):
     return as_csv(columns)
 
 
-def with_levels(rows, levels):
+def with_levels(rows, levels, log_odds=-1):
     random = np.random.default_rng(0)
     age, zip_ = random.integers(20, 90, rows), random.integers(levels, size=rows)
-    y = random.logistic(size=rows) < (age - 85) / 30 + np.sin(zip_) / 2
+    y = random.logistic(size=rows) < log_odds + (age - 55) / 30 + np.sin(zip_) / 2
     return as_csv({"y": y.astype(int), "age": age, "zip": np.char.mod("z%03d", zip_)})
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from locallogit.encoding.observing import observe
+from locallogit.models.global_.encoding import GlobalEncoding
 from tests.formula.support import ask, learn, table_of
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
@@ -29,3 +30,14 @@ def test_design_is_that_of_r(case):
         with_offset(ask(encoding, *REFERENCE["queries"])), case["queries"], rtol=1e-8, atol=1e-10
     )
     np.testing.assert_array_equal(observe(encoding, TRAINING).matrix, observations.matrix)
+
+
+@pytest.mark.parametrize("case", REFERENCE["cases"], ids=lambda case: case["formula"])
+def test_so_is_a_design_with_every_term_in_slots(monkeypatch, case):
+    monkeypatch.setattr("locallogit.models.global_.encoding.FEW_LEVELS", 0)
+    encoding = GlobalEncoding(learn(TRAINING, case["formula"])[0].document)
+    queries = ask(encoding, *REFERENCE["queries"])
+    split = encoding.design.split(queries.matrix)
+    assert len(split.dense) == encoding.design.has_intercept
+    queries.matrix = np.transpose(list(split.each_column()))
+    np.testing.assert_allclose(with_offset(queries), case["queries"], rtol=1e-8, atol=1e-10)

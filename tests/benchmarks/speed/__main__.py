@@ -11,6 +11,7 @@ PARTS = {
     "window": local_models.default_fits,
     "surface": local_models.surface_predictions,
     "global": global_models.fits,
+    "levels": global_models.many_levels,
     "inference": global_models.profiles_and_folds,
     "contrasts": global_models.contrasts,
     "single": serving.single_predictions,

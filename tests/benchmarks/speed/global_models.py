@@ -1,8 +1,22 @@
 """Global models beside scikit-learn, glum, statsmodels and R."""
 
+from itertools import starmap
+
 from tests.benchmarks.peers import markdown_table, run_r
-from tests.benchmarks.speed.timing import compared, generated, nhanes, pima, python_peer, seconds, size_of, store
-from tests.support.server import answer, fit
+from tests.benchmarks.speed.timing import (
+    compared,
+    generated,
+    nhanes,
+    pima,
+    post,
+    python_peer,
+    seconds,
+    shown,
+    size_of,
+    store,
+)
+from tests.deployment.sizing import resident_bytes, with_levels
+from tests.support.server import Server, answer, fit, upload
 
 
 def fits(server):
@@ -18,6 +32,24 @@ def fits(server):
 
     frames = [generated(1_000_000, 10, curved=False), generated(200_000, 50, curved=False), nhanes(), pima()]
     return markdown_table(["Rows × terms", "locallogit", "Peer", "Speed", "Fastest peer"], map(measure, frames))
+
+
+def many_levels(_):
+    """A fit of `y ~ age + zip` and the scoring of its file, with the peak memory of a fresh worker. Linux only."""
+
+    def measure(rows, levels, log_odds):
+        content = with_levels(rows, levels, log_odds)
+        with Server() as server:
+            client, dataset, models = server.client, upload(server.client, content), []
+            fitting = seconds(lambda: models.append(fit(client, dataset, "y ~ age + zip")), 3)
+            peak, path = resident_bytes(server.pid, "VmHWM"), f"/v1/models/{models[0]}"
+            scoring = seconds(lambda: post(client, f"{path}/predict", content, accept="text/csv"), 3)
+            separated = "some" if answer(client.get(path))["penalty"] == "firth" else "none"
+        return [f"{rows:,} × {levels}", separated, shown(fitting), f"{peak / 1e6:.0f} MB", shown(scoring)]
+
+    cases = [(rows, levels, log_odds) for rows, levels in ((150_000, 700), (500_000, 900)) for log_odds in (-1, -6)]
+    headings = ["Rows × levels", "Levels without events", "Fit", "Peak memory", "Scoring"]
+    return markdown_table(headings, starmap(measure, cases))
 
 
 def profiles_and_folds(server):

@@ -167,7 +167,9 @@ class GlobalModel(Model):
             return False
         effects = len(self.encoding.explainer.effects) if options.explain else 0
         work = self.encoding.design.width * len(self._loadings) + 100
-        return len(queries.matrix) * work * (1 + effects) + 30_000 * effects < 500_000
+        separated = self.fitted.separated
+        checks = self.fitted.basis.relations.size + (separated.directions.size if separated else 0)
+        return len(queries.matrix) * work * (1 + effects) + 30_000 * effects + 10 * checks < 500_000
 
     def state(self) -> ModelState:
         fitted = self.fitted
