@@ -35,14 +35,14 @@ def fits(server):
 
 
 def many_levels(_):
-    """A fit of `y ~ age + zip` and the scoring of its file, with the peak memory of a fresh worker. Linux only."""
+    """A fit of `y ~ age + zip` and the scoring of its file, with a fresh worker's peak memory to the first fit."""
 
     def measure(rows, levels, log_odds):
         content = with_levels(rows, levels, log_odds)
         with Server() as server:
-            client, dataset, models = server.client, upload(server.client, content), []
-            fitting = seconds(lambda: models.append(fit(client, dataset, "y ~ age + zip")), 3)
-            peak, path = resident_bytes(server.pid, "VmHWM"), f"/v1/models/{models[0]}"
+            client, dataset = server.client, upload(server.client, content)
+            path, peak = f"/v1/models/{fit(client, dataset, 'y ~ age + zip')}", resident_bytes(server.pid, "VmHWM")
+            fitting = seconds(lambda: fit(client, dataset, "y ~ age + zip"), 3)
             scoring = seconds(lambda: post(client, f"{path}/predict", content, accept="text/csv"), 3)
             separated = "some" if answer(client.get(path))["penalty"] == "firth" else "none"
         return [f"{rows:,} × {levels}", separated, shown(fitting), f"{peak / 1e6:.0f} MB", shown(scoring)]
