@@ -69,3 +69,9 @@ class Refusal(Exception):
     def __reduce__(self) -> tuple[object, ...]:
         """So that a worker of Dask or Spark can send it back."""
         return type(self), (self.code, self.detail), vars(self)
+
+
+def refuse_if_over(limit: int, count: float, what: str, hint: str | None = None, column: str | None = None) -> None:
+    """`what` is the start of the refusal's sentence, and names the count."""
+    if count > limit:
+        raise Refusal("limit_exceeded", f"{what}, and the limit is {limit:,}.", hint=hint, column=column)

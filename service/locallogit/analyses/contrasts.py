@@ -21,7 +21,7 @@ from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.inputs import Input
 from locallogit.engine.bands import pointwise_critical_value
 from locallogit.engine.scoring.metrics import expit
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.formula.cells import show
 from locallogit.formula.expressions import Data
 from locallogit.models.base import Model
@@ -73,7 +73,9 @@ def analyse(subject: Subject, request: ContrastsRequest) -> Contrasts:
     used = population.weights > 0
     groups = [(None, used)] if request.by is None else subgroups(population.table, request.by, used, subject.limits)
     members = [(value, np.flatnonzero(rows)) for value, rows in groups]
-    _refuse_if_too_large(len(settings), int(used.sum()), len(members), subject)
+    predictions, risks = len(settings) * int(used.sum()), len(settings) * len(members)
+    refuse_if_over(MAX_PREDICTIONS, predictions, f"This needs {predictions:,} predictions", "Set fewer values.")
+    refuse_if_over(subject.limits.max_grid_points, risks, f"This has {risks:,} risks")
 
     labels = [{name: model.encoding.inputs[name].cell(value) for name, value in one.items()} for one in settings]
     critical = pointwise_critical_value(request.conf_level, model.degrees_of_freedom())
@@ -104,9 +106,8 @@ def refuse_without_contrasts(model: Model) -> None:
 
 def _settings(encoding: Encoding, request: ContrastsRequest) -> list[Setting]:
     """Each combination of the values. The first column runs fastest, as in R's expand.grid."""
-    if (count := prod(map(len, request.set.values()))) > MAX_SETTINGS:
-        detail = f"`set` has {min(count, 10**15):,} values or combinations of them, and the limit is {MAX_SETTINGS:,}."
-        raise Refusal("limit_exceeded", detail)
+    count = min(prod(map(len, request.set.values())), 10**15)
+    refuse_if_over(MAX_SETTINGS, count, f"`set` has {count:,} values or combinations of them")
     values = {name: [_read(input_named(encoding, name), cell) for cell in cells] for name, cells in request.set.items()}
     if request.rows is not None and request.by is not None:
         input_named(encoding, request.by)
@@ -120,14 +121,6 @@ def _read(column: Input, cell: Cell) -> float:
     if isnan(value) or (column.has_levels and value < 0):
         raise Refusal("invalid_value", f"{column.name} cannot be set to a missing value.", column=column.name)
     return value
-
-
-def _refuse_if_too_large(settings: int, rows: int, groups: int, subject: Subject) -> None:
-    if settings * rows > MAX_PREDICTIONS:
-        detail = f"This needs {settings * rows:,} predictions, and the limit is {MAX_PREDICTIONS:,}."
-        raise Refusal("limit_exceeded", detail, hint="Set fewer values.")
-    if settings * groups > (most := subject.limits.max_grid_points):
-        raise Refusal("limit_exceeded", f"This has {settings * groups:,} risks, and the limit is {most:,}.")
 
 
 def _totals_at_each(

@@ -16,7 +16,7 @@ from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.folds import assign_folds, split_counts
 from locallogit.engine.scoring.metrics import totals_by
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.limits import Limits
 from locallogit.models.base import Model
 from locallogit.models.kinds import kind_of
@@ -136,9 +136,7 @@ def _null_log_odds(sample: Observations, fold: Integers) -> Floats:
 
 def _refuse_if_too_large(models: int, rows: int, options: BasisOptions, limits: Limits) -> None:
     refits, answers = models * options.repeats * min(options.folds, rows), models * options.repeats * rows
-    if refits > limits.max_refits:
-        detail = f"This cross-validation needs {refits:,} fits, and the limit is {limits.max_refits:,}."
-        raise Refusal("limit_exceeded", detail, hint="Ask for fewer `folds` or `repeats`.")
-    if answers > limits.max_scored_rows:
-        detail = f"This cross-validation scores {answers:,} rows in all, and the limit is {limits.max_scored_rows:,}."
-        raise Refusal("limit_exceeded", detail, hint="Ask for fewer `repeats`, or score a held-out `dataset_id`.")
+    hint = "Ask for fewer `folds` or `repeats`."
+    refuse_if_over(limits.max_refits, refits, f"This cross-validation needs {refits:,} fits", hint)
+    hint = "Ask for fewer `repeats`, or score a held-out `dataset_id`."
+    refuse_if_over(limits.max_scored_rows, answers, f"This cross-validation scores {answers:,} rows in all", hint)

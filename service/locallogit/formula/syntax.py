@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.limits import Limits
 
 if TYPE_CHECKING:
@@ -82,9 +82,9 @@ def parse(text: str, limits: Limits | None = None) -> Formula:
     """`limits` is None only for a formula that has passed them before."""
     from lark import UnexpectedInput
 
-    if limits and len(text) > limits.max_formula_length:
-        detail = f"The formula has {len(text):,} characters, and the limit is {limits.max_formula_length:,}."
-        raise Refusal("limit_exceeded", detail, hint="`.` stands for all other columns.")
+    if limits:
+        hint = "`.` stands for all other columns."
+        refuse_if_over(limits.max_formula_length, len(text), f"The formula has {len(text):,} characters", hint)
     try:
         tree = _parser().parse(text, start="start")
     except UnexpectedInput as error:
@@ -99,9 +99,8 @@ def parse_condition(text: str, limits: Limits | None = None) -> Node:
     """One expression, such as `age >= 40 & smoker`."""
     from lark import UnexpectedInput
 
-    if limits and len(text) > limits.max_formula_length:
-        detail = f"The condition has {len(text):,} characters, and the limit is {limits.max_formula_length:,}."
-        raise Refusal("limit_exceeded", detail)
+    if limits:
+        refuse_if_over(limits.max_formula_length, len(text), f"The condition has {len(text):,} characters")
     try:
         tree = _parser().parse(text, start="condition")
     except UnexpectedInput as error:

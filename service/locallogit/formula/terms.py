@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.formula.syntax import Node, name_node
 
 STEPS_PER_COLUMN = 2_000  # of expansion, for each column that a design may have
@@ -49,13 +49,9 @@ def expand(predictors: Node, dot: Sequence[str], max_columns: int, *, is_stored:
 
 
 def refuse_if_wide(columns: int, max_columns: int, cause: str = "The formula", column: str | None = None) -> None:
-    if columns > max_columns:
-        raise Refusal(
-            "limit_exceeded",
-            f"{cause} needs {columns:,} columns or more in the design matrix, and the limit is {max_columns:,}.",
-            hint="Use fewer terms, interactions or levels. Leave an identifier out with `. - id`.",
-            column=column,
-        )
+    what = f"{cause} needs {columns:,} columns or more in the design matrix"
+    hint = "Use fewer terms, interactions or levels. Leave an identifier out with `. - id`."
+    refuse_if_over(max_columns, columns, what, hint, column)
 
 
 class _Expansion:

@@ -12,7 +12,7 @@ from locallogit import progress
 from locallogit.arrays import Booleans, Floats, joined
 from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.engine.estimates import EXTRAPOLATED, MISSING_INPUT, OK, Estimates
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.formula.syntax import name_node
 from locallogit.models.base import Model
 from locallogit.models.contributions import Contributions
@@ -229,10 +229,9 @@ def predict(
 def refuse_long_explanations(encoding: Encoding, rows: int) -> None:
     levels = Counter(effect.column.name for effect in encoding.explainer.effects if effect.levels)
     for name, count in levels.most_common(1):
-        if (ratios := rows * count) > (most := MAX_LEVEL_ODDS_RATIOS):
-            detail = f"`explain` would give {ratios:,} odds ratios for the levels of {name}, and the limit is {most:,}."
-            hint = f"Each row has {count:,}, so explain at most {most // count:,} rows at a time."
-            raise Refusal("limit_exceeded", detail, hint=hint, column=name)
+        what = f"`explain` would give {rows * count:,} odds ratios for the levels of {name}"
+        hint = f"Each row has {count:,}, so explain at most {MAX_LEVEL_ODDS_RATIOS // count:,} rows at a time."
+        refuse_if_over(MAX_LEVEL_ODDS_RATIOS, rows * count, what, hint, name)
 
 
 def _explained(model: Model, queries: Queries, options: PredictOptions) -> Iterator[Estimates]:

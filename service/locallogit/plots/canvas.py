@@ -17,7 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.plots.labels import shorten, wrap
 from locallogit.schemas.plots import MAX_PANELS, PlotFormat, PlotOptions
 
@@ -84,10 +84,7 @@ class Panels:
     aspect: float
 
     def __post_init__(self) -> None:
-        if len(self.titles) > MAX_PANELS:
-            raise Refusal(
-                "limit_exceeded", f"This plot needs {len(self.titles)} panels, and the limit is {MAX_PANELS}."
-            )
+        refuse_if_over(MAX_PANELS, len(self.titles), f"This plot needs {len(self.titles)} panels")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -133,9 +130,8 @@ def paint(drawing: Drawing, options: PlotOptions, format: PlotFormat) -> bytes:
         FigureCanvasAgg(figure)
         _frame(figure, drawing.draw(figure), drawing.caption, options)
         dots = figure.bbox.width * figure.bbox.height * (options.dpi / PIXELS_AN_INCH) ** 2
-        if format == "png" and dots > MAX_DOTS:
-            detail = f"This PNG would have {dots:,.0f} dots, and the limit is {MAX_DOTS:,}."
-            raise Refusal("limit_exceeded", detail, hint="Lower `dpi`, or ask for the SVG.")
+        if format == "png":
+            refuse_if_over(MAX_DOTS, dots, f"This PNG would have {dots:,.0f} dots", "Lower `dpi`, or ask for the SVG.")
         file = io.BytesIO()
         figure.savefig(file, format=format, dpi=options.dpi, metadata={"Date": None})
         figure.clear()

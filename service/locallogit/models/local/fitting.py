@@ -12,7 +12,7 @@ from locallogit.engine.local.selection.search import SPANS, choose_window
 from locallogit.engine.local.smoother import Smoother
 from locallogit.engine.local.surface.building import build_surface
 from locallogit.engine.observations import Observations
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
 from locallogit.models.local.model import LocalModel
@@ -85,9 +85,8 @@ def resolve_window(
         given = [*map(of_bandwidth, asked.bandwidths or []), *map(of_span, asked.spans or [])]
         plan = asked.criterion, asked.folds, asked.repeats, asked.seed
         candidates = given or [*map(of_span, SPANS)]
-        if (refits := asked.folds * asked.repeats * len(candidates)) > limits.max_refits:
-            detail = f"The selection needs {refits:,} fits, and the limit is {limits.max_refits:,}."
-            raise Refusal("limit_exceeded", detail, hint="Use fewer folds, repeats or candidates.")
+        refits, hint = asked.folds * asked.repeats * len(candidates), "Use fewer folds, repeats or candidates."
+        refuse_if_over(limits.max_refits, refits, f"The selection needs {refits:,} fits", hint)
         return cross_validate_windows(rows, candidates, *plan, by_cluster=by_cluster, may_be_global=not given)
     if not template.terms:
         return template

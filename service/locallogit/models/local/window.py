@@ -11,7 +11,7 @@ from locallogit.engine.local.points import Points, with_ties_counted
 from locallogit.engine.local.regressions import independent_columns
 from locallogit.engine.local.smoother import ALL_BUT_SEPARATED, Smoother
 from locallogit.engine.observations import Observations
-from locallogit.errors import Refusal
+from locallogit.errors import Refusal, refuse_if_over
 from locallogit.formula.design import Design
 from locallogit.limits import Limits
 from locallogit.schemas.kinds.local import Bandwidth, LocalOptions
@@ -166,9 +166,8 @@ def template_of(axes: Axes, rows: Observations, options: LocalOptions) -> Smooth
 
 def within_limits(smoother: Smoother, axes: Axes, limits: Limits) -> Smoother:
     smoothed = len(smoother.terms)
-    if smoothed > limits.max_smoothed_terms:
-        detail = f"{smoothed} terms would be smoothed, and the limit is {limits.max_smoothed_terms}."
-        raise Refusal("limit_exceeded", detail, hint="Name fewer in `smooth`, or let the window be chosen.")
+    hint = "Name fewer in `smooth`, or let the window be chosen."
+    refuse_if_over(limits.max_smoothed_terms, smoothed, f"{smoothed} terms would be smoothed", hint)
     columns = comb(smoothed + smoother.degree, smoothed) + len(axes.centre) - smoothed
     refuse_wide_local_design(columns, axes.design, limits)
     return smoother
