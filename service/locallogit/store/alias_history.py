@@ -5,13 +5,11 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from locallogit.errors import Refusal
-from locallogit.schemas.aliases import AliasMove, MoveAction
+from locallogit.schemas.aliases import MoveAction
 from locallogit.schemas.audit import Action
-from locallogit.schemas.common import Page
 from locallogit.store import audit
 from locallogit.store.callers import current_caller
 from locallogit.store.database import Database
-from locallogit.store.ids import read_page
 from locallogit.store.schema import alias_moves
 
 AUDITED_AS: dict[MoveAction, Action] = {"set": "set_alias", "rollback": "rollback_alias", "delete": "delete_alias"}
@@ -33,11 +31,6 @@ def record_move(
     signed = {"at": database.now, "key_name": current_caller.get().key_name}
     connection.execute(alias_moves.insert().values(name=name, number=last + 1, action=action, **signed, **move))
     audit.recorder(database, AUDITED_AS[action], **move)(connection, name)
-
-
-def read_history(connection: Connection, name: str, cursor: str | None, limit: int) -> Page[AliasMove]:
-    query = select(*alias_moves.c["number", *AliasMove.model_fields]).where(alias_moves.c.name == name)
-    return read_page(connection, query, cursor, limit, lambda row: AliasMove.model_validate(row, from_attributes=True))
 
 
 def model_before(connection: Connection, name: str) -> str:

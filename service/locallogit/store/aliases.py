@@ -1,9 +1,8 @@
 """Names for models."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from locallogit.errors import Refusal
 from locallogit.models.base import Model
@@ -11,12 +10,12 @@ from locallogit.models.succession import breaking_changes
 from locallogit.schemas.aliases import Alias, AliasMove, MoveAction
 from locallogit.schemas.common import Page
 from locallogit.schemas.models import FittedModel, read_fitted_model
-from locallogit.store.alias_history import model_before, read_history, record_move
+from locallogit.store.alias_history import model_before, record_move
 from locallogit.store.callers import Role, current_caller
 from locallogit.store.database import Database
-from locallogit.store.ids import NAME, PREFIXES, not_found, read_page
+from locallogit.store.ids import NAME, PREFIXES, not_found
 from locallogit.store.mirror import Mirror
-from locallogit.store.schema import aliases, models
+from locallogit.store.schema import alias_moves, aliases, models
 
 MOST_CHANGES = 10  # that a refusal lists
 
@@ -47,13 +46,9 @@ def release_aliases(connection: Connection, database: Database, doomed: ColumnEl
         record_move(connection, database, alias.name, "delete", old=alias.model_id, new=None, forced=True)
 
 
-def _to_alias(row: Row[Any]) -> Alias:
-    return Alias.model_validate(row, from_attributes=True)
-
-
 def _find(connection: Connection, name: str) -> Alias:
     if NAME.fullmatch(name) and (row := connection.execute(select(aliases).where(aliases.c.name == name)).first()):
-        return _to_alias(row)
+        return Alias(**row._mapping)
     raise not_found("alias", name)
 
 
@@ -142,15 +137,14 @@ class Aliases:
 
     def history(self, name: str, cursor: str | None = None, limit: int = 100) -> Page[AliasMove]:
         if NAME.fullmatch(name):
-            with self._mirror.reading() as connection:
-                moves = read_history(connection, name, cursor, limit)
+            query = select(*alias_moves.c["number", *AliasMove.model_fields]).where(alias_moves.c.name == name)
+            moves = self._mirror.page(query, cursor, limit, lambda row: AliasMove(**row._mapping))
             if moves.items or cursor is not None:
                 return moves
         raise not_found("alias", name)
 
     def page(self, cursor: str | None, limit: int) -> Page[Alias]:
-        with self._mirror.reading() as connection:
-            return read_page(connection, select(aliases), cursor, limit, _to_alias, descending=False)
+        return self._mirror.page(select(aliases), cursor, limit, lambda row: Alias(**row._mapping), descending=False)
 
     def delete(self, name: str, *, if_match: IfMatch = None) -> None:
         with self._mirror.changing() as connection:

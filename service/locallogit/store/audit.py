@@ -9,7 +9,7 @@ from locallogit.schemas.audit import Action, AuditEntry, AuditPaging, Detail
 from locallogit.schemas.common import Page
 from locallogit.store.callers import current_caller
 from locallogit.store.database import Database, OnStored
-from locallogit.store.ids import NAME, new_id, read_page
+from locallogit.store.ids import NAME, new_id
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import audit
 
@@ -38,5 +38,4 @@ class Audit:
             query = query.where(audit.c.action == asked.action)
         if asked.subject is not None:
             query = query.where(audit.c.subject == asked.subject if NAME.fullmatch(asked.subject) else false())
-        with self._mirror.reading() as connection:
-            return read_page(connection, query, asked.cursor, asked.limit, _to_entry)
+        return self._mirror.page(query, asked.cursor, asked.limit, _to_entry)

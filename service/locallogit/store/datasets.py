@@ -13,7 +13,7 @@ from locallogit.store import audit, blobs
 from locallogit.store.aliases import release_aliases
 from locallogit.store.callers import Role, beyond_predict_key, current_caller
 from locallogit.store.database import OnStored
-from locallogit.store.ids import PREFIXES, find, new_id, not_found, read_page
+from locallogit.store.ids import PREFIXES, find, new_id, not_found
 from locallogit.store.keeping import part_from_dataset
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import datasets, job_sources, jobs, models
@@ -98,8 +98,7 @@ class Datasets:
         return self._mirror.cache.get(id, load)
 
     def page(self, cursor: str | None, limit: int) -> Page[Dataset]:
-        with self._mirror.reading() as connection:
-            return read_page(connection, select(datasets), cursor, limit, _to_dataset)
+        return self._mirror.page(select(datasets), cursor, limit, _to_dataset)
 
     def rename(self, id: str, name: str | None) -> Dataset:
         with self._mirror.writing() as connection:

@@ -20,7 +20,7 @@ from locallogit.store import blobs
 from locallogit.store.callers import current_caller
 from locallogit.store.database import OnStored, take_turn
 from locallogit.store.datasets import hold
-from locallogit.store.ids import find, new_id, read_page
+from locallogit.store.ids import find, new_id
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import job_sources, jobs
 
@@ -84,8 +84,7 @@ class Jobs:
             return _to_job(find(connection, jobs, id, self._unexpired))
 
     def page(self, cursor: str | None, limit: int) -> Page[Job]:
-        with self._mirror.reading() as connection:
-            return read_page(connection, self._unexpired, cursor, limit, _to_job)
+        return self._mirror.page(self._unexpired, cursor, limit, _to_job)
 
     def counts(self) -> dict[str, int]:
         with self._mirror.reading() as connection:

@@ -11,7 +11,7 @@ from locallogit.schemas.common import Page
 from locallogit.schemas.keys import Key, KeyRequest, NewKey
 from locallogit.store import audit
 from locallogit.store.callers import STRANGER, Caller, digest_of
-from locallogit.store.ids import NAME, not_found, read_page
+from locallogit.store.ids import NAME, not_found
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import api_keys
 
@@ -49,8 +49,7 @@ class Keys:
             return NewKey(**dict(_to_key(connection.execute(named).one())), key=secret)
 
     def page(self, cursor: str | None, limit: int) -> Page[Key]:
-        with self._mirror.reading() as connection:
-            return read_page(connection, DESCRIBED, cursor, limit, _to_key, descending=False)
+        return self._mirror.page(DESCRIBED, cursor, limit, _to_key, descending=False)
 
     def revoke(self, name: str) -> None:
         database = self._mirror.database

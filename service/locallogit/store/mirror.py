@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, select
 
 from locallogit.errors import Refusal
+from locallogit.schemas.common import Item, Page
 from locallogit.store import blobs, schema
 from locallogit.store.cache import Cache
 from locallogit.store.callers import STRANGER, Caller, Role
 from locallogit.store.database import Database, announce_change, unavailable
+from locallogit.store.ids import NAME
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +80,27 @@ class Mirror:
         with self.changing() as connection:
             yield connection
         blobs.sweep(self.database)
+
+    def page(
+        self,
+        query: Select[Any],
+        cursor: str | None,
+        limit: int,
+        to_item: Callable[[Row[Any]], Item],
+        *,
+        descending: bool = True,
+    ) -> Page[Item]:
+        """Rows in the first column's order. The cursor is its last value, so changes between pages skip nothing."""
+        key = query.selected_columns[0]
+        if cursor is not None:
+            if not NAME.fullmatch(cursor):
+                raise Refusal("invalid_request", "The cursor is malformed.", hint="Pass the `next` of the page before.")
+            last = key.type.python_type(cursor)
+            query = query.where(key < last if descending else key > last)
+        with self.reading() as connection:
+            rows = connection.execute(query.order_by(key.desc() if descending else key).limit(limit + 1)).all()
+        following = str(rows[limit - 1][0]) if len(rows) > limit else None
+        return Page(items=[to_item(row) for row in rows[:limit]], next=following)
 
     def poll(self) -> None:
         self._polled.clear()

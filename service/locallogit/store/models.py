@@ -19,7 +19,7 @@ from locallogit.store import audit, blobs
 from locallogit.store.aliases import describe_model, release_aliases
 from locallogit.store.database import OnStored
 from locallogit.store.datasets import Datasets, hold, no_training_rows
-from locallogit.store.ids import NAME, find, new_id, read_page
+from locallogit.store.ids import NAME, find, new_id
 from locallogit.store.mirror import Mirror
 from locallogit.store.schema import models
 from locallogit.tables.table import Table
@@ -135,8 +135,7 @@ class Models:
         query = select(models)
         if dataset_id is not None:
             query = query.where(models.c.dataset_id == dataset_id if NAME.fullmatch(dataset_id) else false())
-        with self._mirror.reading() as connection:
-            return read_page(connection, query, cursor, limit, lambda row: read_fitted_model(row.document))
+        return self._mirror.page(query, cursor, limit, lambda row: read_fitted_model(row.document))
 
     def rename(self, name: str, label: str | None) -> FittedModel:
         """A cached model keeps its old label, so whatever shows the label asks `describe`."""
