@@ -4,7 +4,7 @@ from locallogit.errors import Refusal
 from locallogit.example import PIMA, WILMS, Example
 from locallogit.jobs.tasks import DataFile, FitTask
 from locallogit.jobs.uploads import upload
-from locallogit.schemas.models import REQUESTS, read_fitted_model
+from locallogit.schemas.models import REQUESTS
 from locallogit.store.store import Store
 
 
@@ -25,5 +25,4 @@ def _load(store: Store, example: Example, kind: str) -> None:
         dataset = upload(store, DataFile(data=example.csv()), name=example.source, key=f"demo-{example.name}")
         formula = example.formulas[kind]
         request = REQUESTS[kind](dataset_id=dataset.id, formula=formula, name=alias, labels=example.labels)
-        fitted = FitTask(request=request).run(store, f"demo-{alias}-{dataset.id}")
-        store.aliases.set(alias, read_fitted_model(bytes(fitted.body)).id)
+        store.aliases.set(alias, FitTask(request=request).make(store, f"demo-{alias}-{dataset.id}").id)

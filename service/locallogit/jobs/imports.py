@@ -1,7 +1,6 @@
 """From a model file to a stored model, and back."""
 
 import hashlib
-from typing import Literal
 
 from pydantic import Field
 
@@ -34,10 +33,6 @@ class ImportTask(Task):
 
     def fingerprint(self) -> str:
         return f"import {hashlib.sha256(self.file.data).hexdigest()} {self.name!r}"
-
-    @property
-    def _makes(self) -> Literal["model"]:
-        return "model"
 
 
 class ExportTask(Task):

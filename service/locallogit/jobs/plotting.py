@@ -1,15 +1,11 @@
 """From a stored model to a picture."""
 
-from functools import partial
-
 from pydantic import Field
 
 from locallogit.analyses.drift import report
-from locallogit.analyses.subject import Subject
-from locallogit.jobs.tasks import Task, load_table
+from locallogit.jobs.tasks import Task
 from locallogit.schemas.monitor import Monitoring
 from locallogit.schemas.plots import MEDIA_TYPES, PlotFormat, PlotName, PlotOptions
-from locallogit.store.datasets import training_rows
 from locallogit.store.jobs import Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
@@ -24,10 +20,8 @@ class PlotTask(Task):
     def work(self, store: Store) -> Result:
         from locallogit.plots import render
 
-        stored, options, table = store.models.get(self.model_id), self.request, partial(load_table, store)
-        held_out = None if options.dataset_id is None else table(options.dataset_id)
-        training = partial(training_rows, table, stored.description.dataset_id)
-        subject = Subject(stored.id, stored.model, training, held_out, store.limits)
+        stored, options = store.models.get(self.model_id), self.request
+        (subject,) = self._subjects(store, [stored])
         monitoring = monitoring_of(store, stored, options.days) if self.name == "drift" else None
         picture = render(self.name, self.format, subject, options, monitoring)
         return Result(picture, MEDIA_TYPES[self.format], model_id=stored.id)

@@ -56,6 +56,8 @@ READING_WARNINGS = {
     "notes_skipped",
     "sheet_chosen",
 }
+MAKES: dict[str, Literal["model", "dataset"]] = {"upload": "dataset", "fit": "model", "import": "model"}  # by kind
+MAKES |= {name: "model" for name, analysis in ANALYSES.items() if analysis.stores_model}
 
 
 class Task(BaseModel):
@@ -78,20 +80,19 @@ class Task(BaseModel):
 
     def run(self, store: Store, key: str | None = None) -> Result:
         """`key` is the request's Idempotency-Key, which matters only to a task that stores something."""
-        if not self._makes:
+        if self.kind not in MAKES:
             return cast(Result, self.work(store))
         made = self.make(store, key)
-        return Result(made.model_dump_json().encode(), location=f"/v1/{self._makes}s/{made.id}")
+        return Result(made.model_dump_json().encode(), location=f"/v1/{MAKES[self.kind]}s/{made.id}")
 
     def make(self, store: Store, key: str | None = None) -> Any:
         """The description of the model or the dataset that the task stores."""
-        assert self._makes
-        recall = store.models.describe if self._makes == "model" else store.datasets.describe
-        return store.receipts.once(key, self.fingerprint, self._makes, partial(self._add, store), recall)
+        recall = store.models.describe if MAKES[self.kind] == "model" else store.datasets.describe
+        return store.receipts.once(key, self.fingerprint, MAKES[self.kind], partial(self._add, store), recall)
 
     def run_as_job(self, store: Store, claim: Claim) -> None:
-        if self._makes:
-            self._add(store, partial(store.jobs.succeed_with, claim, f"{self._makes}s"))
+        if self.kind in MAKES:
+            self._add(store, partial(store.jobs.succeed_with, claim, f"{MAKES[self.kind]}s"))
         else:
             store.jobs.succeed(claim, self.work(store))
 
@@ -126,9 +127,24 @@ class Task(BaseModel):
         arrays = {"file": np.frombuffer(file.data, np.uint8)} if file else {}
         return blobs.pack(self.model_dump(exclude_unset=True), arrays)
 
-    @property
-    def _makes(self) -> Literal["model", "dataset"] | None:
-        return "model" if self.kind == "fit" or (self.kind in ANALYSES and ANALYSES[self.kind].stores_model) else None
+    def _subjects(self, store: Store, models: list[StoredModel], *, are_named: bool = False) -> list[Subject]:
+        """`are_named` if the answer shows their names, which may have changed since they were cached."""
+        table = cache(partial(load_table, store))  # models of one dataset share one copy, however large
+        held_out = None if self._dataset_id is None else table(self._dataset_id)
+        held_out_sha256 = self._dataset_id and store.datasets.describe(self._dataset_id).sha256
+        return [
+            Subject(
+                stored.id,
+                stored.model,
+                partial(training_rows, table, stored.description.dataset_id),
+                held_out,
+                store.limits,
+                store.models.describe(stored.id) if are_named else stored.description,
+                store.datasets.describe,
+                stored.description.dataset_sha256 == held_out_sha256,
+            )
+            for stored in models
+        ]
 
     @property
     def _model_names(self) -> list[str]:
@@ -161,22 +177,7 @@ class AnalysisTask(Task):
     def work(self, store: Store) -> Any:
         analysis = ANALYSES[self.kind]
         models = [store.models.get(name) for name in self._model_names]
-        table = cache(partial(load_table, store))  # models of one dataset share one copy, however large
-        held_out = None if self._dataset_id is None else table(self._dataset_id)
-        held_out_sha256 = self._dataset_id and store.datasets.describe(self._dataset_id).sha256
-        subjects = [
-            Subject(
-                stored.id,
-                stored.model,
-                partial(training_rows, table, stored.description.dataset_id),
-                held_out,
-                store.limits,
-                store.models.describe(stored.id) if analysis.is_page else stored.description,  # it may be renamed
-                store.datasets.describe,
-                stored.description.dataset_sha256 == held_out_sha256,
-            )
-            for stored in models
-        ]
+        subjects = self._subjects(store, models, are_named=analysis.is_page)
         analyse = import_module(f"locallogit.{analysis.package}.{analysis.module}").analyse
         answer = analyse(subjects[0] if analysis.is_of_one_model else subjects, self.request)
         if analysis.stores_model:

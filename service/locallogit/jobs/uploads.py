@@ -3,7 +3,7 @@
 import hashlib
 from concurrent.futures import Future
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -42,10 +42,6 @@ class UploadTask(Task):
         file, sha256 = self.file, self._sha256.result()
         options = ", ".join(f"{option}={value!r}" for option, value in file.options.model_dump().items())
         return f"({sha256!r}, ReadOptions({options}), {self.name!r}, {file.filename!r}, {file.content_type!r})"
-
-    @property
-    def _makes(self) -> Literal["dataset"]:
-        return "dataset"
 
 
 def upload(store: Store, file: DataFile, *, name: str | None = None, key: str | None = None) -> Dataset:
