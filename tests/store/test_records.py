@@ -15,7 +15,7 @@ from tests.support.server import wait_for
 
 
 def counted(store, model, days=7):
-    return store.monitor.tally(store.models.get(model), days).statuses.sum()
+    return store.monitor.tally(store.models.get(model), days).by_status.total()
 
 
 def add_key(store, name):

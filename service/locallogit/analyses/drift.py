@@ -7,8 +7,8 @@ import numpy as np
 from locallogit.arrays import Floats, Integers
 from locallogit.encoding.bins import SAMPLE_ROWS
 from locallogit.encoding.inputs import Input
-from locallogit.engine.estimates import OK
 from locallogit.models.base import Model
+from locallogit.models.prediction import FLAGS, STATUSES
 from locallogit.models.tally import Tally
 from locallogit.schemas.common import Cell, Notice
 from locallogit.schemas.monitor import Bin, ColumnDrift, Monitoring
@@ -25,13 +25,13 @@ NO_REFERENCE = Notice(
 def report(model_id: str, model: Model, tally: Tally, days: int) -> Monitoring:
     inputs = model.encoding.inputs.values()
     monitored = [column for column in inputs if column.shares]
-    training_rows, answered = min(model.fit.rows_used, SAMPLE_ROWS), int(tally.statuses[OK])
+    training_rows, answered = min(model.fit.rows_used, SAMPLE_ROWS), tally.by_status["ok"]
     return Monitoring(
         model_id=model_id,
         days=days,
-        predictions=int(tally.statuses.sum()),
-        statuses=tally.by_status,
-        flags=tally.by_flag,
+        predictions=tally.by_status.total(),
+        statuses={name: tally.by_status[name] for name in STATUSES},
+        flags={name: tally.by_flag[name] for name in FLAGS},
         mean_probability=tally.probability_sum / answered if answered else None,
         training_mean_probability=model.fit.mean_probability,
         columns=[_compared(*pair, training_rows) for pair in zip(monitored, tally.bins, strict=True)],

@@ -1,5 +1,6 @@
 """Predictions reduced to counts, which is all that the monitor keeps of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,8 +20,8 @@ PART_ROWS = 2**15  # of one column, which stay in the CPU's cache while each edg
 
 @dataclass(frozen=True)
 class Tally:
-    statuses: Integers  # in the order of STATUSES
-    flags: Integers  # in the order of FLAGS
+    by_status: Counter[str]  # by name, so that a later release can add more
+    by_flag: Counter[str]
     probability_sum: float
     bins: list[Integers]  # for each monitored input: its bins or levels, then gaps, then levels that training never saw
 
@@ -29,13 +30,13 @@ class Tally:
         cls, columns: Sequence[Input], inputs: Floats, probability: Floats, status: NDArray[Any], flags: NDArray[Any]
     ) -> Self:
         """`inputs` has a row for each prediction, and a column for each of `columns`."""
-        statuses = np.array([np.count_nonzero(status == code) for code in range(len(STATUSES))])
+        statuses = Counter[str]({name: int(np.count_nonzero(status == code)) for code, name in enumerate(STATUSES)})
         # The training shares are of the rows that the model could use, so these must be too.
-        is_all_ok = statuses[OK] == len(status)
+        is_all_ok = statuses["ok"] == len(status)
         usable = slice(None) if is_all_ok else (status == OK) | (status == INSUFFICIENT_DATA)
         return cls(
             statuses,
-            np.array([np.count_nonzero(flags & (1 << bit)) for bit in range(len(FLAGS))]),
+            Counter({name: int(np.count_nonzero(flags & (1 << bit))) for bit, name in enumerate(FLAGS)}),
             float(np.sum(probability, where=True if is_all_ok else status == OK)),
             [_counts(column, own[usable]) for column, own in zip(columns, inputs.T, strict=True) if column.shares],
         )
@@ -47,34 +48,21 @@ class Tally:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
-            self.statuses + other.statuses,
-            self.flags + other.flags,
+            self.by_status + other.by_status,
+            self.by_flag + other.by_flag,
             self.probability_sum + other.probability_sum,
             [ours + theirs for ours, theirs in zip(self.bins, other.bins, strict=True)],
         )
 
-    @property
-    def by_status(self) -> dict[str, int]:
-        return dict(zip(STATUSES, self.statuses.tolist(), strict=True))
-
-    @property
-    def by_flag(self) -> dict[str, int]:
-        return dict(zip(FLAGS, self.flags.tolist(), strict=True))
-
     def to_json(self) -> bytes:
-        """Statuses and flags go by name, so that a later release can add more."""
         named = {"statuses": self.by_status, "flags": self.by_flag, "probability_sum": self.probability_sum}
         return orjson.dumps(named | {"bins": [counts.tolist() for counts in self.bins]})
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
         stored = orjson.loads(text)
-        return cls(
-            np.array([stored["statuses"].get(status, 0) for status in STATUSES]),
-            np.array([stored["flags"].get(flag, 0) for flag in FLAGS]),
-            stored["probability_sum"],
-            [np.array(counts) for counts in stored["bins"]],
-        )
+        bins = [np.array(counts) for counts in stored["bins"]]
+        return cls(Counter(stored["statuses"]), Counter(stored["flags"]), stored["probability_sum"], bins)
 
 
 def _counts(column: Input, values: Floats) -> Integers:
