@@ -34,12 +34,6 @@ class Contrasts:
     groups: Integers | None  # (queries, effects, [before, after]): the combination of the `match` columns
     defined: Booleans
 
-    @property
-    def change(self) -> Floats:
-        change = self.after - self.before
-        change /= self.divisor[..., None]
-        return change
-
 
 @dataclass(frozen=True)
 class Effect:

@@ -10,6 +10,7 @@ from locallogit.arrays import ArrayRecord, Booleans, Floats
 # Positions in the wire's list of statuses, and bits in the order of its list of flags.
 OK, MISSING_INPUT, INSUFFICIENT_DATA, INVALID_VALUE, UNKNOWN_LEVEL = range(5)
 EXTRAPOLATED, PENALIZED, REDUCED, FEW_EVENTS, UNUSUAL, MISSING_VALUE, UNSEEN_LEVEL = 1, 2, 4, 8, 16, 32, 64
+FEW = 5  # with fewer effective events, or non-events, an answer has the flag FEW_EVENTS
 
 
 @dataclass(slots=True)

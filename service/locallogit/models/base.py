@@ -21,6 +21,7 @@ from locallogit.schemas.predictions import Interval, PredictOptions
 from locallogit.tables.table import Table
 
 OwnOptions = TypeVar("OwnOptions", bound=FitOptions)
+OwnEncoding = TypeVar("OwnEncoding", bound=Encoding)
 OwnFit = TypeVar("OwnFit", bound=Fit)
 
 STATE_VERSION = 2  # the first had no number. Every earlier one is read.
@@ -40,8 +41,8 @@ class ModelState:
         return cls({"version": STATE_VERSION, "kind": model.fit.kind, **shared, **own}, arrays)
 
     def shared(
-        self, options: type[OwnOptions], fit: type[OwnFit], encoding: type[Encoding] = Encoding
-    ) -> tuple[OwnOptions, Encoding, OwnFit]:
+        self, options: type[OwnOptions], fit: type[OwnFit], encoding: type[OwnEncoding]
+    ) -> tuple[OwnOptions, OwnEncoding, OwnFit]:
         """The parts that every kind has."""
         document = self.document
         if document.get("version", 1) > STATE_VERSION:

@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from locallogit.analyses.coefficients import coefficient_table
+from locallogit.analyses.coefficients import analyse
 from locallogit.analyses.subject import Subject
 from locallogit.arrays import Floats
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import COLOURS, GREY, Drawing, Legend
 from locallogit.plots.labels import event_label, percent, wrap
-from locallogit.schemas.inference import CoefficientInterval
+from locallogit.schemas.inference import CoefficientInterval, CoefficientsRequest
 from locallogit.schemas.plots import PlotOptions
 
 MAX_TERMS = 60
@@ -23,7 +23,7 @@ FURTHEST = np.log(1e12)  # beyond this odds ratio the axis stops, and the number
 
 
 def plot(subject: Subject, options: PlotOptions) -> Drawing:
-    table = coefficient_table(subject, options.conf_level, options.method)
+    table = analyse(subject, CoefficientsRequest(conf_level=options.conf_level, method=options.method))
     terms = [term for term in table.coefficients if term.term != "(Intercept)"]
     if not terms:
         raise Refusal("invalid_request", "This model has only an intercept, so it has no odds ratios to plot.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from locallogit.threads import map_in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
-
-Sum = TypeVar("Sum")
 
 CHUNK_ROWS = 2048
 SHARES = 16  # of the rows, for threads. It is fixed so that sums are the same on any number of cores.

@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 
 from locallogit.arrays import ArrayRecord, Booleans, Floats, Integers
-from locallogit.engine.estimates import FEW_EVENTS, PENALIZED, REDUCED
+from locallogit.engine.estimates import FEW, FEW_EVENTS, PENALIZED, REDUCED
 from locallogit.engine.local.regressions import Regressions, independent_columns
 from locallogit.engine.local.variance import Sums, bias_check, covariance_factors, sums_at
 from locallogit.engine.solver.likelihood import Likelihoods
 from locallogit.engine.solver.newton import Solution, maximise
 
-FEW = 5  # effective events or non-events
 NEGLIGIBLE_EVENTS = 0.01  # of the nearest row's weight: such a window is separated in all but name
 FLAT = 1e-6  # a long step that gains less log-likelihood than this shows separation, or all but
 QUICK_STEPS = 4

@@ -7,7 +7,7 @@ import numpy as np
 from locallogit.encoding.learning import TrainingSet
 from locallogit.engine.additive.fit import Plan, fit_additive
 from locallogit.engine.additive.summary import AdditiveEstimate, relaxation_of
-from locallogit.engine.estimates import FEW_EVENTS
+from locallogit.engine.estimates import FEW, FEW_EVENTS
 from locallogit.engine.observations import Observations
 from locallogit.errors import Refusal
 from locallogit.formula.design import Design
@@ -19,7 +19,6 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.kinds.additive import AdditiveFit, AdditiveOptions, AdditiveTerm
 
 LEAST_GAPS = 5  # from which the effect of a missing value is learned
-FEW = 5  # events, or non-events
 FEW_CLUSTERS = 10  # degrees of freedom
 
 

@@ -167,7 +167,6 @@ class AdditiveModel(Model):
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         options, encoding, fit = state.shared(AdditiveOptions, AdditiveFit, AdditiveEncoding)
-        assert isinstance(encoding, AdditiveEncoding)
         own = (state.document[name] for name in ("terms", "knows_gaps", "design_df", "flags"))
         predictor = AdditivePredictor(*(state.arrays[one.name] for one in fields(AdditivePredictor)))
         relaxation = Relaxation(*(state.arrays[one.name] for one in fields(Relaxation)))

@@ -2,7 +2,7 @@
 
 from locallogit import progress
 from locallogit.encoding.learning import TrainingSet
-from locallogit.engine.estimates import FEW_EVENTS
+from locallogit.engine.estimates import FEW, FEW_EVENTS
 from locallogit.models.global_ import cost, inference, report
 from locallogit.models.global_.column_means import ColumnMeans
 from locallogit.models.global_.encoding import GlobalEncoding
@@ -11,8 +11,6 @@ from locallogit.models.global_.model import GlobalModel
 from locallogit.models.training import Kind
 from locallogit.schemas.kinds.global_ import GlobalFit, GlobalOptions
 from locallogit.threads import hold_blas_to_one_thread
-
-FEW = 5  # events, or non-events
 
 
 class GlobalKind(Kind[GlobalModel, GlobalOptions]):

@@ -1,7 +1,7 @@
 """Ordinary logistic regression: one set of coefficients for all rows."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -26,28 +26,22 @@ from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
 
+@dataclass(eq=False)
 class GlobalModel(Model):
     options: GlobalOptions
     encoding: GlobalEncoding
     fit: GlobalFit
+    fitted: Estimate
+    flags: int  # of every prediction
+    means: ColumnMeans
+
     encoding_class = GlobalEncoding
     intervals = ("wald",)
 
-    def __init__(
-        self,
-        options: GlobalOptions,
-        encoding: GlobalEncoding,
-        fit: GlobalFit,
-        fitted: Estimate,
-        flags: int,
-        means: ColumnMeans,
-    ) -> None:
-        self.options, self.encoding, self.fit, self.fitted = options, encoding, fit, fitted
-        self.means = means
+    def __post_init__(self) -> None:
         self.profiles: dict[float, CoefficientTable] = {}  # by confidence level, kept by `inference`
         self.term_tests: TermTests | None = None
-        self._flags = flags  # of every prediction
-        basis = fitted.basis
+        fitted, basis = self.fitted, self.fitted.basis
         # Times a centred row, this gives the log-odds and then errors whose squares sum to its variance.
         self._readout: Floats = basis.transform @ np.column_stack([fitted.coefficients, fitted.root])
         self._slopes, self._loadings = self._readout[:, 0], self._readout[:, 1:]
@@ -58,7 +52,7 @@ class GlobalModel(Model):
         matrix = self._split(queries)
         count = len(queries.matrix)
         status, flags = np.zeros(count, np.uint8), np.empty(count, np.uint8)
-        flags.fill(self._flags)
+        flags.fill(self.flags)
         with np.errstate(over="ignore", invalid="ignore"):
             log_odds, std_error = self._read(matrix, self._centre)
             if queries.offset is not None:
@@ -179,7 +173,7 @@ class GlobalModel(Model):
             arrays["column_means"] = means
         if fitted.separated:
             arrays |= {f"separated_{name}": values for name, values in asdict(fitted.separated).items()}
-        return ModelState.of(self, {"flags": self._flags, "intercept_shift": fitted.intercept_shift}, arrays)
+        return ModelState.of(self, {"flags": self.flags, "intercept_shift": fitted.intercept_shift}, arrays)
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
@@ -189,7 +183,6 @@ class GlobalModel(Model):
             separated = SeparatedTerms(*(arrays[f"separated_{field.name}"] for field in fields(SeparatedTerms)))
         fitted = Estimate(basis, arrays["coefficients"], arrays["root"], arrays["model_root"], shift, separated)
         options, encoding, fit = state.shared(GlobalOptions, GlobalFit, GlobalEncoding)
-        assert isinstance(encoding, GlobalEncoding)
         means = ColumnMeans(encoding, arrays.get("column_means"), load_table)
         return cls(options, encoding, fit, fitted, state.document["flags"], means)
 
@@ -197,7 +190,7 @@ class GlobalModel(Model):
         super().check(limits)
         names = self.encoding.design.column_names
         self.fitted.check(len(names))
-        require_flags(self._flags)
+        require_flags(self.flags)
         require(self.design_df is None or self.design_df >= 0, "`df_residual` cannot be negative")
         if (means := self.means.find()) is not None:
             require_array("column_means", means, len(names))

@@ -142,7 +142,6 @@ class ChosenModel(Model):
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
         document, prefix = state.document, f"{ADDITIVE}_"
         options, encoding, fit = state.shared(LocalOptions, LocalFit, ChosenEncoding)
-        assert isinstance(encoding, AdditiveEncoding)
         arrays = {name.removeprefix(prefix): part for name, part in state.arrays.items() if name.startswith(prefix)}
         its_state = ModelState(document[ADDITIVE] | {"encoding": document["encoding"]}, arrays)
         window = None

@@ -97,15 +97,13 @@ def resolve_window(
 
 def _describe_choice(choice: Choice, axes: Axes, options: LocalOptions) -> Selection:
     candidates = [
-        Candidate.model_validate(
-            {
-                **axes.describe(scored.smoother),
-                "score": scored.score,
-                "std_error": scored.std_error,
-                "effective_df": scored.effective_df,
-                "chosen": scored.smoother == choice.best_local and choice.winner == "window",
-                "barred": scored.barred,
-            }
+        Candidate(
+            **axes.describe(scored.smoother),
+            score=scored.score,
+            std_error=scored.std_error,
+            effective_df=scored.effective_df,
+            chosen=scored.smoother == choice.best_local and choice.winner == "window",
+            barred=scored.barred,
         )
         for scored in choice.candidates
     ]

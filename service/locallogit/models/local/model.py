@@ -139,7 +139,7 @@ class LocalModel(Model):
 
     @classmethod
     def restore(cls, state: ModelState, load_table: Callable[[], Table]) -> Self:
-        options, encoding, fit = state.shared(LocalOptions, LocalFit)
+        options, encoding, fit = state.shared(LocalOptions, LocalFit, Encoding)
         return cls.on_rows(state, options, encoding, fit, encoding.design, observe(encoding, load_table()))
 
     @classmethod

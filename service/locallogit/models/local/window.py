@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -89,7 +90,7 @@ class Axes:
         widths = radius * np.array(smoother.scale) * self.spread[list(smoother.terms)]
         return {name: float(f"{width:.15g}") for name, width in zip(self.names(smoother), widths, strict=True)}
 
-    def describe(self, smoother: Smoother) -> dict[str, float | dict[str, float] | None]:
+    def describe(self, smoother: Smoother) -> dict[str, Any]:
         """The options that ask for this window."""
         if not smoother.terms:
             return {}

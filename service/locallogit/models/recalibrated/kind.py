@@ -9,7 +9,7 @@ from locallogit.arrays import Floats
 from locallogit.encoding.bins import with_bins
 from locallogit.encoding.encoding import Encoding, Queries
 from locallogit.encoding.learning import TrainingSet
-from locallogit.engine.estimates import FEW_EVENTS
+from locallogit.engine.estimates import FEW, FEW_EVENTS
 from locallogit.engine.observations import Observations
 from locallogit.engine.scoring.recalibration import LineFit, fit_line
 from locallogit.errors import Refusal
@@ -20,7 +20,6 @@ from locallogit.schemas.common import Notice
 from locallogit.schemas.kinds.recalibrated import FittedLine, Line, RecalibratedFit, RecalibratedOptions
 from locallogit.tables.table import Table
 
-FEW = 5  # events, or non-events
 ENOUGH = 25  # with fewer, the odds are in doubt by a factor of about 1.5 either way
 PART_ROWS = 4096
 
