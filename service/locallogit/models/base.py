@@ -15,7 +15,7 @@ from locallogit.errors import Refusal
 from locallogit.limits import Limits
 from locallogit.models.checks import require_agreement
 from locallogit.models.contributions import Contributions
-from locallogit.schemas.kinds.local import Bandwidth, Selection
+from locallogit.schemas.kinds.local import Bandwidth
 from locallogit.schemas.kinds.shared import Fit, FitOptions, FitSource
 from locallogit.schemas.predictions import Interval, PredictOptions
 from locallogit.tables.table import Table
@@ -120,7 +120,7 @@ class Model(ABC):
     @property
     def row_encoding(self) -> Encoding | None:
         """How it reads the training rows that it predicts from, or None if it needs none."""
-        return None
+        return self.encoding if self.has_windows else None
 
     @property
     def has_windows(self) -> bool:
@@ -135,11 +135,6 @@ class Model(ABC):
     def smoothed_terms(self) -> Sequence[str]:
         """The labels of the terms whose shape is learned from the data."""
         return ()
-
-    @property
-    def selection(self) -> Selection | None:
-        """How the window was chosen."""
-        return None
 
     def contributions(self, queries: Queries) -> Contributions | None:
         """Each term's part of the log-odds, centred on the training rows. None if the model is no sum of terms."""

@@ -8,7 +8,7 @@ from locallogit.analyses.subject import Subject
 from locallogit.errors import Refusal
 from locallogit.plots.canvas import COLOURS, GREY, INK, MARKERS, Drawing, Legend
 from locallogit.plots.labels import shorten, wrap
-from locallogit.schemas.kinds.local import Candidate
+from locallogit.schemas.kinds.local import Candidate, LocalFit
 from locallogit.schemas.plots import PlotOptions
 
 CRITERIA = {
@@ -19,7 +19,8 @@ CRITERIA = {
 
 
 def plot(subject: Subject, options: PlotOptions) -> Drawing:
-    selection, width = subject.model.selection, options.width
+    fit, width = subject.model.fit, options.width
+    selection = fit.selection if isinstance(fit, LocalFit) else None
     if selection is None:
         raise Refusal(
             "invalid_request",

@@ -24,7 +24,7 @@ from locallogit.models.checks import require
 from locallogit.models.contributions import Contributions
 from locallogit.models.local.expansion import ChosenEncoding, Expansion
 from locallogit.models.local.model import LocalModel
-from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
+from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
@@ -47,10 +47,6 @@ class ChosenModel(Model):
     @property
     def smoothed_terms(self) -> Sequence[str]:
         return self.additive.smoothed_terms if self.additive_wins else self.fit.smooth or []
-
-    @property
-    def selection(self) -> Selection | None:
-        return self.fit.selection
 
     def log_odds(self, queries: Queries) -> Floats:
         with progress.between(0, 1 if self.additive_wins else 0):
@@ -78,10 +74,8 @@ class ChosenModel(Model):
             return estimates
         if estimates.causes is None:
             estimates.causes = np.zeros(queries.matrix.shape, dtype=bool)
-        causes = (
-            np.zeros((len(rows), len(expansion.column_names)), dtype=bool) if found.causes is None else found.causes
-        )
-        estimates.put(rows, replace(found, causes=expansion.variables_behind(causes)))
+        assert found.causes is not None
+        estimates.put(rows, replace(found, causes=expansion.variables_behind(found.causes)))
         return estimates
 
     def _window_for(self, options: PredictOptions) -> tuple[LocalModel | None, PredictOptions]:
@@ -110,7 +104,7 @@ class ChosenModel(Model):
 
     def with_window(self, bandwidth: Bandwidth | None, span: float | None, limits: Limits) -> Self:
         if self.window is None:
-            reason = self.selection and self.selection.not_searched
+            reason = self.fit.selection and self.fit.selection.not_searched
             raise Refusal("invalid_request", f"This model can have no window. {reason}")
         window = self.window.with_window(bandwidth, span, limits)
         return replace(self, fit=window.fit, window=window, additive_wins=False)
@@ -155,15 +149,11 @@ class ChosenModel(Model):
     def check(self, limits: Limits) -> None:
         super().check(limits)
         self.additive.check(limits)
-        winner = self.selection.winner if self.selection else None
+        winner = self.fit.selection.winner if self.fit.selection else None
         require(self.additive_wins is (winner == "additive"), "its parts differ on whether the additive model won")
         require(len(self.size) == 2 and min(self.size) > 0, "`size` must be two positive numbers")
         if self.window:
             self.window.check(limits)
-
-    @property
-    def row_encoding(self) -> AdditiveEncoding:
-        return self.encoding
 
     @property
     def nbytes(self) -> int:

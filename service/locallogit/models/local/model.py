@@ -26,7 +26,7 @@ from locallogit.models.checks import require, require_array
 from locallogit.models.local.checks import check_smoother, check_surface
 from locallogit.models.local.cost import seconds_to_fit_windows
 from locallogit.models.local.window import Axes, template_of, within_limits
-from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions, Selection
+from locallogit.schemas.kinds.local import Bandwidth, LocalFit, LocalOptions
 from locallogit.schemas.predictions import PredictOptions
 from locallogit.tables.table import Table
 
@@ -47,10 +47,6 @@ class LocalModel(Model):
     @property
     def smoothed_terms(self) -> list[str]:
         return self.fit.smooth or []
-
-    @property
-    def selection(self) -> Selection | None:
-        return self.fit.selection
 
     def with_window_described(self) -> Self:
         rows, smoother = self.predictor.rows, self.predictor.smoother
@@ -175,10 +171,6 @@ class LocalModel(Model):
         require(self.smoothed_terms == axes.names(self.predictor.smoother), "`smooth` is not what its window smooths")
         if self.surface:
             check_surface(self.surface, columns, len(self.encoding.groups.seen[-1]) if self.encoding.groups else 1)
-
-    @property
-    def row_encoding(self) -> Encoding:
-        return self.encoding
 
     @property
     def nbytes(self) -> int:
