@@ -19,7 +19,6 @@ from locallogit.models.base import Model
 from locallogit.models.prediction import Predictions, predict
 from locallogit.schemas.common import Cell
 from locallogit.schemas.predictions import EffectPoint, Effects, EffectsRequest, PredictOptions
-from locallogit.tables.table import Column, Table
 
 LARGEST = 1e200
 
@@ -83,14 +82,10 @@ class Grid:
         fixed = [*self.held, *([] if self.by is None else [Axis(self.by.column, self.by.values[curve : curve + 1])])]
         values = [mesh.ravel()[points] for mesh in np.meshgrid(*(axis.values for axis in self.axes))]
         values += [axis.values.repeat(len(values[0])) for axis in fixed]
-        columns = {
-            column.name: Column(
-                column.name, column.type, own.astype(np.int32 if column.has_levels else float), column.levels
-            )
-            for column, own in zip((axis.column for axis in [*self.axes, *fixed]), values, strict=True)
-        }
+        columns = [axis.column for axis in [*self.axes, *fixed]]
+        data = {column.name: own.astype(column.dtype) for column, own in zip(columns, values, strict=True)}
         try:
-            return encoding.queries(Table(columns, len(values[0])))
+            return encoding.queries(encoding.table_of(data, len(values[0])))
         except Refusal as refusal:
             detail = f"Part of the grid is outside what the model accepts. {refusal.detail}"
             hint = "Hold the other columns at suitable values with `at`."

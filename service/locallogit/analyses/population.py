@@ -15,7 +15,7 @@ from locallogit.encoding.omissions import MISSING, WEIGHTLESS, Omission, any_of,
 from locallogit.encoding.subsets import rows_within
 from locallogit.engine.scoring.metrics import totals_by
 from locallogit.errors import Refusal
-from locallogit.formula.cells import MISSING_CODE
+from locallogit.formula.design import is_gap
 from locallogit.formula.expressions import Data
 from locallogit.models.base import Model
 from locallogit.models.doubts import population_notices
@@ -67,9 +67,9 @@ def population_of(subject: Subject, request: ContrastsRequest, reference: Settin
 
 
 def with_setting(data: Data, setting: Setting, encoding: Encoding, count: int) -> Data:
-    types = {name: np.int32 if encoding.inputs[name].has_levels else float for name in setting}
     return {
-        name: np.full(count, setting[name], types[name]) if name in setting else data[name] for name in encoding.inputs
+        name: np.full(count, setting[name], column.dtype) if name in setting else data[name]
+        for name, column in encoding.inputs.items()
     }
 
 
@@ -124,10 +124,7 @@ def _weights_in(table: Table, encoding: Encoding, within: Booleans) -> tuple[Flo
 
 def _unlearned_gaps(model: Model, data: Data, complete: Booleans, known: Mapping[str, Booleans]) -> dict[str, Booleans]:
     """A model that reads gaps still has no answer for one in a column where training had almost none."""
-    inputs = model.encoding.inputs
-    gaps = {
-        name: values == MISSING_CODE if inputs[name].has_levels else np.isnan(values) for name, values in data.items()
-    }
+    gaps = {name: is_gap(values) for name, values in data.items()}
     rows = np.flatnonzero(complete & any_of(gaps.values(), len(complete)))
     unanswered = np.zeros(len(complete), dtype=bool)
     if len(rows):

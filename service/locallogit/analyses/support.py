@@ -7,6 +7,7 @@ import numpy as np
 from locallogit import progress
 from locallogit.analyses.population import Population, Setting, with_setting
 from locallogit.arrays import Floats
+from locallogit.encoding.bins import random_rows
 from locallogit.engine.estimates import FEW_EVENTS, PENALIZED, UNUSUAL
 from locallogit.formula.cells import listing, show
 from locallogit.models.base import Model
@@ -46,8 +47,7 @@ def support_notices(model: Model, population: Population, settings: Sequence[Set
 def _flagged_shares(model: Model, population: Population, settings: Sequence[Setting]) -> Floats:
     """(doubts, settings), judged on a sample of the rows."""
     encoding, rows = model.encoding, np.flatnonzero(population.weights)
-    if len(rows) > SAMPLE_ROWS:
-        rows = np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False)
+    rows = rows[random_rows(len(rows), SAMPLE_ROWS)]
     sample, shares = {name: values[rows] for name, values in population.data.items()}, []
     for setting in settings:
         progress.checkpoint()

@@ -119,7 +119,7 @@ class Explainer:
 
     def _end_to_end(self, name: str, move: Move, count: int) -> NDArray[Any]:
         """A column's values in all the rows before, and then in all the rows after."""
-        ends = np.empty((2, count), np.int32 if self.inputs[name].has_levels else float)
+        ends = np.empty((2, count), self.inputs[name].dtype)
         ends[0], ends[1] = move
         return ends.ravel()
 

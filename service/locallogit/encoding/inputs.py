@@ -158,7 +158,7 @@ class Input:
         return replace(self.notation, not_missing=tuple(sorted(MISSING.intersection(self.levels))), case=case)
 
     @cached_property
-    def _dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[Any]:
         return np.dtype(np.int32 if self.has_levels else np.float64)
 
     def cell(self, value: float) -> Cell:
@@ -192,7 +192,7 @@ class Input:
                 if not (takes_new_levels and error.code == "unknown_level"):
                     raise _refusal(error, len(values)) from None
                 values.append(UNKNOWN_CODE)
-        return Column(name, self.type, np.array(values, self._dtype), self.levels)
+        return Column(name, self.type, np.array(values, self.dtype), self.levels)
 
     def conform(self, table: Table) -> NDArray[Any]:
         """The table's column as values of this one. An unknown level is marked, since its row may not be needed."""
@@ -210,7 +210,7 @@ class Input:
             distinct, positions = np.arange(MISSING_CODE, len(column.levels)), column.values + 1
         else:
             distinct, positions = np.unique(column.values, return_inverse=True)
-        lookup = np.full(len(distinct), UNKNOWN_CODE, self._dtype)
+        lookup = np.full(len(distinct), UNKNOWN_CODE, self.dtype)
         for position in np.flatnonzero(np.bincount(positions)):
             try:
                 lookup[position] = self.reader.read(cell_of(column, distinct[position]))

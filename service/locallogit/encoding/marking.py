@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from locallogit.arrays import Booleans
+from locallogit.arrays import ArrayRecord, Booleans
 from locallogit.encoding.encoding import Encoding
 from locallogit.encoding.inputs import Input
 from locallogit.errors import Refusal
@@ -22,23 +22,16 @@ Cells = tuple[NDArray[Any], Booleans]  # a column's values as the model reads th
 Rows = Sequence[Mapping[str, object]]
 
 
-@dataclass(frozen=True)
-class Marks:
+@dataclass
+class Marks(ArrayRecord):
     """The cells at fault, shaped (rows, inputs)."""
 
     invalid: Booleans
     unknown: Booleans  # levels that training never saw
 
-    @classmethod
-    def none(cls, rows: int, inputs: int) -> Self:
-        return cls(np.zeros((rows, inputs), dtype=bool), np.zeros((rows, inputs), dtype=bool))
-
     @property
     def cells(self) -> Booleans:
         return self.invalid | self.unknown
-
-    def take(self, rows: slice) -> "Marks":
-        return Marks(self.invalid[rows], self.unknown[rows])
 
 
 def with_offer_to_mark(refusal: Refusal) -> Refusal:
@@ -51,7 +44,7 @@ def with_offer_to_mark(refusal: Refusal) -> Refusal:
 def marked_table(encoding: Encoding, source: Table | Rows) -> tuple[Table, Marks]:
     """The model's inputs, in which a marked row has only gaps."""
     count = source.rows if isinstance(source, Table) else len(source)
-    marks, data = Marks.none(count, len(encoding.inputs)), {}
+    marks, data = Marks(*np.zeros((2, count, len(encoding.inputs)), dtype=bool)), {}
     for place, (name, column) in enumerate(encoding.inputs.items()):
         cells = _from_table(column, source) if isinstance(source, Table) else _from_rows(column, source)
         data[name], marks.invalid[:, place] = cells

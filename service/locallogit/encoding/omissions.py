@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from locallogit.arrays import Booleans
-from locallogit.formula.cells import MISSING_CODE
-from locallogit.formula.design import missing_rows
+from locallogit.formula.design import is_gap, missing_rows
 from locallogit.formula.expressions import Data, Expression
 
 # Each follows a count. A row with several of these is counted under the first.
@@ -54,8 +53,7 @@ def gaps_by_column(variables: Sequence[Expression], data: Data, count: int) -> d
     for variable in variables:
         if (lacking := missing_rows([variable], data, count)).any():
             for name in variable.columns:
-                is_gap = data[name] == MISSING_CODE if data[name].dtype.kind == "i" else np.isnan(data[name])
-                gaps[name] = gaps.get(name, False) | (is_gap & lacking)
+                gaps[name] = gaps.get(name, False) | (is_gap(data[name]) & lacking)
     return gaps
 
 

@@ -114,13 +114,18 @@ def domain_of(name: str, variables: Mapping[str, Expression]) -> Callable[[float
     return is_defined
 
 
+def is_gap(values: NDArray[Any]) -> Booleans:
+    """In a column's codes, or in its numbers."""
+    return np.asarray(values == MISSING_CODE if values.dtype.kind == "i" else np.isnan(values))
+
+
 def missing_rows(variables: Sequence[Expression], data: Data, count: int) -> Booleans:
     """Rows where a variable has no value for want of a column's. As in R, ifelse and is.na can do without one."""
     missing = np.zeros(count, dtype=bool)
     for variable in variables:
         gaps = np.zeros(count, dtype=bool) if variable.fills_gaps else missing
         for name in variable.columns:
-            gaps |= data[name] == MISSING_CODE if data[name].dtype.kind == "i" else np.isnan(data[name])
+            gaps |= is_gap(data[name])
         if variable.fills_gaps and len(rows := np.flatnonzero(gaps)):
             with np.errstate(all="ignore"):
                 values = variable.compute({name: data[name][rows] for name in variable.columns})

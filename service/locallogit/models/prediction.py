@@ -38,7 +38,7 @@ CONTRAST_CELLS = 2**20  # held at a time
 LEAST_LOG_ODDS, MOST_LOG_ODDS, ONE = np.array(-700.0), np.array(700.0), np.array(1.0)
 
 
-@dataclass(slots=True)
+@dataclass
 class Predictions:
     """Every array has an entry for each of the table's rows. Numbers are NaN unless the status is OK."""
 
@@ -53,28 +53,11 @@ class Predictions:
     causes: Booleans | None  # (rows, inputs), or None if no row has any
     contributions: Contributions | None = None
 
+    def __post_init__(self) -> None:
+        self.probability, self.conf_low, self.conf_high, self.log_odds, self.log_odds_std_error = self.numbers
+
     def __len__(self) -> int:
         return len(self.status)
-
-    @property
-    def probability(self) -> Floats:
-        return self.numbers[0, :]
-
-    @property
-    def conf_low(self) -> Floats:
-        return self.numbers[1, :]
-
-    @property
-    def conf_high(self) -> Floats:
-        return self.numbers[2, :]
-
-    @property
-    def log_odds(self) -> Floats:
-        return self.numbers[3, :]
-
-    @property
-    def log_odds_std_error(self) -> Floats:
-        return self.numbers[4, :]
 
     def warnings(self) -> list[Notice]:
         """About the batch as a whole."""

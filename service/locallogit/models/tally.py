@@ -1,7 +1,7 @@
 """Predictions reduced to counts, which is all that the monitor keeps of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ class Tally:
 
     @classmethod
     def of(
-        cls, columns: Sequence[Input], inputs: Floats, probability: Floats, status: NDArray[Any], flags: NDArray[Any]
+        cls, columns: Collection[Input], inputs: Floats, probability: Floats, status: NDArray[Any], flags: NDArray[Any]
     ) -> Self:
         """`inputs` has a row for each prediction, and a column for each of `columns`."""
         statuses = Counter[str]({name: int(np.count_nonzero(status == code)) for code, name in enumerate(STATUSES)})
@@ -42,7 +42,7 @@ class Tally:
         )
 
     @classmethod
-    def empty(cls, columns: Sequence[Input]) -> Self:
+    def empty(cls, columns: Collection[Input]) -> Self:
         codes = np.empty(0, np.uint8)
         return cls.of(columns, np.empty((0, len(columns))), np.empty(0), codes, codes)
 

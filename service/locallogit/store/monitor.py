@@ -46,7 +46,7 @@ class Monitor:
         if len(predictions) <= QUEUED_ROWS:
             self._queue.append((stored.id, stored.model.encoding.inputs, arrays))
         else:
-            self._add((stored.id, today()), Tally.of(_columns(stored), *arrays))
+            self._add((stored.id, today()), Tally.of(stored.model.encoding.inputs.values(), *arrays))
 
     def reduce(self) -> None:
         with self._adding:
@@ -58,7 +58,7 @@ class Monitor:
                 batches[id].append(arrays)
             for id, inputs in inputs_of.items():
                 joined = map(np.concatenate, zip(*batches[id], strict=True))
-                self._add((id, today()), Tally.of(list(inputs.values()), *joined))
+                self._add((id, today()), Tally.of(inputs.values(), *joined))
 
     def save(self) -> None:
         """Counts that cannot be saved are kept for the next try."""
@@ -84,7 +84,7 @@ class Monitor:
             tallies = [*map(Tally.from_json, connection.scalars(select(monitor_counts.c.counts).where(recent)))]
             self.reduce()
             tallies += [own for (id, day), own in self._unsaved.copy().items() if id == stored.id and day >= first]
-        return sum(tallies, Tally.empty(_columns(stored)))
+        return sum(tallies, Tally.empty(stored.model.encoding.inputs.values()))
 
     def expire(self) -> None:
         with self._mirror.writing() as connection:
@@ -93,10 +93,6 @@ class Monitor:
     def _add(self, key: tuple[str, int], tally: Tally) -> None:
         with self._adding:
             self._unsaved[key] = self._unsaved[key] + tally if key in self._unsaved else tally
-
-
-def _columns(stored: StoredModel) -> list[Input]:
-    return list(stored.model.encoding.inputs.values())
 
 
 def _add_to_stored(connection: Connection, tallies: dict[tuple[str, int], Tally]) -> None:
