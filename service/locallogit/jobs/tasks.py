@@ -212,7 +212,7 @@ class PredictTask(Task):
     request: PredictRequest
     format: AnswerFormat = "json"
     file: DataFile | None = None
-    counts: bool = True  # false for a predict key
+    counts: bool = True  # whether the answer may count the rows near a query, which a predict key may not see
 
     @property
     def least_seconds(self) -> float:

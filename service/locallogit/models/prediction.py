@@ -182,6 +182,7 @@ def resolve_interval(model: Model, interval: Interval | None) -> Interval:
 def predict(
     model: Model, queries: Queries, options: PredictOptions, *, simultaneous: bool = False, shares: Sequence[int] = ()
 ) -> Predictions:
+    """`simultaneous` and `shares` serve effect curves: see `Model.estimate` and `mark_doubts`."""
     interval = resolve_interval(model, options.interval)
     if options.explain:
         refuse_long_explanations(model.encoding, len(queries.complete))

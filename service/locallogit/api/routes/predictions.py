@@ -69,9 +69,9 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
         in_query = from_text(FileOptions, request.query_params.multi_items()).model_dump(exclude_unset=True)
     body = await receive_body(request, _holds_json(request, in_query))
     asked, file = await body.parse(request, partial(_read_json if body.is_json else _read_file, request, in_query))
-    is_small, counts = body.is_small, request.sees_rows
+    is_small, sees_rows = body.is_small, request.sees_rows
     del body  # a form holds a second copy of the file
-    if not request.sees_rows:
+    if not sees_rows:
         if asked.dataset_id is not None:
             raise beyond_predict_key("use `dataset_id`")
         if asked.explain:  # by its id, since an alias may move on to a model that is closed to this key
@@ -79,10 +79,10 @@ async def predict(request: ServiceRequest, model_id: str) -> Response:
 
     is_batch = asked.dataset_id is not None or asked.keep or asked.invalid_rows == "mark"
     if asked.rows is None or is_batch or answer_format != "json" or request.wants_job:
-        task = PredictTask(model_id=model_id, request=asked, format=answer_format, file=file, counts=counts)
+        task = PredictTask(model_id=model_id, request=asked, format=answer_format, file=file, counts=sees_rows)
         return await request.perform(task)
     stored = await request.model(model_id)
-    answer = partial(answer_predictions, stored, options=asked, counts=counts)
+    answer = partial(answer_predictions, stored, options=asked, counts=sees_rows)
     try:
         return await answer_rows(request, is_small, stored, asked.rows, asked, answer)
     except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""The columns of a local regression, and which of them a window can support."""
+"""The columns of a local regression: its polynomial, the other terms, and the powers of the bias check."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache

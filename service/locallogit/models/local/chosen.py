@@ -1,6 +1,7 @@
 """The default local model: a window and an additive model, of which one won the choice.
 
-The additive model answers every row with a gap or a new level, and all others too if it won.
+The additive model answers every row with a gap or a new level, and all others too if it won. Queries come with one
+column for each variable, and an `Expansion` turns the complete ones into the design that windows are fitted in.
 """
 
 from collections.abc import Callable, Sequence
@@ -37,7 +38,7 @@ class ChosenModel(Model):
     encoding: AdditiveEncoding
     fit: LocalFit
     additive: AdditiveModel
-    window: LocalModel | None  # of the complete rows; None if they can have no window
+    window: LocalModel | None  # the local fit to the complete rows; None if they can have no window
     additive_wins: bool
     size: tuple[float, float]  # `neighbors` and `effective_n` of an additive answer, which rests on all rows
 
