@@ -16,7 +16,7 @@ from locallogit.arrays import Booleans, Floats, Integers
 
 CHUNK_CELLS = 2**16  # three working arrays of this size stay in a core's own cache
 SMALL_PRODUCT = 10**6  # multiplications; up to this, OpenBLAS takes a path that is three times as fast
-MAX_SHARED_COLUMNS = 40
+FEW_COLUMNS, MAX_SHARED_COLUMNS = 12, 40
 KEPT_PRODUCT_BYTES = 2**23
 
 
@@ -65,7 +65,7 @@ class Likelihoods:
     @cached_property
     def chunks(self) -> list[slice]:
         fits, (size, rows) = len(self.weights), self.design.shape
-        products = len(self._pairs.first) if self._shares_products else size
+        products = len(self._pairs.first) if self._shares_products else min(size, FEW_COLUMNS) ** 2
         length = max(min(CHUNK_CELLS // max(fits, products // 3), SMALL_PRODUCT // (fits * products)), 256)
         length = -(-rows // max(-(-rows // length), 1)) or 1
         return [slice(start, start + length) for start in range(0, rows, length)]
@@ -93,8 +93,10 @@ class Likelihoods:
         """Σ weight·zzᵀ over one of the chunks, for each row of `weights`."""
         if self._shares_products:
             return np.asarray(weights.dot(self._column_products(rows).T)).take(self._pairs.cells, axis=1)
-        design = self.design[:, rows]  # BLAS halves the work for a product of a matrix with itself
-        return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
+        design = np.ascontiguousarray(self.design[:, rows])
+        if len(design) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
+            return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
+        return np.array([(design * own).dot(design.T) for own in weights])
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
