@@ -43,13 +43,18 @@ def test_an_import_runs_as_a_job(client):
     assert risks[0] == risks[1]
 
 
-def test_deleting_a_failed_job_erases_the_value_that_it_quotes(tmp_path):
+@pytest.mark.parametrize(
+    "sending",
+    [{"json": {"rows": [{"age": "Jane Roe", "bmi": 27}]}}, {"content": "age,bmi\n40,27\nJane Roe,27\n"}],
+    ids=["rows", "file, with remedies"],
+)
+def test_deleting_a_failed_job_erases_the_value_that_it_quotes(tmp_path, sending):
     with Server(data_dir=tmp_path, demo=True) as server:
-        client, rows = server.client, {"rows": [{"age": "Jane Roe", "bmi": 27}]}
-        job = finished(client, answer(client.post(PREDICT, json=rows, headers=AS_JOB), 202)["id"])
+        client = server.client
+        job = finished(client, answer(client.post(PREDICT, headers=AS_JOB, **sending), 202)["id"])
         assert "Jane Roe" in job["error"]["detail"]
         assert client.delete(f"/v1/jobs/{job['id']}").status_code == 204
-        assert answer(client.get(f"/v1/jobs/{job['id']}"))["error"]["code"] == "invalid_value"
+        assert answer(client.get(f"/v1/jobs/{job['id']}"))["error"]["code"] == job["error"]["code"]
         assert "Jane Roe" not in client.get("/v1/jobs").text
         assert not any(b"Jane Roe" in file.read_bytes() for file in tmp_path.iterdir())
 

@@ -25,7 +25,7 @@ from locallogit.store.mirror import Mirror
 from locallogit.store.schema import job_sources, jobs
 
 MAX_ATTEMPTS = 3
-ERASED = {"detail": "The cause was erased when the job was deleted.", "hint": None, "column": None, "row": None}
+ERASED = "The cause was erased when the job was deleted."
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,8 @@ class Jobs:
             if job.finished_at is None:
                 self._end(connection, id, jobs.c.id == id, status="cancelled")
             elif job.error:
-                bare = Problem.model_validate_json(job.error).model_copy(update=ERASED).model_dump_json().encode()
+                kind = Problem.model_validate_json(job.error).model_dump(include={"type", "title", "status", "code"})
+                bare = Problem(**kind, detail=ERASED).model_dump_json().encode()
                 connection.execute(jobs.update().where(jobs.c.id == id).values(error=bare))
             elif job.media_type:
                 connection.execute(jobs.update().where(jobs.c.id == id).values(media_type=None, result_url=None))
