@@ -5,6 +5,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
+from locallogit import progress
 from locallogit.jobs import tasks
 from locallogit.jobs.kinds import unpack_task
 from locallogit.jobs.tasks import DataFile, PredictTask
@@ -48,6 +49,17 @@ def test_marked_rows_kept_cells_and_warnings_are_the_same_in_parts(store, monkey
     parts = READERS[format](task.run(store).body)
     assert [row["status"] == "ok" for row in parts] == [row not in (0, 4, 5, 6, 7) for row in range(11)]
     assert _rounded(parts) == _rounded(whole)
+
+
+def test_a_batch_that_is_stopped_and_started_again_is_counted_once(store, monkeypatch):
+    model, watcher = add_model(store, add_dataset(store)), progress.Watcher()
+    task = PredictTask(model_id=model, request=PredictRequest(rows=QUERIES[:1] * 12))
+    monkeypatch.setattr(batches, "PART_ROWS", 4)
+    watcher.give_way = lambda _: setattr(watcher, "cancelled", watcher.fraction > 0.5)
+    with pytest.raises(progress.Cancelled), progress.watched_by(watcher):
+        task.run(store)
+    task.run(store)
+    assert store.monitor.tally(store.models.get(model), days=2).statuses.sum() == 12
 
 
 def _rounded(records):

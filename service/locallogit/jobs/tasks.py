@@ -4,11 +4,11 @@ import hashlib
 import io
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
 from operator import not_
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 import orjson
@@ -39,6 +39,8 @@ from locallogit.store.store import Store
 from locallogit.tables.kept import Kept
 from locallogit.tables.table import Table
 from locallogit.tables.writing import with_model_id, write_csv, write_parquet
+
+Content = TypeVar("Content")
 
 JSON_SLICE_ROWS = 2_000
 # Costs, in seconds of one core.
@@ -230,8 +232,8 @@ class PredictTask(Task):
         try:
             with progress.between(READING_SHARE if self.file else 0, 1):
                 batch = predict_batch(stored.model, source, request)
-                parts = (released(part, stored, store, self.counts, request) for part in batch.parts)
-                content = self._written(stored, parts, [*warnings, *batch.warnings], kept)
+                write = partial(self._written, stored, warnings=[*warnings, *batch.warnings], kept=kept)
+                content = released(batch.parts, write, stored, store, self.counts, request)
         except Refusal as refusal:
             raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
         return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
@@ -284,15 +286,28 @@ def seconds_to_answer(encoding: Encoding, source: Table | Rows, options: Predict
 
 
 def released(
-    predictions: Predictions, stored: StoredModel, store: Store, sees_rows: bool, options: PredictOptions
-) -> Predictions:
-    """Every prediction passes through here on its way to a caller."""
-    if not sees_rows:
-        withhold_narrow_windows(predictions)
+    parts: Iterable[Predictions],
+    write: Callable[[Iterator[Predictions]], Content],
+    stored: StoredModel,
+    store: Store,
+    sees_rows: bool,
+    options: PredictOptions,
+) -> Content:
+    """Every prediction passes through here to a caller. None is counted until all are written, as the work may stop."""
+    counts = []
+
+    def shown(part: Predictions) -> Predictions:
+        if not sees_rows:
+            withhold_narrow_windows(part)
+        if not options.hypothetical:
+            counts.append(store.monitor.prepare_count(stored, part))
+        return part
+
+    content = write(map(shown, parts))
     progress.commit()
-    if not options.hypothetical:
-        store.monitor.count(stored, predictions)
-    return predictions
+    for count in counts:
+        count()
+    return content
 
 
 def prediction_header(stored: StoredModel, options: PredictOptions, interval: Interval) -> dict[str, object]:

@@ -7,6 +7,8 @@ a database that hangs holds up neither the requests nor the forgetting of their 
 import threading
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,12 +43,12 @@ class Monitor:
         self._adding = threading.RLock()
         self._saving = threading.RLock()
 
-    def count(self, stored: StoredModel, predictions: Predictions) -> None:
+    def prepare_count(self, stored: StoredModel, predictions: Predictions) -> Callable[[], None]:
+        """Nothing is counted until the result is called."""
         arrays = predictions.inputs, predictions.probability, predictions.status, predictions.flags
         if len(predictions) <= QUEUED_ROWS:
-            self._queue.append((stored.id, stored.model.encoding.inputs, arrays))
-        else:
-            self._add((stored.id, today()), Tally.of(stored.model.encoding.inputs.values(), *arrays))
+            return partial(self._queue.append, (stored.id, stored.model.encoding.inputs, arrays))
+        return partial(self._add, (stored.id, today()), Tally.of(stored.model.encoding.inputs.values(), *arrays))
 
     def reduce(self) -> None:
         with self._adding:

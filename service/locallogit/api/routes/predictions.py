@@ -104,10 +104,9 @@ async def answer_rows(
         return model.encoding.queries(model.encoding.table_from_rows(rows))
 
     def respond(queries: Queries) -> Response:
-        predictions = released(
-            predict_queries(model, queries, options), stored, request.store, request.sees_rows, options
-        )
-        return Response(answer(predictions), media_type=JSON_TYPE)
+        whole = [predict_queries(model, queries, options)]
+        written = released(whole, lambda parts: answer(*parts), stored, request.store, request.sees_rows, options)
+        return Response(written, media_type=JSON_TYPE)
 
     if len(rows) > FEW_ROWS or not is_small:
         return await request.run(lambda: respond(encode()), seconds_to_answer(model.encoding, rows, options, "json"))
