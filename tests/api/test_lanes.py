@@ -13,6 +13,7 @@ from locallogit.api.lanes import Lanes
 from locallogit.errors import Refusal
 from locallogit.jobs import precedence
 from locallogit.settings import Settings
+from locallogit.tables import memory
 from locallogit.threads import start_beside
 
 
@@ -77,6 +78,25 @@ def test_work_that_has_left_a_trace_is_never_started_again():
 
     assert run_together((work, 0), (lane, 0)) == ["short", "short"]
     assert traces == ["short"]
+
+
+def test_a_small_file_that_needs_much_memory_does_not_wait_for_it_in_the_short_lane(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
+    has_turn, answered = threading.Event(), threading.Event()
+
+    @memory.reading_a_file()
+    def large():
+        memory.reserve("file", 10_000_000)
+        has_turn.set()
+        return answered.wait(5)
+
+    @memory.reading_a_file()
+    def packed():
+        has_turn.wait()
+        memory.reserve("file", 10_000_000)
+        return lane()
+
+    assert run_together((large, 10), (packed, 0), (answered.set, 0)) == [True, "long", None]
 
 
 def test_the_deadline_waits_for_work_that_is_storing_and_for_no_other():

@@ -18,6 +18,7 @@ from locallogit.errors import Refusal
 
 _SHARE_OF_MEMORY = 2 / 3  # for one file
 _SMALL_FILES = 16  # so many that need no turn would fill that share
+_TURN_SECONDS = 4.0  # so that a small file that unpacks to a large one does not wait in a lane of quick work
 _turn = threading.Lock()
 
 
@@ -57,6 +58,7 @@ def reserve(purpose: str, size: int) -> None:
             hint = "Send fewer rows or columns, leave out columns of ids or free text, or give the service more memory."
             raise Refusal("too_large", detail, hint=hint)
         while held.total > room / _SMALL_FILES and not held.has_turn:
+            progress.expect(_TURN_SECONDS)
             progress.checkpoint()
             held.has_turn = _turn.acquire(timeout=0.1)
 
