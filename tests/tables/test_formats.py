@@ -195,6 +195,12 @@ def test_the_ways_in_which_a_workbook_stores_text():
     assert cells(read(data, header=True))["x"] == ["female", "one\ttwo", "a_x0041_"]
 
 
+def test_any_character_may_be_escaped():
+    data = workbook(["_x4E2D_ _xD83D__xDE00_"], data=[["x"], [b't="s"><v>0</v>']])
+    assert cells(read(data, header=True))["x"] == ["中 😀"]
+    assert "half of a character" in refusal(workbook(data=[["x"], ["_xD83D_"]]), header=True).detail
+
+
 def test_a_cover_sheet_is_passed_over():
     data = workbook(cover=[["Export"], ["May"]], data=ROWS + ROWS[1:] * 10)
     table = read(data)

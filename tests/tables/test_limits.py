@@ -121,6 +121,12 @@ def test_every_reader_keeps_within_the_memory_that_there_is(build, monkeypatch):
     assert read("a,b\n1,2\n").rows == 1
 
 
+def test_cells_that_are_only_formatted_reserve_no_memory(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
+    row = "<row><c><v>1</v></c>" + '<c s="1"/>' * 500 + "</row>"
+    assert read(workbook(data=f"<sheetData>{row * 500}</sheetData>"), header=False).rows == 500
+
+
 def test_large_files_take_turns_and_small_ones_do_not_wait(monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
     large = "a,b\n" + "1,2\n" * 100_000

@@ -23,7 +23,7 @@ _BUILT_IN_FORMATS: dict[int, Meaning] = {
 }
 _READ_WITH_THEIR_PARENT = {"c", "v", "f", "is", "r", "t", "xf", "numFmt"}
 _PIECE = 2**11  # so few elements live at once that the garbage collector does not run
-_ESCAPED = re.compile("_x(00[0-9A-Fa-f]{2})_")
+_ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
 
 
 @dataclass(frozen=True)
@@ -124,5 +124,8 @@ def rich_text(element: Element) -> str:
 
 
 def unescaped(text: str) -> str:
-    """A carriage return, for one, is stored as _x000D_."""
-    return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
+    """A carriage return, for one, is stored as _x000D_. The codes are of UTF-16, where a character may take two."""
+    if "_x" not in text:
+        return text
+    units = _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -48,7 +48,7 @@ class Worksheet:
     def _read_row(self, row: Element, line: int) -> None:
         if row.get("hidden") in TRUE or row.get("ht") == "0":
             self.hidden_lines.add(line)
-        self._make_room(len(row))
+        self._make_room(sum(map(bool, map(len, row))))  # a cell that is only formatted has no children
         value_tag, formula_tag, text_tag = (row.tag.removesuffix("row") + tag for tag in ("v", "f", "is"))
         column = 0
         for cell in row:
