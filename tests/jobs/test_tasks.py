@@ -8,6 +8,7 @@ import pytest
 from locallogit import progress
 from locallogit.jobs import tasks
 from locallogit.jobs.kinds import unpack_task
+from locallogit.jobs.plotting import monitoring_of
 from locallogit.jobs.tasks import DataFile, PredictTask
 from locallogit.models import batches
 from locallogit.schemas.datasets import ReadOptions
@@ -59,7 +60,7 @@ def test_a_batch_that_is_stopped_and_started_again_is_counted_once(store, monkey
     with pytest.raises(progress.Cancelled), progress.watched_by(watcher):
         task.run(store)
     task.run(store)
-    assert store.monitor.tally(store.models.get(model), days=2).statuses.sum() == 12
+    assert monitoring_of(store, store.models.get(model), days=2).predictions == 12
 
 
 def _rounded(records):
