@@ -40,7 +40,7 @@ def test_from_a_file_to_a_risk(firefox, site, tmp_path):
     firefox.get(site.url)
     find("//input[@type='file']").send_keys(str(tmp_path / "ward.csv"))
     press("Treat “unknown” as missing in bmi")
-    find("//section[h2='Columns'][not(contains(., 'unknown'))]")
+    find("//section[h2='Columns'][not(.//button[starts-with(., 'Treat')])]")
     Select(field("Outcome")).select_by_value("ill")
     for name in ("age", "bmi"):
         press(name)

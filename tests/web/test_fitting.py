@@ -33,6 +33,11 @@ def test_a_dropped_file_leads_to_a_risk_in_the_analysts_words(visit):
     visit.link("Calculator").click()
     visit.type_case({"Age (years)": 70, "bmi": 27.5, "sex": "male"})
     expect(visit.card("Risk of illness")).to_contain_text(percent(visit.predicted(CASE)["probability"]))
+    page.go_back()
+    page.go_back()
+    expect(visit.field("Risk of")).to_have_value("illness")
+    visit.field("Event").select_option("no")
+    expect(visit.field("Risk of")).to_have_value("")
 
 
 def test_the_kind_that_suits_is_suggested_until_one_is_chosen(visit):

@@ -29,6 +29,7 @@ async function open(signal) {
     fill(stage, await view(address, visit.signal));
   } catch (error) {
     if (signal.aborted) return;
+    document.title = "locallogit";
     fill(stage, view !== libraryView && element("a", { href: "#" }, "See all models and datasets"));
     throw error;
   } finally {

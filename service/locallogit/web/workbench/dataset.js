@@ -96,7 +96,7 @@ function copyNotice(copies, models, remove) {
   const more = copies.length > 3 && paragraph("", `And ${copies.length - 3} more.`);
   return message(
     "caution",
-    paragraph("detail", "The service holds this file’s data more than once. Also read from it:"),
+    paragraph("detail", "This file has been stored more than once. Also read from it:"),
     copies.slice(0, 3).map(copy),
     more,
   );

@@ -3,6 +3,7 @@
 import { Activity } from "../shared/activity.js";
 import { choice, field, fieldRow, form, group, option, options, select, textInput } from "../shared/controls.js";
 import { actions, badge, box, button, card, details, element, fill, help, strong } from "../shared/dom.js";
+import * as format from "../shared/format.js";
 import * as place from "../shared/place.js";
 import { Problem } from "../shared/problem.js";
 import { CONTROLS } from "../shared/words.js";
@@ -30,8 +31,7 @@ export function fitCard(dataset, source, onReadingRemedy, leaving) {
   const labels = labelsForm(dataset.columns, start.labels);
   const design = designForm(dataset, start);
   const name = textInput({ value: start.name ?? "", maxLength: LONGEST_NAME, placeholder: "Optional" });
-
-  let target = [];
+  let target = null;
 
   function read() {
     const body = {
@@ -46,10 +46,9 @@ export function fitCard(dataset, source, onReadingRemedy, leaving) {
   }
 
   function follow() {
-    const [outcome, event] = picker.target();
-    // "Risk of diabetes" must not outlive a change to the opposite event.
-    if (target.some((before, index) => before && before !== [outcome, event][index])) labels.forgetEvent();
-    target = [outcome, event];
+    // "Risk of diabetes" must not outlive a change to another outcome, or to the opposite event.
+    if (target && target !== picker.target()) labels.forgetEvent();
+    target = picker.target();
 
     const { used, isShaped, isChosen } = picker.predictors();
     kinds.suggest(...suggestKind(dataset, used, isShaped));
@@ -68,6 +67,7 @@ export function fitCard(dataset, source, onReadingRemedy, leaving) {
       remedy.event,
       remedies.map(({ options }) => options.event),
     );
+    target = null; // there was no event before, so none has changed
     changed();
     fit();
   }
@@ -102,12 +102,7 @@ function kindPicker(start) {
     const input = element("input", { type: "radio", name: "kind", value: kind, checked: kind === start.kind });
     const mark = badge("suggested", "accent");
     input.onclick = () => (isChosen = true);
-    return {
-      kind,
-      input,
-      mark,
-      node: choice(input, strong(kind[0].toUpperCase() + kind.slice(1)), " ", mark, help(about)),
-    };
+    return { kind, input, mark, node: choice(input, strong(format.capital(kind)), " ", mark, help(about)) };
   });
 
   function suggest(suggested, why) {

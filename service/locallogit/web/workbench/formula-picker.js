@@ -127,6 +127,6 @@ export function formulaPicker({ columns }) {
     field("Formula", formula, ["As in R. You can add terms such as ", code("log(bmi)"), " or ", code("age:sex"), "."]),
   ];
   const read = () => ({ formula: formula.value.trim(), event: event.value || undefined });
-  const target = () => [parse(formula.value).outcome, event.value];
+  const target = () => parse(formula.value).outcome && `${parse(formula.value).outcome} is ${event.value}`;
   return { node, read, set, setEvent, target, predictors, refuseIfIncomplete };
 }

@@ -46,7 +46,6 @@ export async function run(title, request, signal, { makesModel = false } = {}) {
   const isSpent = makesModel || job.status !== "succeeded";
   const result = job.result_url && (await api.json({ path: job.result_url }, signal).catch(unlessGone));
   if (isSpent || !result) forget(job);
-
   if (result) return result;
   if (job.status === "succeeded" && earlier) return run(title, request, signal, { makesModel }); // its result expired
   throw new Problem(job.error ?? { code: "cancelled", detail: "Cancelled. Nothing was stored." });
@@ -112,8 +111,8 @@ async function follow(job) {
         detail: "The service no longer has this job.",
         hint: "Its data may have been deleted. Start it again.",
       };
-      if (problem.status === 429 && job.isCancelling && !job.id)
-        job.status = "cancelled"; // it was never let in
+      const wasNeverLetIn = problem.status === 429 && !job.id;
+      if (wasNeverLetIn && job.isCancelling) job.status = "cancelled";
       else if (problem.isPassing) job.isOffline = problem.status !== 429;
       else Object.assign(job, { status: "failed", error: job.id && problem.status === 404 ? lost : { ...problem } });
     }

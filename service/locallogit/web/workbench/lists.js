@@ -64,7 +64,11 @@ function listCard(heading, rows, ifEmpty, activity) {
   return node;
 }
 
-const dotted = (...parts) => help(parts.filter(Boolean).map((part, index) => [index > 0 && " · ", isolated(part)]));
+const dotted = (...parts) =>
+  paragraph(
+    "help dotted",
+    parts.filter(Boolean).map((part) => [isolated(part), " "]),
+  );
 
 function row({ id }, link, name, badges, about, buttons) {
   for (const one of buttons) one.ariaLabel = `${one.textContent}: ${name}`;
