@@ -43,13 +43,17 @@ export function picture(model, name, leaving) {
   const saving = saveButtons(model, name, () => wanted.query, leaving);
   const node = Object.assign(box(`picture ${name}`, frame, activity.node, saving), { hidden: true });
 
-  async function draw(query, alt) {
+  function draw(query, alt) {
     wanted = { query, alt };
     node.hidden = false;
     frame.ariaBusy = "true";
+    load(wanted);
+  }
+
+  function load({ query, alt }) {
     if (!(drawnWidth = frame.clientWidth)) return; // until it is on the page
     const width = Math.min(Math.max(Math.floor(drawnWidth / ENLARGEMENT), NARROWEST), WIDEST);
-    await activity.run(async (signal) => {
+    activity.run(async (signal) => {
       await api.pause(DRAG_PAUSE_MS, signal);
       try {
         show(await api.blob(plotRequest(model, `${name}.svg`, { ...query, width }), signal), alt);
@@ -78,8 +82,6 @@ export function picture(model, name, leaving) {
     node.hidden = true;
   }
 
-  new ResizeObserver(
-    () => wanted && Math.abs(frame.clientWidth - drawnWidth) > SLACK && draw(wanted.query, wanted.alt),
-  ).observe(frame);
+  new ResizeObserver(() => wanted && Math.abs(frame.clientWidth - drawnWidth) > SLACK && load(wanted)).observe(frame);
   return { node, draw, clear };
 }
