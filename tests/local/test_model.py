@@ -158,3 +158,15 @@ def test_too_much_cross_validation_is_refused_before_the_work():
     with pytest.raises(Refusal) as refusal:
         fit_model(table_of(DATA), options, Limits(max_refits=20))
     assert refusal.value.code == "limit_exceeded"
+
+
+def test_the_estimated_cost_follows_the_rows_that_a_bandwidth_holds():
+    """A request is refused on this estimate."""
+
+    def seconds(**window):
+        model = local(DATA, "y ~ x", **window)
+        return model.seconds_to_predict(model.encoding.queries(table_of(DATA)), None)
+
+    assert seconds(bandwidth=0.01) == pytest.approx(seconds(span=0.02), rel=0.3)
+    assert seconds(bandwidth=2) == pytest.approx(seconds(span=1))
+    assert seconds(span=1) > 10 * seconds(span=0.02)
