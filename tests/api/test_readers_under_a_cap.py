@@ -46,3 +46,9 @@ def test_a_sound_parquet_file_that_is_too_large(capped):
 def test_gzip_that_is_within_its_limit_and_too_large(capped):
     for response in twice_at_once(capped, "/v1/datasets", gzip.compress(b"1,0\n" * (MB // 4)) * 3000):
         assert "memory" in refusal(response, 413, "too_large")["detail"]
+
+
+def test_a_small_file_whose_answer_is_too_large(capped):
+    same = pa.chunked_array([pa.DictionaryArray.from_arrays(np.zeros(MB, "i1"), [30.0])] * 8)
+    response = capped.client.post("/v1/models/pima-global/predict", content=parquet_file({"age": same, "bmi": same}))
+    assert "The answer would be" in refusal(response, 413, "too_large")["detail"]

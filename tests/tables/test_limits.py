@@ -127,6 +127,21 @@ def test_cells_that_are_only_formatted_reserve_no_memory(monkeypatch):
     assert read(workbook(data=f"<sheetData>{row * 500}</sheetData>"), header=False).rows == 500
 
 
+def test_large_answers_wait_only_until_they_fit(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
+
+    def write(size):
+        with memory.writing_an_answer(size):
+            return size
+
+    with ThreadPoolExecutor() as pool:
+        with memory.writing_an_answer(7e6):
+            waiting = pool.submit(write, 4e6)
+            assert pool.submit(write, 2e6).result(30)
+            assert not wait([waiting], 0.3).done
+        assert waiting.result(30)
+
+
 def test_large_files_take_turns_and_small_ones_do_not_wait(monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
     large = "a,b\n" + "1,2\n" * 100_000

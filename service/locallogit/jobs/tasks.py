@@ -37,12 +37,14 @@ from locallogit.store.jobs import Claim, Result
 from locallogit.store.models import StoredModel
 from locallogit.store.store import Store
 from locallogit.tables.kept import Kept
+from locallogit.tables.memory import writing_an_answer
 from locallogit.tables.table import Table
 from locallogit.tables.writing import with_model_id, write_csv, write_parquet
 
 Content = TypeVar("Content")
 
 JSON_SLICE_ROWS = 2_000
+ANSWER_BYTES: dict[AnswerFormat, int] = {"json": 230, "csv": 140, "parquet": 45}  # for each row, roughly
 # Costs, in seconds of one core.
 ANALYSIS_SECONDS = 0.5  # an analyst's work may wait for a lock or a write, so it is never taken for short
 CELL_SECONDS, JSON_CELL_SECONDS = 3e-8, 2e-7
@@ -226,17 +228,23 @@ class PredictTask(Task):
         request, source = self.request, self._source(store, stored.model.encoding)
         progress.expect(seconds_to_answer(stored.model.encoding, source, request, self.format))
         kept = Kept.of(source, request.keep) if request.keep else None
+        size = self._answer_bytes(stored.model.encoding, source, kept)
         # A stored dataset gave its warnings when it was uploaded.
         from_file = source.warnings if self.file and isinstance(source, Table) else ()
         warnings = [notice for notice in from_file if notice.code in READING_WARNINGS]
         try:
-            with progress.between(READING_SHARE if self.file else 0, 1):
+            with writing_an_answer(size), progress.between(READING_SHARE if self.file else 0, 1):
                 batch = predict_batch(stored.model, source, request)
                 write = partial(self._written, stored, warnings=[*warnings, *batch.warnings], kept=kept)
                 content = released(batch.parts, write, stored, store, self.counts, request)
         except Refusal as refusal:
             raise (refusal if request.invalid_rows == "mark" else with_offer_to_mark(refusal)) from None
         return Result(content, MEDIA_TYPES[self.format], model_id=stored.id)
+
+    def _answer_bytes(self, encoding: Encoding, source: Table | Rows, kept: Kept | None) -> float:
+        rows = source.rows if isinstance(source, Table) else len(source)
+        effects = len(encoding.explainer.effects) if self.request.explain else 0
+        return rows * ANSWER_BYTES[self.format] * (1 + 0.6 * effects + 0.07 * (len(kept.columns) if kept else 0))
 
     def _written(
         self, stored: StoredModel, parts: Iterator[Predictions], warnings: list[Notice], kept: Kept | None

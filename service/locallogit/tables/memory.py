@@ -1,4 +1,4 @@
-"""Keeping the files that are being read within the machine's memory.
+"""Keeping the files that are being read, and the answers that are being written, within the machine's memory.
 
 A few kilobytes can unpack to gigabytes, and a process that outgrows its container is killed. So a reader reserves
 memory before it spends it. A file that cannot fit is refused, and large files take turns.
@@ -20,6 +20,8 @@ _SHARE_OF_MEMORY = 2 / 3  # for one file
 _SMALL_FILES = 16  # so many that need no turn would fill that share
 _TURN_SECONDS = 4.0  # so that a small file that unpacks to a large one does not wait in a lane of quick work
 _turn = threading.Lock()
+_answers: list[float] = []  # the memory of each that is being written
+_answers_changed = threading.Condition()
 
 
 class _Reservation:
@@ -61,6 +63,29 @@ def reserve(purpose: str, size: int) -> None:
             progress.expect(_TURN_SECONDS)
             progress.checkpoint()
             held.has_turn = _turn.acquire(timeout=0.1)
+
+
+@contextmanager
+def writing_an_answer(size: float) -> Iterator[None]:
+    """Making an answer can take hours, so large ones do not take turns: each waits only until it fits."""
+    room, need = _SHARE_OF_MEMORY * memory_limit(), 2 * size  # a buffer is copied as it grows
+    if need > room:
+        detail = f"The answer would be about {size / 1e6:,.0f} MB, too much for the service's memory."
+        raise Refusal("too_large", detail, hint="Send fewer rows at a time, or ask for Parquet, which is the smallest.")
+    while True:
+        with _answers_changed:
+            if need <= room / _SMALL_FILES or sum(_answers) + need <= room:
+                _answers.append(need)
+                break
+            progress.expect(_TURN_SECONDS)
+            _answers_changed.wait(0.1)
+        progress.checkpoint()
+    try:
+        yield
+    finally:
+        with _answers_changed:
+            _answers.remove(need)
+            _answers_changed.notify_all()
 
 
 @cache
