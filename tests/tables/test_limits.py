@@ -127,6 +127,12 @@ def test_cells_that_are_only_formatted_reserve_no_memory(monkeypatch):
     assert read(workbook(data=f"<sheetData>{row * 500}</sheetData>"), header=False).rows == 500
 
 
+@pytest.mark.parametrize("start", ["\ufeff", "é"], ids=["Excel's mark", "an accent"])
+def test_decoding_and_typing_are_not_counted_as_needing_their_memory_at_once(monkeypatch, start):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
+    assert read(start + "a,b,c\n" + "-0.12345,-0.12345,-0.12345\n" * 130_000).rows == 130_000
+
+
 def test_large_answers_wait_only_until_they_fit(monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 30e6)
 

@@ -16,7 +16,10 @@ _HINT = "Save it as CSV, JSON, Parquet or xlsx. If it is text, name its encoding
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[Notice]]:
-    reserve("cells", len(data) * (1 if data.isascii() else 4))  # for the decoded copies
+    reserve("cells", len(data))
+    if not data.isascii():  # decoded, it may take four times the room, of which half is free again for the table
+        reserve("cells", 2 * len(data))
+        reserve("table", 2 * len(data))
     warnings = []
     if encoding:
         data = _transcode(data, encoding)
