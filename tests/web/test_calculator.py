@@ -133,7 +133,7 @@ def test_a_link_can_include_the_case(open_page, site):
 
 @pytest.mark.parametrize("model", ["pima-global", "pima-local"])
 def test_a_predict_key_gets_the_whole_calculator(open_page, locked_site, model):
-    visit = open_page(locked_site, f"#model={model}{CASE}", expected=[401])
+    visit = open_page(locked_site, f"#model={model}{CASE}", expected=[401, 403])
     visit.enter_key(PREDICT_KEY)
     risk = visit.predicted({"age": 45, "bmi": 27})["probability"]
     expect(visit.risk).to_have_text(percent(risk))
@@ -141,6 +141,11 @@ def test_a_predict_key_gets_the_whole_calculator(open_page, locked_site, model):
     expect(visit.page.locator(".drivers li")).to_have_count(2)
     visit.field(f"What if {AGE} were").fill("30")
     expect(visit.page.locator(".what-if")).to_contain_text("The risk would be")
+
+    visit.link("Open in the workbench").click()
+    expect(visit.page.locator("main")).to_contain_text("The workbench needs an analyst’s key")
+    visit.link("Open the calculator").click()
+    expect(visit.field(AGE)).to_be_visible()
 
 
 def test_a_risk_never_stands_beside_other_values(open_page, site):
@@ -180,6 +185,45 @@ def test_gaps_dates_and_columns_of_two_values(open_page, site):
     expect(curve(visit)).to_have_accessible_name(re.compile("at 2020-06-01"))
     assert curve(visit).evaluate(READ_THE_CURVE) == [pytest.approx(risk, abs=1e-4), True]
     expect(visit.page.locator(".drivers li")).to_have_count(4)
+
+
+def test_a_value_not_known_is_never_taken_for_a_level_called_na(open_page, site):
+    table = patients() | {"region": np.resize(["NA", "EU", "", "a&b=c+d #1"], 500)}
+    dataset = upload(site.client, as_csv(table), not_missing="NA")
+    visit = open_page(site, f"#model={fit(site.client, dataset, 'ill ~ region', kind='additive')}")
+    visit.field("region is not known").check()
+    visit.field("Include the case").check()
+    link = visit.copied("Copy link")
+    for arrive in (visit.page.reload, lambda: visit.moving(lambda: visit.page.goto(link))):
+        arrive()
+        expect(visit.risk).to_be_visible()
+        assert visit.field("region is not known").is_checked()
+        assert visit.risk.text_content() == percent(visit.predicted({"region": None})["probability"])
+    visit.moving(lambda: visit.page.goto(f"{link.partition('&')[0]}&case.region=NA"))
+    expect(visit.field("region")).to_have_value("NA")
+
+
+def test_times_of_a_few_days_and_pairs_of_dates_and_of_close_numbers(open_page, site):
+    table = patients() | {"seen": np.datetime64("2020-01-01T00:00") + np.linspace(0, 2880, 500).astype(int)}
+    table |= {"wave": np.resize(["2020-01-01", "2020-01-01", "2021-01-01"], 500), "dose": [1000.1, 1000.4] * 250}
+    model = fit(site.client, upload(site.client, as_csv(table)), "ill ~ seen + wave + dose", kind="global")
+    visit = open_page(site, f"#model={model}")
+    expect(visit.field("dose").locator("option")).to_have_text(["Choose…", "1000.1", "1000.4"])
+    case = {"seen": "2020-01-02T18:30", "wave": "2021-01-01", "dose": 1000.4}
+    visit.type_case(case)
+    expect(visit.risk).to_have_text(percent(visit.predicted(case)["probability"]))
+    expect(visit.page.locator(".drivers li", has_text="wave")).to_contain_text("typical value, 2020-01-01")
+
+
+def test_a_phones_axis_has_a_scale_and_a_trifle_has_no_long_bar(open_page, site):
+    table = patients() | {"age": np.resize(np.arange(1, 81), 500)}
+    model = fit(site.client, upload(site.client, as_csv(table)), "ill ~ age", kind="global")
+    visit = open_page(site, f"#model={model}&case.age=40", **PHONE)
+    expect(curve(visit)).to_contain_text("This case")
+    assert len([text for text in curve(visit).locator("text").all_text_contents() if text.isdigit()]) >= 2
+    assert 0 < visit.page.locator(".bar i").evaluate("bar => parseFloat(bar.style.width)") < 5
+    visit.field("What if age were").fill("30,5")
+    expect(visit.page.locator(".what-if")).to_contain_text("Read as 30.5.")
 
 
 def test_the_calculator_follows_an_alias_that_moves(open_page, site, pima):

@@ -2,7 +2,7 @@
 
 import { calculatorView } from "./calculator/calculator.js";
 import { Activity } from "./shared/activity.js";
-import { byId, element, fill } from "./shared/dom.js";
+import { anchor, byId, fill, paragraph } from "./shared/dom.js";
 import * as place from "./shared/place.js";
 import { datasetView } from "./workbench/dataset.js";
 import { libraryView } from "./workbench/library.js";
@@ -18,6 +18,13 @@ function viewOf(address) {
   return address.has("dataset") ? datasetView : libraryView;
 }
 
+function wayOut(view, address, problem) {
+  if (problem.code !== "forbidden" || view === calculatorView)
+    return view !== libraryView && anchor("#", "", "See all models and datasets");
+  const back = address.has("model") && anchor(place.link({ model: address.get("model") }), "", "Open the calculator");
+  return paragraph("", "The workbench needs an analyst’s key. A predict key opens a model’s calculator. ", back);
+}
+
 async function open(signal) {
   const address = place.address();
   const view = viewOf(address);
@@ -30,7 +37,7 @@ async function open(signal) {
   } catch (error) {
     if (signal.aborted) return;
     document.title = "locallogit";
-    fill(stage, view !== libraryView && element("a", { href: "#" }, "See all models and datasets"));
+    fill(stage, wayOut(view, address, error));
     throw error;
   } finally {
     if (!signal.aborted) stage.inert = false;

@@ -1,13 +1,13 @@
 // The fields of one case, each of which says what is wrong with it.
 
-import { choice, field, option, select, textInput } from "../shared/controls.js";
+import { choice, field, option, options, select, textInput } from "../shared/controls.js";
 import { box, element, fill } from "../shared/dom.js";
 import * as format from "../shared/format.js";
 import * as words from "../shared/words.js";
-import { NOT_KNOWN, choicesOf, hasTime, readTyped } from "./values.js";
+import { choicesOf, hasTime, notKnown, readTyped } from "./values.js";
 
 export function controlFor(column) {
-  const choices = choicesOf(column)?.map((value) => option(value, format.cell(value)));
+  const choices = choicesOf(column) && options(choicesOf(column));
   if (choices) return select(option("", "Choose…"), choices);
   if (column.type === "date") return element("input", { type: hasTime(column) ? "datetime-local" : "date" });
   // Not type="number", which drops the comma from 27,5 and leaves 275. A phone's decimal keypad has no minus.
@@ -58,7 +58,7 @@ function caseField(schema, column, start) {
 
   node.append(box("", node.lastChild, gapChoice));
   node.oninput = () => (unoffered = "");
-  const text = () => (gap.checked ? NOT_KNOWN : unoffered || control.value);
+  const text = () => (gap.checked ? notKnown(column) : unoffered || control.value);
 
   function set(typed) {
     gap.checked = readTyped(column, typed).value === null;

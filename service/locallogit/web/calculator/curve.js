@@ -1,14 +1,14 @@
 // The risk along one predictor, with the rest as in the case. The case is marked on it, and so is a what-if.
 
 import { Activity } from "../shared/activity.js";
-import { band, chart, line, marker, percentAxis, roundTicks, shade, whiskers } from "../shared/chart.js";
+import { band, chart, line, marker, percentAxis, shade, whiskers } from "../shared/chart.js";
 import { field, option, select } from "../shared/controls.js";
 import { card, fill, help } from "../shared/dom.js";
 import * as format from "../shared/format.js";
 import * as place from "../shared/place.js";
 import * as words from "../shared/words.js";
 import { isDoubtful } from "./answer.js";
-import { choicesOf, positionOf, typicalOf, usualRange, valueAt } from "./values.js";
+import { choicesOf, hasTime, positionOf, typicalOf, usualRange, valueAt } from "./values.js";
 import { whatIf } from "./what-if.js";
 
 const POINTS = 60;
@@ -79,16 +79,18 @@ export function curveCard(schema, suppose, contrast, leaving) {
   return { node, wait, show };
 }
 
+/** Evenly, as far as the column's values allow. */
+const spaced = (column, from, to, steps) =>
+  Array.from({ length: steps + 1 }, (_, step) =>
+    positionOf(column, valueAt(column, from + ((to - from) * step) / steps)),
+  );
+
 /** The case's own position is among them, so that the curve passes through its risk. */
 function gridOf(column, own) {
   const choices = choicesOf(column);
   const [low, high] = choices ? [] : usualRange(column);
   const [from, to] = [Math.min(low, own ?? low), Math.max(high, own ?? high)];
-  const grid = choices
-    ? [...choices.keys()].slice(0, MOST_LEVELS)
-    : Array.from({ length: POINTS + 1 }, (_, step) =>
-        positionOf(column, valueAt(column, from + ((to - from) * step) / POINTS)),
-      );
+  const grid = choices ? [...choices.keys()].slice(0, MOST_LEVELS) : spaced(column, from, to, POINTS);
   return [...new Set(own === null ? grid : [...grid, own])].sort((a, b) => a - b);
 }
 
@@ -131,13 +133,9 @@ const levelAxis = (column, positions) => ({
 
 function rangeAxis(column, positions) {
   const [low, high] = positions.length > 1 ? [positions[0], positions.at(-1)] : [positions[0] - 1, positions[0] + 1];
-  const ticks = (count) => roundTicks(low, high, column.type === "date" ? 0.6 * count : count);
-  return {
-    low,
-    high,
-    ticks,
-    write: (position) => (column.type === "date" ? valueAt(column, position) : format.inFull(position)),
-  };
+  if (column.type !== "date") return { low, high, write: format.inFull };
+  const ticks = (count) => [...new Set(spaced(column, low, high, Math.floor(count * (hasTime(column) ? 0.4 : 0.6))))];
+  return { low, high, ticks, write: (position) => valueAt(column, position) };
 }
 
 function captionOf(schema, { column, positions, risks }, given) {

@@ -29,12 +29,13 @@ export function driversCard(schema, suppose, leaving) {
         typical.map(([name, value]) => ({ ...row, [name]: value })),
         signal,
       );
+      const risk = prediction.probability;
       const drivers = typical.map(([name, usual], index) => {
         const other = others[index].status === "ok" && !isDoubtful(others[index]) ? others[index].probability : null;
-        return { name, value: row[name], usual, other, change: other && prediction.probability - other };
+        return { name, value: row[name], usual, other, change: other === null ? null : risk - other };
       });
       drivers.sort((a, b) => Math.abs(b.change) - Math.abs(a.change));
-      const widest = Math.abs(drivers[0].change) || 1;
+      const widest = Math.max(Math.abs(drivers[0].change), Math.min(risk, 1 - risk) / 4); // a trifle gets no full bar
       finish(
         element(
           "ul",

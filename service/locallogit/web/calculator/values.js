@@ -2,15 +2,24 @@
 
 import * as format from "../shared/format.js";
 
-export const NOT_KNOWN = "NA";
 const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
 const COULD_BE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 const MILLISECONDS_A_DAY = 86_400_000;
+const FEW_DAYS = 7;
 
 /** The values to pick from, or null if the column runs over a range. */
 export const choicesOf = (column) => column.levels ?? column.values;
 
-export const hasTime = ({ min, max }) => `${min}${max}`.includes(":");
+/** How a link says that a value is not known. A level may itself be called NA. */
+export function notKnown(column) {
+  let text = "NA";
+  while (choicesOf(column)?.includes(text)) text = `(${text})`;
+  return text;
+}
+
+/** The ends are rounded, so those of a few days' times may be whole days. */
+export const hasTime = ({ min, max }) =>
+  `${min}${max}`.includes(":") || Date.parse(max) - Date.parse(min) < FEW_DAYS * MILLISECONDS_A_DAY;
 
 /** Gives { value, note }, or { fault }, or nothing for a blank. A value that is not known is null. */
 export function readTyped(column, typed) {
@@ -19,7 +28,7 @@ export function readTyped(column, typed) {
   if (picked !== undefined) return { value: picked };
   const text = typed.trim().replace("−", "-");
   if (!text) return {};
-  if (text.toUpperCase() === NOT_KNOWN) return { value: null };
+  if (text.toUpperCase() === notKnown(column)) return { value: null };
   if (choices) return { fault: `“${typed}” is not one of the choices.` };
   if (column.type === "date") return /^\d{4}-\d\d-\d\d/.test(text) ? { value: text } : { fault: "This is not a date." };
   const pointed = text.replace(",", ".");
@@ -34,8 +43,9 @@ export function typicalOf(column) {
   const { typical, type } = column;
   const choices = choicesOf(column);
   if (!choices) return type === "date" && typical ? valueAt(column, positionOf(column, typical)) : typical;
-  if (typeof typical !== "number") return format.cell(typical);
-  return choices.reduce((best, value) => (Math.abs(value - typical) < Math.abs(best - typical) ? value : best));
+  if (type === "category" || type === "boolean") return format.cell(typical);
+  const distance = (value) => Math.abs(type === "date" ? Date.parse(value) - Date.parse(typical) : value - typical);
+  return choices.reduce((best, value) => (distance(value) < distance(best) ? value : best));
 }
 
 export function positionOf(column, value) {

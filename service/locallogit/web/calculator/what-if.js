@@ -51,7 +51,7 @@ export function whatIf(schema, suppose, contrast, onAnswer, leaving) {
   }
 
   function ask() {
-    const { value, fault } = readTyped(column, control.value);
+    const { value, fault, note } = readTyped(column, control.value);
     activity.stop();
     onAnswer(null);
     control.ariaInvalid = fault ? "true" : null;
@@ -66,7 +66,7 @@ export function whatIf(schema, suppose, contrast, onAnswer, leaving) {
         return fill(answer, message("caution", strong("No reliable risk. "), reasons(other).join(" ")));
       }
       const limits = await contrast(row, column.name, value, signal);
-      fill(answer, describe(prediction, other, limits));
+      fill(answer, note && help(note), describe(prediction, other, limits));
       onAnswer({ position: positionOf(column, value), probability: other.probability });
     });
   }

@@ -57,7 +57,7 @@ function picture({ alt, x, y, layers }, width, height) {
   const scale = (axis, from, to) => (value) => from + ((to - from) * (value - axis.low)) / (axis.high - axis.low);
   const at = { x: scale(x, left, right), y: scale(y, bottom, top), left, right, top, bottom };
   const ticks = (axis, count) => axis.ticks?.(count) ?? roundTicks(axis.low, axis.high, count);
-  const across = ticks(x, Math.max((right - left) / 90, 3));
+  const across = ticks(x, Math.max((right - left) / 90, 4)); // asking for fewer can leave only one
   const text = (words, room, attributes) => shape("text", attributes, shortened(words, room));
   return shape(
     "svg",
