@@ -167,7 +167,7 @@ def test_ticks_keep_a_typed_formula_and_survey_choices_reach_the_model(visit):
 def test_fitting_again_gives_the_same_model_and_no_label_outlives_its_event(open_page, site):
     visit = open_page(site, "#model=wilms-local&view=summary")
     before = visit.model
-    visit.link("Change and fit again").click()
+    visit.moving(visit.link("Change and fit again").click)
     again = visit.fit()
     assert [again[name] for name in ("span", "smooth", "labels")] == [
         before[name] for name in ("span", "smooth", "labels")
@@ -175,3 +175,4 @@ def test_fitting_again_gives_the_same_model_and_no_label_outlives_its_event(open
     visit.page.go_back()
     visit.field("Event").select_option("no")
     expect(visit.field("Risk of")).to_have_value("")
+    expect(visit.field("Title")).to_have_value("")

@@ -182,3 +182,12 @@ def test_copied_commands_fail_loudly(open_fit, site):
     assert [visit.shell(command).returncode for command in (curve, risk)] == [22, 22]
     assert "There is no model" in visit.shell(risk).stdout
     assert not (visit.folder / "effect.svg").exists()
+
+
+def test_an_added_file_that_cannot_be_read_gets_remedies_and_options(open_page, site):
+    model = fit(site.client, upload(site.client, as_csv(patients())), "ill ~ age + bmi", kind="global")
+    visit = open_page(site, f"#model={model}&view=recalibrate", expected=[422])
+    visit.give_file("Add a file", "numbered.csv", "ill,age,bmi,1,2,3,4\n0,30,22,5,9,2,1\n1,40,25,7,1,1,3\n")
+    expect(visit.page.get_by_text("Reading options")).to_be_visible()
+    visit.button("That line holds the names").click()
+    expect(visit.field("New cases").locator(":checked")).to_contain_text("numbered.csv")

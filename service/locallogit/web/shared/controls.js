@@ -37,6 +37,7 @@ export const choice = (input, ...words) => element("label", { className: "choice
 export function form(onSubmit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();
+    event.stopPropagation(); // reading options may stand inside another form
     onSubmit();
   };
   return element("form", { className: "stack", noValidate: true, onsubmit }, children);

@@ -6,7 +6,7 @@ import { chooseFile, field, option, select } from "../shared/controls.js";
 import { anchor, box, button, fill, message } from "../shared/dom.js";
 import * as place from "../shared/place.js";
 import { describeDataset } from "./naming.js";
-import { IF_STOPPED, uploader } from "./reading.js";
+import { IF_STOPPED, readingOptions, uploader, withRemedy } from "./reading.js";
 
 /** `own` is the label for the training rows, where they may be chosen. They have the empty value. */
 export async function datasetPicker(label, own, { model, schema }, leaving) {
@@ -18,12 +18,14 @@ export async function datasetPicker(label, own, { model, schema }, leaving) {
   const offered = (dataset) => option(dataset.id, describeDataset(dataset));
   const hasOwn = Boolean(own && model.dataset_id);
   const control = select(option("", hasOwn ? own : "Choose…"), datasets.map(offered));
-  const activity = new Activity(leaving);
+  const activity = new Activity(leaving, (remedy) => add(last.file, withRemedy(last.options, remedy)));
   const remark = box("stack");
+  let last = null;
 
-  async function add() {
-    const file = await chooseFile();
-    const send = uploader(file, {});
+  async function add(file, options) {
+    last = { file, options };
+    const send = uploader(file, options);
+    fill(remark);
     async function read(signal) {
       const dataset = await send(signal);
       const copies =
@@ -40,9 +42,12 @@ export async function datasetPicker(label, own, { model, schema }, leaving) {
         doubt && message("caution", doubt, anchor(place.link({ dataset: dataset.id }), "", "See the dataset")),
       );
     }
-    activity.run(read, `Reading ${file.name}…`, IF_STOPPED);
+    const problem = await activity.run(read, `Reading ${file.name}…`, IF_STOPPED);
+    const again = (changed) => add(file, changed);
+    if (problem?.status === 422) fill(remark, readingOptions(options, again));
   }
 
-  const node = box("stack", box("picking", field(label, control), button("Add a file", add)), activity.node, remark);
+  const adding = button("Add a file", async () => add(await chooseFile(), {}));
+  const node = box("stack", box("picking", field(label, control), adding), activity.node, remark);
   return { node, control, hasRows: () => hasOwn || control.value !== "", id: () => control.value || undefined };
 }

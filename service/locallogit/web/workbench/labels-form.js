@@ -31,7 +31,13 @@ export function labelsForm(columns, start) {
       : undefined;
   }
 
+  /** A title that came with the earlier event is likely to name it. */
+  function forgetEvent() {
+    event.value = "";
+    if (title.value === start?.title) title.value = "";
+  }
+
   const node = details("Words for the calculator", fieldRow(field("Title", title), field("Risk of", event)), list);
   node.open = Boolean(start);
-  return { node, read, showOnly, forgetEvent: () => (event.value = "") };
+  return { node, read, showOnly, forgetEvent };
 }
