@@ -168,6 +168,23 @@ def test_a_risk_never_stands_beside_other_values(open_page, site):
     expect(visit.card("Risk of diabetes")).to_contain_text("Fill in BMI to see the risk.")
 
 
+def test_another_cases_curve_goes_if_its_own_does_not_come(open_page, site):
+    visit = open_page(site, f"#model=pima-global{CASE}", expected=["ERR_FAILED"])
+    expect(curve(visit)).to_contain_text("This case")
+    held = visit.hold("**/predict", lambda request: "hypothetical" in request.post_data)
+    visit.type_case({BMI: 40})
+    visit.wait_until(lambda: len(held) == 2)
+    for route in held:
+        route.abort()
+    expect(visit.risk).to_be_visible()
+    expect(visit.page.locator(".chart svg")).to_be_hidden(timeout=10_000)
+    expect(visit.page.get_by_text("as in this case")).to_be_hidden()
+    visit.page.unroute("**/predict")
+    visit.card("How the risk changes").get_by_role("button", name="Try again").click()
+    expect(curve(visit)).to_be_visible()
+    expect(curve(visit)).to_contain_text(f"This case {visit.risk.text_content()}")
+
+
 def test_gaps_dates_and_columns_of_two_values(open_page, site):
     table = patients()
     table["bmi"] = ["" if row % 10 == 0 else bmi for row, bmi in enumerate(table["bmi"])]
