@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from locallogit.client import Client
@@ -7,6 +9,13 @@ from tests.support.server import Server, answer
 def pytest_make_parametrize_id(val, argname):
     """Workers must agree on the tests' names, and a gzip or zip file holds the time when it was made."""
     return argname if isinstance(val, bytes) and val.startswith((b"\x1f\x8b", b"PK")) else None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_garbage():
+    """Or a file's unclosed sockets would be reported in some later test, which may take every warning as an error."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
