@@ -52,3 +52,10 @@ def test_a_small_file_whose_answer_is_too_large(capped):
     same = pa.chunked_array([pa.DictionaryArray.from_arrays(np.zeros(MB, "i1"), [30.0])] * 8)
     response = capped.client.post("/v1/models/pima-global/predict", content=parquet_file({"age": same, "bmi": same}))
     assert "The answer would be" in refusal(response, 413, "too_large")["detail"]
+
+
+def test_a_long_text_that_is_kept_in_every_row(capped):
+    note = pa.DictionaryArray.from_arrays(np.zeros(200_000, "i1"), ["x" * 30_000])
+    file = parquet_file({"age": np.full(200_000, 45), "bmi": np.full(200_000, 27), "note": note})
+    response = capped.client.post("/v1/models/pima-global/predict?keep=note", content=file)
+    assert "The answer would be" in refusal(response, 413, "too_large")["detail"]

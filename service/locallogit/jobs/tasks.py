@@ -244,7 +244,8 @@ class PredictTask(Task):
     def _answer_bytes(self, encoding: Encoding, source: Table | Rows, kept: Kept | None) -> float:
         rows = source.rows if isinstance(source, Table) else len(source)
         effects = len(encoding.explainer.effects) if self.request.explain else 0
-        return rows * ANSWER_BYTES[self.format] * (1 + 0.6 * effects + 0.07 * (len(kept.columns) if kept else 0))
+        columns, text = (len(kept.columns), kept.text_bytes) if kept else (0, 0)
+        return rows * ANSWER_BYTES[self.format] * (1 + 0.6 * effects + 0.07 * columns) + 2 * text
 
     def _written(
         self, stored: StoredModel, parts: Iterator[Predictions], warnings: list[Notice], kept: Kept | None

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from locallogit.errors import Refusal
 from locallogit.tables.spellings import quoted
@@ -39,6 +40,12 @@ class Kept:
         names = kept_among(source.columns, names)
         _require(names, source.columns)
         return cls(source.as_sent or {name: _as_stored(source.columns[name]) for name in names})
+
+    @property
+    def text_bytes(self) -> int:
+        """Once written out. A file may hold a long text once, and refer to it from every row."""
+        chunks = [chunk for cells in self.columns.values() if not isinstance(cells, list) for chunk in cells.chunks]
+        return sum(map(_written_bytes, chunks))
 
     def records(self, start: int, stop: int) -> list[dict[str, Any]]:
         columns = [_for_json(cells[start:stop]) for cells in self.columns.values()]
@@ -92,6 +99,13 @@ def _as_stored(column: Column) -> pa.ChunkedArray:
         labels = [level == "TRUE" for level in column.levels] if column.type == "boolean" else column.levels
     kind = pa.bool_() if column.type == "boolean" else pa.string()
     return pa.chunked_array([pa.array(labels, kind).take(pa.array(codes, mask=column.missing))])
+
+
+def _written_bytes(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    lengths = pc.binary_length(cells.dictionary.cast(pa.large_string()))
+    return int(pc.sum(lengths.take(cells.indices), min_count=0).as_py())
 
 
 def _for_json(cells: pa.ChunkedArray | list[object]) -> list[object]:
