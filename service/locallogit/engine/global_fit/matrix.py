@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from locallogit import progress
 from locallogit.arrays import Booleans, Floats, Integers
+from locallogit.engine.solver.likelihood import weighted_gram
 from locallogit.threads import map_in_threads
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ Answers = TypeVar("Answers", Floats, Booleans)
 
 CHUNK_CELLS = 2**18  # with fewer, threads mostly wait for the GIL; with more, working arrays leave the cache
 BLOCK_CHUNKS = 4  # a thread's turn
-FEW_COLUMNS = 12
 SLOT_WORK = 100  # a product with a slot's entry takes as long as this many within BLAS
 
 
@@ -203,12 +203,9 @@ class SplitMatrix:
     def cross_products(self, weights: Floats) -> Floats:
         """Σ weight·xxᵀ over the rows."""
         size, dense = self.columns, self.dense
-        if len(dense) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
-            among_dense = (scaled := dense * np.sqrt(np.maximum(weights, 0))).dot(scaled.T)
-        else:
-            among_dense = (dense * weights).dot(dense.T)
+        among_dense = weighted_gram(dense, weights)
         if not len(self.values):
-            return np.asarray(among_dense)
+            return among_dense
         half = np.zeros((size, size))
         for slot, (places, values) in enumerate(zip(self.places, self.values * weights, strict=True)):
             for column, other in zip(self.dense_columns, dense, strict=True):

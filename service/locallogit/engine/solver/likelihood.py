@@ -24,6 +24,13 @@ def signs(outcome: Booleans) -> Floats:
     return outcome * 2.0 - 1.0
 
 
+def weighted_gram(design: Floats, weights: Floats) -> Floats:
+    """Σ weight·zzᵀ, for a `design` of shape (columns, rows)."""
+    if len(design) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
+        return np.asarray((scaled := design * np.sqrt(np.maximum(weights, 0))).dot(scaled.T))
+    return np.asarray((design * weights).dot(design.T))
+
+
 class Pairs(NamedTuple):
     """The distinct products of two columns, and which of them each cell of a symmetric matrix holds."""
 
@@ -94,9 +101,7 @@ class Likelihoods:
         if self._shares_products:
             return np.asarray(weights.dot(self._column_products(rows).T)).take(self._pairs.cells, axis=1)
         design = np.ascontiguousarray(self.design[:, rows])
-        if len(design) > FEW_COLUMNS:  # BLAS halves the work for a product of a matrix with itself
-            return np.array([(scaled := design * root).dot(scaled.T) for root in np.sqrt(np.maximum(weights, 0))])
-        return np.array([(design * own).dot(design.T) for own in weights])
+        return np.array([weighted_gram(design, own) for own in weights])
 
     def row_terms(self, coefficients: Floats, fits: Integers | slice, rows: slice) -> tuple[Floats, Floats]:
         """w·|y − p| and w·p(1 − p), for each fit and row."""
