@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 CLIENT_LEFT = 499  # nginx's code, for the log only
 REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
-LIST_HEADERS = {b"accept", b"content-encoding", b"prefer"}  # repeating one adds to its list
+LIST_HEADERS = {b"accept", b"prefer"}  # repeating one adds to its list
 POSSIBLY_STALE = (b"x-possibly-stale", b"true")
 
 # FastAPI's routing and dependencies would cost more than a prediction does, so these routes are called directly.
